@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace ck_jit::codegen {
+
+/// The text of a file under templates/, less its #include lines.
+std::string_view template_text(std::string_view name);
+
+}  // namespace ck_jit::codegen

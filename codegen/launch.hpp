@@ -1,0 +1,53 @@
+// What any operation hands to the runtime: source to compile, and grids to launch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ck_jit::codegen {
+
+struct Source {
+  std::string text;                  // includes nothing
+  std::vector<std::string> options;  // for the target's compiler, less the target itself
+  std::vector<std::string> entries;  // the kernel functions, the main one first
+};
+
+/// Changes whenever the generator or a template does.
+const std::string& generator_digest();
+
+struct Grid {
+  std::array<std::uint32_t, 3> blocks = {1, 1, 1};
+  std::uint32_t threads = 0;
+  std::uint32_t dynamic_lds_bytes = 0;
+  std::uint32_t cluster = 1;   // blocks along x that run together (Hopper)
+  bool starts_early = false;   // the kernel itself waits for the one before it (Hopper)
+};
+
+/// A tiled view of memory for Hopper's copy engine. Dimension 0 is contiguous.
+struct TensorView {
+  std::uint64_t address = 0;
+  int element_bytes = 0;
+  int rank = 0;
+  std::array<std::uint64_t, 5> sizes = {};
+  std::array<std::uint64_t, 5> byte_strides = {};  // [0] is unused
+  std::array<std::uint32_t, 5> box = {};
+  int swizzle_bytes = 0;
+};
+
+struct alignas(64) TensorMap {
+  std::array<std::uint64_t, 16> opaque;
+};
+
+/// One loaded module and one stream.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+  /// `entry` indexes Source::entries. Every kernel takes one struct, by value.
+  virtual void launch(int entry, const Grid& grid, const void* argument, std::size_t bytes) = 0;
+  virtual TensorMap encode(const TensorView& view) = 0;
+};
+
+}  // namespace ck_jit::codegen

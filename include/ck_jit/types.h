@@ -1,0 +1,138 @@
+/* The values that cross the C API. Include <ck_jit/ck_jit.h> rather than this file. */
+#ifndef CK_JIT_TYPES_H
+#define CK_JIT_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Marks a size or stride that is left to its default, where 0 has a meaning of its own. */
+#define CK_JIT_UNSET INT64_MIN
+/* The largest m, n or k. */
+#define CK_JIT_MAX_SIZE INT64_C(2147483647)
+
+typedef int32_t ck_jit_status;
+enum {
+  CK_JIT_SUCCESS = 0,
+  CK_JIT_INVALID_ARGUMENT = 1,
+  CK_JIT_UNKNOWN_TARGET = 2, /* malformed, or newer than the installed compiler */
+  CK_JIT_NO_DEVICE = 3,
+  CK_JIT_NO_COMPILER = 4,
+  CK_JIT_COMPILE_FAILED = 5,
+  CK_JIT_CACHE_MISS = 6, /* the kernel is not cached and compiling is turned off */
+  CK_JIT_DEVICE_ERROR = 7,
+  CK_JIT_OUT_OF_MEMORY = 8,
+  CK_JIT_INTERNAL_ERROR = 9
+};
+
+typedef int32_t ck_jit_dtype;
+enum {
+  CK_JIT_DTYPE_UNSPECIFIED = 0,
+  CK_JIT_F64 = 1,
+  CK_JIT_F32 = 2,
+  CK_JIT_F16 = 3,
+  CK_JIT_BF16 = 4,
+  CK_JIT_I8 = 5,
+  CK_JIT_I32 = 6,
+  CK_JIT_F8E4M3 = 7,
+  CK_JIT_F8E5M2 = 8,
+  CK_JIT_F8E4M3FNUZ = 9,
+  CK_JIT_F8E5M2FNUZ = 10,
+  CK_JIT_U4 = 11 /* 4-bit weights: B only, column-major */
+};
+
+typedef int32_t ck_jit_layout;
+enum { CK_JIT_LAYOUT_UNSPECIFIED = 0, CK_JIT_ROW_MAJOR = 1, CK_JIT_COL_MAJOR = 2 };
+
+/* Whether a size is compiled into the kernel or given at launch. */
+typedef int32_t ck_jit_sizing;
+enum {
+  CK_JIT_SIZE_AUTOMATIC = 0, /* dynamic for D's outer dimension, fixed for the other two */
+  CK_JIT_SIZE_FIXED = 1,
+  CK_JIT_SIZE_DYNAMIC = 2
+};
+
+typedef int32_t ck_jit_math;
+enum {
+  CK_JIT_MATH_STANDARD = 0,
+  CK_JIT_MATH_TF32 = 1,          /* f32 operands may be rounded to 10 bits of mantissa */
+  CK_JIT_MATH_KEEP_DENORMALS = 2 /* avoids instructions that flush f16 and bf16 denormals */
+};
+
+/* Which elements of A or B share one scale factor. A channel is a row of A or a column of B. */
+typedef int32_t ck_jit_scaling;
+enum {
+  CK_JIT_SCALING_NONE = 0,
+  CK_JIT_SCALING_TENSOR = 1,
+  CK_JIT_SCALING_CHANNEL = 2,
+  CK_JIT_SCALING_GROUP = 3, /* `size` elements along k of one channel */
+  CK_JIT_SCALING_BLOCK = 4  /* `size` elements along k of `size` channels */
+};
+
+/* What the offsets of a grouped product divide. */
+typedef int32_t ck_jit_grouping;
+enum { CK_JIT_GROUPING_NONE = 0, CK_JIT_GROUPING_ROWS = 1 };
+
+/* A named operand of the epilogue. Strides count elements. */
+typedef struct ck_jit_operand {
+  const char* name;
+  const void* data;     /* device memory; null for a scalar that is given as `value` */
+  double value;
+  int64_t ld;           /* of a matrix; 0: packed */
+  int64_t stride;       /* between batch members; unset: packed for a matrix, else shared */
+  int64_t outer_stride; /* between outer batch members, likewise */
+  int64_t group_stride; /* of a scalar or [n] vector, between groups; 0: shared */
+} ck_jit_operand;
+
+static inline ck_jit_operand ck_jit_device_operand(const char* name, const void* data) {
+  ck_jit_operand operand = {name, data, 0.0, 0, CK_JIT_UNSET, CK_JIT_UNSET, 0};
+  return operand;
+}
+
+static inline ck_jit_operand ck_jit_scalar_operand(const char* name, double value) {
+  ck_jit_operand operand = {name, 0, value, 0, CK_JIT_UNSET, CK_JIT_UNSET, 0}; /* NOLINT: C */
+  return operand;
+}
+
+/* One launch. Start from CK_JIT_GEMM_ARGS_INIT; later releases only append fields. */
+typedef struct ck_jit_gemm_args {
+  size_t struct_size;
+  const void* a; /* with pointer arrays, each of the four is a device array of pointers */
+  const void* b;
+  const void* c; /* read only if beta is not 0; may be d */
+  void* d;
+  double alpha;
+  double beta;
+
+  /* This launch's own shape. A leading dimension of 0, or an unset field, is the problem's. */
+  int64_t m, n, k;
+  int64_t lda, ldb, ldc, ldd;
+  int64_t batch, outer_batch;
+  int64_t stride_a, stride_b, stride_c, stride_d;
+  int64_t outer_stride_a, outer_stride_b, outer_stride_c, outer_stride_d;
+
+  void* workspace;       /* null: allocated and freed in stream order where one is needed */
+  size_t workspace_size; /* 0: at least what the plan asks for */
+
+  const ck_jit_operand* operands;
+  size_t operand_count;
+
+  const void* a_scale;
+  const void* b_scale;
+  const void* b_zero;    /* zero points, of the type and shape of b_scale */
+  int64_t a_scale_count; /* elements behind a_scale, checked unless 0 */
+  int64_t b_scale_count;
+
+  const int32_t* group_offsets; /* device memory: count + 1 ascending rows, the last at most m */
+} ck_jit_gemm_args;
+
+/* clang-format off */
+#define CK_JIT_GEMM_ARGS_INIT {                                   \
+    sizeof(ck_jit_gemm_args), NULL, NULL, NULL, NULL, 1.0, 0.0,   \
+    CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET, 0, 0, 0, 0,         \
+    CK_JIT_UNSET, CK_JIT_UNSET,                                   \
+    CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET,       \
+    CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET,       \
+    NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 0, NULL}
+/* clang-format on */
+
+#endif /* CK_JIT_TYPES_H */

@@ -1,0 +1,54 @@
+// The argument block of every GEMM kernel. Host and device compile this same text.
+#pragma once
+
+namespace ck_jit::device {
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i8 = signed char;
+using i32 = int;
+using i64 = long long;
+
+constexpr int kMaxOperands = 8;
+
+// Strides count elements, and 0 broadcasts.
+struct MatrixRef {
+  u64 address;
+  i64 ld, stride, outer_stride;
+};
+
+// The factor for channel block c and k block j is element c * channel_step + j * k_step.
+struct ScaleRef {
+  u64 address;
+  i64 channel_step, k_step, stride, outer_stride, group_stride;
+};
+
+struct OperandRef {
+  MatrixRef matrix;
+  i64 group_stride;
+  double value;  // of a scalar whose address is 0
+};
+
+struct GemmParams {
+  MatrixRef a, b, c, d;
+  u32 m, n, k;  // k is 0 if alpha is, so that A and B stay unread
+  u32 batch, outer_batch;
+  u32 pointer_arrays;
+  double alpha, beta;
+
+  // Set by the main loop's launcher.
+  u32 first_tile, first_member;  // where this grid starts, if the product takes several
+  u32 splits;                    // slices of k; more than 1 sends partial sums to the workspace
+  u32 k_per_split;
+  u64 workspace;
+
+  u64 group_offsets;
+  i64 b_group_stride;
+  ScaleRef a_scale, b_scale;
+  u64 b_zero;
+  OperandRef operands[kMaxOperands];
+};
+
+}  // namespace ck_jit::device
