@@ -1,1 +1,1 @@
-
+add_library(ck_jit_cache INTERFACE)

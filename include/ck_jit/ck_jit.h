@@ -1,0 +1,164 @@
+/* ck_jit: D = epilogue(alpha * A * B + beta * C), by kernels that are compiled at run time.
+ *
+ * Contexts and plans may be shared between threads. A problem may be read by many threads, but
+ * not while one changes it. A null context is the process's default one. */
+#ifndef CK_JIT_CK_JIT_H
+#define CK_JIT_CK_JIT_H
+
+#include <ck_jit/types.h>
+
+#define CK_JIT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ck_jit_context ck_jit_context;
+typedef struct ck_jit_gemm_problem ck_jit_gemm_problem;
+typedef struct ck_jit_gemm_plan ck_jit_gemm_plan;
+
+/* "major.minor.patch" of the library that is loaded. */
+CK_JIT_API const char* ck_jit_version(void);
+/* Why this thread's latest failed call failed. Valid until its next failure. */
+CK_JIT_API const char* ck_jit_last_error(void);
+
+/* ---- Contexts ---- */
+
+/* An option such as "on_miss" overrides the variable of that name, CK_JIT_ON_MISS. */
+typedef struct ck_jit_option {
+  const char* name;
+  const char* value;
+} ck_jit_option;
+
+/* Opens no file and no device: that waits for the first product. */
+CK_JIT_API ck_jit_status ck_jit_context_create(const ck_jit_option* options, size_t count,
+                                               ck_jit_context** context);
+/* Abandons background work. The context's plans stay valid. */
+CK_JIT_API void ck_jit_context_destroy(ck_jit_context* context);
+
+typedef int32_t ck_jit_log_level;
+enum { CK_JIT_LOG_WARNING = 1, CK_JIT_LOG_INFO = 2, CK_JIT_LOG_DEBUG = 3 };
+
+/* May be called from any thread, and must not launch, plan or wait through the library. */
+typedef void (*ck_jit_log_callback)(ck_jit_log_level level, const char* message, void* user_data);
+/* Sends the messages that the option "log" allows to `callback`; null: to standard error. */
+CK_JIT_API ck_jit_status ck_jit_context_set_log_callback(ck_jit_context* context,
+                                                         ck_jit_log_callback callback,
+                                                         void* user_data);
+
+/* Totals since the context was made. Set struct_size; later releases only append fields. */
+typedef struct ck_jit_counters {
+  size_t struct_size;
+  uint64_t memory_hits;       /* gemm calls whose kernel was loaded already */
+  uint64_t system_cache_hits; /* kernels read from a read-only file */
+  uint64_t user_cache_hits;   /* kernels read from the writable file */
+  uint64_t misses;            /* kernels that no file held when they were first needed */
+  uint64_t compiles;
+  uint64_t failed_compiles;
+  uint64_t fallbacks; /* gemm calls that ran the generic kernel for want of their own */
+  uint64_t loaded_kernels;
+  uint64_t warnings;
+  double compile_seconds;
+  double cache_seconds; /* reading and writing files */
+  double wait_seconds;  /* for the compiles of other processes */
+  double load_seconds;
+} ck_jit_counters;
+
+CK_JIT_API ck_jit_status ck_jit_context_get_counters(ck_jit_context* context,
+                                                     ck_jit_counters* counters);
+/* Returns when all prefetches and background compiles are done, with their first failure. */
+CK_JIT_API ck_jit_status ck_jit_context_wait(ck_jit_context* context);
+
+/* ---- Problems ----
+ * The setters fill the fields of ck_jit::GemmProblem, which <ck_jit/types.hpp> describes. The
+ * values are checked when the problem is used. */
+
+typedef int32_t ck_jit_matrix;
+enum { CK_JIT_MATRIX_A = 0, CK_JIT_MATRIX_B = 1, CK_JIT_MATRIX_C = 2, CK_JIT_MATRIX_D = 3 };
+
+typedef int32_t ck_jit_dimension;
+enum { CK_JIT_DIMENSION_M = 0, CK_JIT_DIMENSION_N = 1, CK_JIT_DIMENSION_K = 2 };
+
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_create(ck_jit_gemm_problem** problem);
+CK_JIT_API void ck_jit_gemm_problem_destroy(ck_jit_gemm_problem* problem);
+/* Gives every field its default. */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_reset(ck_jit_gemm_problem* problem);
+/* Sets every field from text such as "m=1..8192; n=6144; k=4096; dtype=bf16; layout=rcr". */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_parse(ck_jit_gemm_problem* problem, const char* text);
+
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_sizes(ck_jit_gemm_problem* problem, int64_t m,
+                                                       int64_t n, int64_t k);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_range(ck_jit_gemm_problem* problem,
+                                                       ck_jit_dimension dimension,
+                                                       ck_jit_sizing sizing, int64_t min,
+                                                       int64_t max);
+/* A leading dimension of 0 is packed. */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_matrix(ck_jit_gemm_problem* problem,
+                                                        ck_jit_matrix matrix, ck_jit_dtype dtype,
+                                                        ck_jit_layout layout, int64_t ld);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_batch(ck_jit_gemm_problem* problem, int64_t batch,
+                                                       int64_t outer_batch);
+/* CK_JIT_UNSET is packed, and 0 broadcasts. */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_strides(ck_jit_gemm_problem* problem,
+                                                         ck_jit_matrix matrix, int64_t stride,
+                                                         int64_t outer_stride);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_pointer_arrays(ck_jit_gemm_problem* problem,
+                                                                int enabled);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_math(ck_jit_gemm_problem* problem,
+                                                      ck_jit_math math);
+/* Null or "" is no epilogue. */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_epilogue(ck_jit_gemm_problem* problem,
+                                                          const char* expression);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_add_operand_type(ck_jit_gemm_problem* problem,
+                                                              const char* name, ck_jit_dtype dtype,
+                                                              ck_jit_layout layout);
+/* `matrix` is A or B. */
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_scale(ck_jit_gemm_problem* problem,
+                                                       ck_jit_matrix matrix, ck_jit_scaling scaling,
+                                                       int64_t size, ck_jit_dtype dtype,
+                                                       ck_jit_layout layout, int zero_points);
+CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_groups(ck_jit_gemm_problem* problem,
+                                                        ck_jit_grouping grouping, int64_t count);
+
+/* ---- Products ----
+ * They run on the calling thread's current device. `stream` is a hipStream_t (or cudaStream_t) of
+ * that device, or null for the default stream. */
+
+CK_JIT_API ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* problem,
+                                     const ck_jit_gemm_args* args, void* stream);
+
+/* Loads every kernel that the problem's ranges need. The problem may be destroyed afterwards. */
+CK_JIT_API ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context,
+                                                 const ck_jit_gemm_problem* problem,
+                                                 ck_jit_gemm_plan** plan);
+CK_JIT_API void ck_jit_gemm_plan_destroy(ck_jit_gemm_plan* plan);
+/* The bytes of workspace that cover every launch of the plan. */
+CK_JIT_API size_t ck_jit_gemm_plan_workspace_size(const ck_jit_gemm_plan* plan);
+/* Takes no lock, reads no file and never synchronises, so a graph can capture it. */
+CK_JIT_API ck_jit_status ck_jit_gemm_plan_run(const ck_jit_gemm_plan* plan,
+                                              const ck_jit_gemm_args* args, void* stream);
+
+/* Checks the problem and returns, while its kernels are fetched or compiled in the background. */
+CK_JIT_API ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context,
+                                              const ck_jit_gemm_problem* problem);
+
+/* Set struct_size; later releases only append fields. Times are of one launch at each size that
+ * was tuned, summed. */
+typedef struct ck_jit_tuning {
+  size_t struct_size;
+  uint64_t candidates; /* kernels that were checked and timed */
+  double untuned_seconds;
+  double tuned_seconds;
+} ck_jit_tuning;
+
+/* Times the most promising kernels for about `budget_seconds`, and stores the fastest for this
+ * model of device. It synchronises the device. `result` may be null. */
+CK_JIT_API ck_jit_status ck_jit_gemm_tune(ck_jit_context* context,
+                                          const ck_jit_gemm_problem* problem, double budget_seconds,
+                                          ck_jit_tuning* result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CK_JIT_CK_JIT_H */

@@ -1,0 +1,28 @@
+// Finds and identifies the compilers without running them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/target.hpp"
+
+namespace ck_jit::runtime {
+
+struct Installation {
+  /// hipRTC and comgr; NVRTC; or clang. Empty if the compiler was not found.
+  std::vector<std::string> files;
+  /// Tells one build of the compiler from another, wherever it is installed.
+  std::string identity;
+  /// If it was not found: where we looked, and the remedy.
+  std::string advice;
+};
+
+Installation find_installation(codegen::Toolchain toolchain, const std::string& rocm_path);
+
+/// The flags that come before Source::options.
+std::vector<std::string> target_flags(const codegen::Target& target);
+
+/// A digest of target_flags() and of the variables that add flags behind our back.
+std::string options_digest(const codegen::Target& target);
+
+}  // namespace ck_jit::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "codegen/launch.hpp"
+#include "codegen/target.hpp"
+
+namespace ck_jit::runtime {
+
+/// One kernel of any operation.
+struct KernelRequest {
+  codegen::Target target;
+  std::string name;
+  std::function<codegen::Source()> source;  // called only to compile
+  std::string problem;                      // as text, kept for warming again
+};
+
+/// For a kernel, such as a GemmKernel, that has a target, a name() and a source().
+template <class Kernel>
+KernelRequest request_for(const Kernel& kernel, std::string problem) {
+  return {kernel.target, kernel.name(), [kernel] { return kernel.source(); }, std::move(problem)};
+}
+
+}  // namespace ck_jit::runtime

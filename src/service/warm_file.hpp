@@ -1,0 +1,42 @@
+// A cache file that is filled ahead of time. Unlike a context, this reports every fault of the
+// file as an Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/compiler/compiler.hpp"
+#include "src/service/request.hpp"
+
+namespace ck_jit::runtime {
+
+/// Any number of threads and processes may use one file at once.
+class WarmFile {
+ public:
+  /// Creates nothing until something is stored. Throws Status::invalid_argument if `path` holds
+  /// anything but a cache that this release can write.
+  explicit WarmFile(std::string path);
+
+  /// Whether it holds the kernel, intact and from this generator.
+  bool contains(const KernelRequest& request) const;
+  /// Compiles and stores the kernel unless the file has it. True if it compiled.
+  bool warm(const KernelRequest& request, Compiler& compiler) const;
+
+  struct Problem {
+    std::string arch, text;
+  };
+  /// Notes what the file was warmed for: a kernel serves many problems, and names only its first.
+  void add_problems(const std::vector<Problem>& problems) const;
+  /// Each once, those of other generators included.
+  std::vector<Problem> problems() const;
+
+ private:
+  std::string path_;
+};
+
+/// The file that contexts with these options write to. Throws an Error if there is none.
+std::string writable_cache_path(const Options& options);
+/// The read-only files that they consult.
+std::vector<std::string> system_cache_paths(const Options& options);
+
+}  // namespace ck_jit::runtime
