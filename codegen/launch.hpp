@@ -35,6 +35,7 @@ struct TensorView {
   std::array<std::uint64_t, 5> byte_strides = {};  // [0] is unused
   std::array<std::uint32_t, 5> box = {};
   int swizzle_bytes = 0;
+  bool rounds_to_tf32 = false;  // as it loads f32
 };
 
 struct alignas(64) TensorMap {
