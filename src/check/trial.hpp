@@ -41,8 +41,8 @@ struct TrialOptions {
 
 struct Verdict {
   std::int64_t checked = 0;  // elements that were compared with the reference
-  std::int64_t wrong = 0;    // those out of bounds, and overwritten bytes of padding
-  double worst = 0;          // the largest error, as a share of its element's bound
+  std::int64_t wrong = 0;    // those out of bounds, and elements of padding that were written
+  double worst = 0;          // the largest share of an error bound that was used, up to 1
   std::string message;       // describes the first few faults
 
   bool ok() const { return wrong == 0; }
