@@ -1,1 +1,7 @@
-add_library(ck_jit_cache INTERFACE)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ck_jit_cache STATIC ${sources})
+target_link_libraries(ck_jit_cache
+  PUBLIC ck_jit_base PRIVATE SQLite::SQLite3 PkgConfig::zstd PkgConfig::xxhash)

@@ -10,6 +10,11 @@ target_link_libraries(ck_jit_runtime
 set_property(SOURCE api/context.cpp PROPERTY COMPILE_DEFINITIONS CK_JIT_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE system/rocm.cpp
   PROPERTY COMPILE_DEFINITIONS CK_JIT_DEFAULT_ROCM="${CK_JIT_DEFAULT_ROCM}")
+set_property(SOURCE system/paths.cpp
+  PROPERTY COMPILE_DEFINITIONS CK_JIT_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/tools/helper ${PROJECT_BINARY_DIR}/tools/helper)
+add_dependencies(ck_jit_runtime ck-jit-helper)
 
 add_library(ck_jit SHARED $<TARGET_OBJECTS:ck_jit_runtime>)
 add_library(ck_jit::ck_jit ALIAS ck_jit)

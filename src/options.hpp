@@ -22,8 +22,10 @@ struct Options {
   std::string record;
   LogLevel log = LogLevel::warning;
   std::string rocm_path;
+  std::string helper;        // the compile helper; empty: the one installed with the library
   double lock_timeout = 20;  // seconds to wait for another process's compile
-  std::uint64_t max_kernels = 8192;
+  double compile_timeout = 300;
+  std::uint64_t max_kernels = 8192;  // loaded by gemm(), which then turns to the generic ones
 
   using Settings = std::vector<std::pair<std::string, std::string>>;
   /// The defaults, overridden by the environment, overridden by `settings`.

@@ -32,10 +32,11 @@ class Compiler {
 
   /// Makes the calls in progress, and all later ones, fail at once.
   void cancel();
+  bool cancelled() const;
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;  // shared with the thread that stops idle helpers
 };
 
 }  // namespace ck_jit::runtime

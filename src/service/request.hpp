@@ -14,6 +14,7 @@ struct KernelRequest {
   std::string name;
   std::function<codegen::Source()> source;  // called only to compile
   std::string problem;                      // as text, kept for warming again
+  std::string device = {};                  // the model of GPU, if this is the result of tuning
 };
 
 /// For a kernel, such as a GemmKernel, that has a target, a name() and a source().

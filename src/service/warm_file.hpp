@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "cache/entry.hpp"
 #include "src/compiler/compiler.hpp"
+#include "src/service/locations.hpp"
 #include "src/service/request.hpp"
 
 namespace ck_jit::runtime {
@@ -22,21 +24,17 @@ class WarmFile {
   /// Compiles and stores the kernel unless the file has it. True if it compiled.
   bool warm(const KernelRequest& request, Compiler& compiler) const;
 
-  struct Problem {
-    std::string arch, text;
-  };
+  using Problem = cache::Problem;
   /// Notes what the file was warmed for: a kernel serves many problems, and names only its first.
   void add_problems(const std::vector<Problem>& problems) const;
   /// Each once, those of other generators included.
   std::vector<Problem> problems() const;
 
  private:
+  /// Pins the kernel's entry. False if there is none.
+  bool adopt(const cache::Key& key) const;
+
   std::string path_;
 };
-
-/// The file that contexts with these options write to. Throws an Error if there is none.
-std::string writable_cache_path(const Options& options);
-/// The read-only files that they consult.
-std::vector<std::string> system_cache_paths(const Options& options);
 
 }  // namespace ck_jit::runtime

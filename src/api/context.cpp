@@ -1,0 +1,91 @@
+// The C API: errors and contexts.
+#include "src/context.hpp"
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "src/api/handles.hpp"
+
+struct ck_jit_context : ck_jit::runtime::Context {
+  using Context::Context;
+};
+
+namespace ck_jit::runtime {
+namespace {
+
+// Plain characters, so that it works in any destructor and with no memory left.
+thread_local std::array<char, 4096> last_error;
+
+ck_jit_status note(ck_jit_status status, const char* message) {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+}  // namespace
+
+Context& context_of(ck_jit_context* handle) {
+  if (handle != nullptr) return *handle;
+  // Never destroyed, as other static objects and threads may use it to the end.
+  static std::atomic<Context*> shared{nullptr};
+  Context* context = shared.load(std::memory_order_acquire);
+  if (context != nullptr) return *context;
+  auto made = std::make_unique<Context>(Options::from_environment());
+  return shared.compare_exchange_strong(context, made.get()) ? *made.release() : *context;
+}
+
+ck_jit_status status_of_exception() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return note(static_cast<ck_jit_status>(error.status()), error.what());
+  } catch (const std::bad_alloc&) {
+    return note(CK_JIT_OUT_OF_MEMORY, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return note(CK_JIT_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return note(CK_JIT_INTERNAL_ERROR, "an unknown exception");
+  }
+}
+
+void reject_null(const char* name) { reject("{} is null", name); }
+
+}  // namespace ck_jit::runtime
+
+using namespace ck_jit::runtime;
+
+const char* ck_jit_version() { return CK_JIT_VERSION; }
+
+const char* ck_jit_last_error() { return last_error.data(); }
+
+ck_jit_status ck_jit_context_create(const ck_jit_option* options, size_t count,
+                                    ck_jit_context** context) {
+  return guarded([&] {
+    required(context, "context") = nullptr;
+    Options::Settings settings;
+    for (size_t i = 0; i < count; ++i) {
+      const ck_jit_option& option = (&required(options, "options"))[i];
+      settings.emplace_back(&required(option.name, "an option's name"),
+                            &required(option.value, "an option's value"));
+    }
+    *context = new ck_jit_context(Options::from_environment(settings));
+  });
+}
+
+void ck_jit_context_destroy(ck_jit_context* context) { delete context; }
+
+ck_jit_status ck_jit_context_set_log_callback(ck_jit_context* context, ck_jit_log_callback callback,
+                                              void* user_data) {
+  return guarded([&] { context_of(context).service.monitor().set_callback(callback, user_data); });
+}
+
+ck_jit_status ck_jit_context_get_counters(ck_jit_context* context, ck_jit_counters* counters) {
+  return guarded([&] {
+    check_output(counters, "counters");
+    *counters = context_of(context).service.monitor().counters();
+  });
+}
+
+ck_jit_status ck_jit_context_wait(ck_jit_context* context) {
+  return guarded([&] { context_of(context).service.wait(); });
+}

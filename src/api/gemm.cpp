@@ -1,0 +1,69 @@
+// The C API: products, plans and tuning.
+#include "src/gemm/gemm.hpp"
+
+#include "src/api/handles.hpp"
+#include "src/gemm/plan.hpp"
+#include "src/gemm/tune.hpp"
+
+using namespace ck_jit::runtime;
+
+struct ck_jit_gemm_plan : Plan {
+  using Plan::Plan;
+};
+
+namespace {
+
+const ck_jit_gemm_args& checked(const ck_jit_gemm_args* args) {
+  const std::size_t size = required(args, "args").struct_size;
+  if (size == sizeof(ck_jit_gemm_args)) return *args;
+  ck_jit::reject(
+      "args->struct_size is {}, not {}. Start from CK_JIT_GEMM_ARGS_INIT, with headers no newer "
+      "than this library, {}",
+      size, sizeof(ck_jit_gemm_args), ck_jit_version());
+}
+
+}  // namespace
+
+ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* problem,
+                          const ck_jit_gemm_args* args, void* stream) {
+  return guarded(
+      [&] { gemm(context_of(context), required(problem, "problem"), checked(args), stream); });
+}
+
+ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context, const ck_jit_gemm_problem* problem,
+                                      ck_jit_gemm_plan** plan) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    *plan = new ck_jit_gemm_plan(context_of(context), required(problem, "problem"));
+  });
+}
+
+void ck_jit_gemm_plan_destroy(ck_jit_gemm_plan* plan) { delete plan; }
+
+size_t ck_jit_gemm_plan_workspace_size(const ck_jit_gemm_plan* plan) {
+  return plan == nullptr ? 0 : plan->workspace_size();
+}
+
+ck_jit_status ck_jit_gemm_plan_run(const ck_jit_gemm_plan* plan, const ck_jit_gemm_args* args,
+                                   void* stream) {
+  return guarded([&] { required(plan, "plan").run(checked(args), stream); });
+}
+
+ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context, const ck_jit_gemm_problem* problem) {
+  return guarded([&] { prefetch(context_of(context), required(problem, "problem")); });
+}
+
+ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_problem* problem,
+                               double budget_seconds, ck_jit_tuning* result) {
+  return guarded([&] {
+    if (result != nullptr) check_output(result, "result");
+    ck_jit_tuning total = {sizeof total, 0, 0, 0};
+    for (const TunedCell& cell :
+         tune(context_of(context), required(problem, "problem"), budget_seconds)) {
+      total.candidates += cell.candidates.size();
+      total.untuned_seconds += cell.candidates.front().seconds;
+      total.tuned_seconds += cell.candidates[cell.winner].seconds;
+    }
+    if (result != nullptr) *result = total;
+  });
+}

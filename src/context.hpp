@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+
+#include "src/gemm/family_table.hpp"
+#include "src/platform/select.hpp"
+#include "src/service/kernel_service.hpp"
+#include "src/service/recorder.hpp"
+
+namespace ck_jit::runtime {
+
+/// What stands behind a ck_jit_context. Making one touches no file and no device.
+class Context {
+ public:
+  explicit Context(Options options)
+      : service(std::move(options)), recorder(service.options().record, service.monitor()) {}
+
+  /// Null until current_device() has succeeded once.
+  Platform* platform() const { return platform_.load(std::memory_order_acquire); }
+
+  Device& current_device() {
+    if (platform() == nullptr) platform_ = &select_platform(service.options());
+    return Device::of(*platform(), platform()->current_device());
+  }
+
+  KernelService service;
+  Recorder recorder;
+  FamilyTable gemm_families;
+
+ private:
+  std::atomic<Platform*> platform_{nullptr};
+};
+
+}  // namespace ck_jit::runtime

@@ -1,0 +1,180 @@
+#include "src/gemm/gemm.hpp"
+
+#include "codegen/problem.hpp"
+#include "codegen/problem_text.hpp"
+#include "src/gemm/launch.hpp"
+
+namespace ck_jit::runtime {
+namespace {
+
+using codegen::GemmParams;
+
+/// The problem whose kernels are just those of this launch: what a record should say.
+GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args) {
+  GemmProblem launched = problem;
+  const auto narrow = [](std::int64_t& size, SizeRange& range, std::int64_t given) {
+    if (given != unset) size = given;
+    if (range.sizing == Sizing::dynamic) range = dynamic(size, size);
+  };
+  narrow(launched.m, launched.m_range, args.m);
+  narrow(launched.n, launched.n_range, args.n);
+  narrow(launched.k, launched.k_range, args.k);
+  // No kernel has these compiled in, and they may not fit the new sizes.
+  for (Matrix* matrix : {&launched.a, &launched.b, &launched.c, &launched.d}) {
+    *matrix = {matrix->dtype, matrix->layout};
+  }
+  return codegen::resolve(launched);
+}
+
+const Module* load(Context& context, Family& family, Slot& slot, const GemmProblem& resolved,
+                   OnMiss on_miss) {
+  if (const Module* module = slot.module) return module;
+  if (slot.code == nullptr) {
+    slot.code = &context.service.kernel(family.device,
+                                        request_for(slot.kernel, codegen::to_text(resolved)));
+  }
+  const Module* module = context.service.load(*slot.code, family.device, on_miss);
+  if (module != nullptr) slot.module = module;
+  return module;
+}
+
+/// The part of the caller's workspace that we may count on. Its size may be left to be "what the
+/// plan asks for", which says nothing of a launch beyond the problem's own sizes.
+std::size_t workspace_at_hand(const GemmProblem& problem, const ck_jit_gemm_args& args,
+                              std::size_t bound) {
+  if (args.workspace_size != 0) return args.workspace_size;
+  const auto planned = [](std::int64_t given, std::int64_t size, SizeRange range = {}) {
+    return given == unset || given == size || range.sizing == Sizing::dynamic;
+  };
+  const bool covered =
+      planned(args.m, problem.m, problem.m_range) && planned(args.n, problem.n, problem.n_range) &&
+      planned(args.k, problem.k, problem.k_range) && planned(args.batch, problem.batch) &&
+      planned(args.outer_batch, problem.outer_batch);
+  return covered ? bound : 0;
+}
+
+/// One call of gemm(), once its arguments are checked.
+struct Call {
+  Context& context;
+  Family& family;
+  const GemmProblem& problem;
+  const ck_jit_gemm_args& args;
+  GemmParams& params;
+  Stream stream;
+  bool warm = true;
+
+  void run() {
+    const int cell = family.kernels.cell_of(params);
+    Slot* slot = family.cells[cell].load(std::memory_order_acquire);
+    if (slot == nullptr) {
+      warm = false;
+      context.recorder.record(codegen::to_fields(as_launched(problem, args)));
+      slot = &choose(context, family, cell);
+    }
+    if (!run_special(*slot)) run_generic();
+    if (warm) context.service.monitor().memory_hits.add();
+  }
+
+  bool run_special(Slot& slot) {
+    const Device& device = family.device;
+    if (!suits(slot.kernel, family.generic.kernel, params, device)) return false;
+    const std::size_t bytes = slot.kernel.workspace_bytes(params, device.info.compute_units);
+    if (bytes > 0 && args.workspace != nullptr && !fits_workspace(slot.kernel, bytes)) return false;
+
+    const Module* module = slot.module.load(std::memory_order_acquire);
+    if (module == nullptr) module = load_late(slot);
+    if (module == nullptr) return false;
+    launch(device, slot.kernel, *module, params, args.workspace, bytes, stream);
+    return true;
+  }
+
+  bool fits_workspace(const codegen::GemmKernel& kernel, std::size_t bytes) const {
+    const std::int64_t members = std::int64_t{params.batch} * params.outer_batch;
+    const std::size_t bound = kernel.workspace_bound({params.m, params.n, params.k}, members,
+                                                     family.device.info.compute_units);
+    check_workspace(args, std::min(bytes, bound));
+    return bytes <= workspace_at_hand(problem, args, bound);
+  }
+
+  const Module* load_late(Slot& slot) {
+    KernelService& service = context.service;
+    const Kernel* code = slot.code;
+    const Module* module = nullptr;
+    // A kernel that was launched is never unloaded, so the only bound is to stop loading.
+    if (service.monitor().loaded_kernels >= service.options().max_kernels) {
+      if (code == nullptr)
+        service.monitor().warn("max_kernels",
+                               "CK_JIT_MAX_KERNELS is reached, so new problems get generic "
+                               "kernels. Mark the sizes that vary as dynamic");
+    } else if (code == nullptr || !code->is_absent()) {
+      module = load_special(context, family, slot, as_launched(problem, args));
+    }
+    warm = false;
+    if (module == nullptr) service.monitor().fallbacks.add();
+    return module;
+  }
+
+  void run_generic() {
+    const Module* module = family.generic.module.load(std::memory_order_acquire);
+    if (module == nullptr) {
+      warm = false;
+      module = &load_generic(context, family, as_launched(problem, args));
+    }
+    launch(family.device, family.generic.kernel, *module, params, nullptr, 0, stream);
+  }
+};
+
+}  // namespace
+
+Family& family_of(Context& context, const GemmProblem& problem) {
+  if (Platform* platform = context.platform()) {
+    if (Family* family = context.gemm_families.find(problem, platform->current_device()))
+      return *family;
+  }
+  codegen::resolve(problem);  // a bad problem is the first thing to report, even with no GPU
+  return context.gemm_families.add(context.current_device(), problem);
+}
+
+Slot& choose(Context& context, Family& family, int cell) {
+  if (Slot* slot = family.cells.at(cell)) return *slot;
+  const codegen::GemmFamily& kernels = family.kernels;
+  if (const auto tuned = context.service.find_tuned(family.device, kernels.cell_name(cell))) {
+    return context.gemm_families.fill(
+        family, cell, {kernels.target(), kernels.signature(), codegen::parse_tile(tuned->variant)},
+        tuned->module);
+  }
+  return context.gemm_families.fill(family, cell, kernels.kernel(cell), nullptr);
+}
+
+const Module* load_special(Context& context, Family& family, Slot& slot,
+                           const GemmProblem& resolved) {
+  return load(context, family, slot, resolved, context.service.options().on_miss);
+}
+
+const Module& load_generic(Context& context, Family& family, const GemmProblem& resolved) {
+  // There is nothing further to fall back on.
+  const OnMiss on_miss = context.service.options().on_miss;
+  const bool may_compile = on_miss == OnMiss::compile || on_miss == OnMiss::background;
+  return *load(context, family, family.generic, resolved,
+               may_compile ? OnMiss::compile : OnMiss::fail);
+}
+
+void gemm(Context& context, const GemmProblem& problem, const ck_jit_gemm_args& args,
+          Stream stream) {
+  Family& family = family_of(context, problem);
+  GemmParams params;
+  if (family.kernels.bind(problem, args, params))
+    Call{context, family, problem, args, params, stream}.run();
+}
+
+void prefetch(Context& context, const GemmProblem& problem) {
+  const GemmProblem resolved = codegen::resolve(problem);
+  const Device& device = context.current_device();
+  context.recorder.record(codegen::to_fields(resolved));
+  const std::string text = codegen::to_text(resolved);
+  for (const codegen::GemmKernel& kernel : codegen::list_kernels(device.target(), resolved)) {
+    context.service.prefetch(context.service.kernel(device, request_for(kernel, text)));
+  }
+}
+
+}  // namespace ck_jit::runtime

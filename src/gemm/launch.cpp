@@ -1,0 +1,70 @@
+#include "src/gemm/launch.hpp"
+
+#include <cstdint>
+
+#include "codegen/errors.hpp"
+#include "codegen/gemm_family.hpp"
+
+namespace ck_jit::runtime {
+namespace {
+
+constexpr std::uintptr_t kWorkspaceAlignment = 16;
+
+class StreamLauncher final : public codegen::Launcher {
+ public:
+  StreamLauncher(Platform& platform, const Module& module, Stream stream)
+      : platform_(platform), module_(module), stream_(stream) {}
+
+  void launch(int entry, const codegen::Grid& grid, const void* argument,
+              std::size_t bytes) override {
+    module_.launch(entry, grid, argument, bytes, stream_);
+  }
+  codegen::TensorMap encode(const codegen::TensorView& view) override {
+    return platform_.encode(view);
+  }
+
+ private:
+  Platform& platform_;
+  const Module& module_;
+  Stream stream_;
+};
+
+}  // namespace
+
+void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
+            codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream) {
+  Platform& platform = device.platform;
+  void* const own =
+      workspace == nullptr && bytes > 0 ? platform.allocate_in_order(bytes, stream) : nullptr;
+  call.workspace = reinterpret_cast<std::uintptr_t>(own != nullptr ? own : workspace);
+  StreamLauncher launcher(platform, module, stream);
+  try {
+    kernel.launch(call, device.info.compute_units, launcher);
+  } catch (...) {
+    if (own != nullptr) platform.free_in_order(own, stream);
+    throw;
+  }
+  if (own != nullptr) platform.free_in_order(own, stream);
+}
+
+void check_workspace(const ck_jit_gemm_args& args, std::size_t needed) {
+  if (args.workspace == nullptr || needed == 0) return;
+  if (args.workspace_size != 0 && args.workspace_size < needed) {
+    reject(
+        "the workspace has {} bytes, but {} are needed. Give it the plan's workspace_size(), or "
+        "none",
+        args.workspace_size, needed);
+  }
+  if (reinterpret_cast<std::uintptr_t>(args.workspace) % kWorkspaceAlignment != 0) {
+    reject("the workspace must be aligned to {} bytes", kWorkspaceAlignment);
+  }
+}
+
+bool suits(const codegen::GemmKernel& special, const codegen::GemmKernel& generic,
+           const codegen::GemmParams& call, const Device& device) {
+  if (!special.accepts(call)) return false;
+  const bool batched = call.batch > 1 || call.outer_batch > 1;
+  return !batched || !codegen::prefers_generic(special, generic, call, device.info.compute_units);
+}
+
+}  // namespace ck_jit::runtime

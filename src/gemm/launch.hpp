@@ -1,0 +1,25 @@
+// The last step of every product: a loaded kernel, its workspace and the caller's stream.
+#pragma once
+
+#include <ck_jit/types.h>
+
+#include <cstddef>
+
+#include "codegen/gemm_kernel.hpp"
+#include "src/service/device.hpp"
+
+namespace ck_jit::runtime {
+
+/// `workspace` holds the `bytes` that the kernel needs, or is null: they are then allocated and
+/// freed in stream order.
+void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
+            codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream);
+
+/// Refuses a workspace that is misaligned, or whose stated size is under `needed`.
+void check_workspace(const ck_jit_gemm_args& args, std::size_t needed);
+
+/// Whether a cell's kernel should run the call, rather than the generic one.
+bool suits(const codegen::GemmKernel& special, const codegen::GemmKernel& generic,
+           const codegen::GemmParams& call, const Device& device);
+
+}  // namespace ck_jit::runtime

@@ -1,0 +1,210 @@
+#include "tools/helper/comgr.hpp"
+
+#include <elf.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+namespace ck_jit::helper {
+namespace {
+
+using Handle = ComgrApi::Handle;
+
+constexpr std::string_view kTriple = "amdgcn-amd-amdhsa--";
+
+std::string isa_of(const std::string& target) { return std::string(kTriple) + target; }
+
+/// Destroys a handle, unless the call that should have filled it failed.
+struct Owned {
+  explicit Owned(int (*destroy_function)(Handle)) : destroy(destroy_function) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (handle.word != 0) destroy(handle);
+  }
+
+  int (*destroy)(Handle);
+  Handle handle;
+};
+
+void expect(int status) {
+  if (status != ComgrApi::kSuccess) {
+    throw Error(Status::compile_failed,
+                "comgr cannot read the code object: error " + std::to_string(status));
+  }
+}
+
+template <class Record>
+Record record_at(const std::string& code, std::uint64_t offset) {
+  Record record{};
+  code.copy(reinterpret_cast<char*>(&record), sizeof record, offset);
+  return record;
+}
+
+struct Function {
+  std::string name, code;
+};
+
+/// By address.
+std::map<std::uint64_t, Function> functions_in(const std::string& code) {
+  const auto header = record_at<Elf64_Ehdr>(code, 0);
+  const auto section = [&](std::size_t index) {
+    return record_at<Elf64_Shdr>(code, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  std::map<std::uint64_t, Function> functions;
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
+    for (std::uint64_t at = 0; at < table.sh_size; at += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(code, table.sh_offset + at);
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+      const Elf64_Shdr text = section(symbol.st_shndx);
+      functions[symbol.st_value] = {
+          &code.at(section(table.sh_link).sh_offset + symbol.st_name),
+          code.substr(text.sh_offset + symbol.st_value - text.sh_addr, symbol.st_size)};
+    }
+  }
+  return functions;
+}
+
+std::string hexadecimal(std::uint64_t address) {
+  std::array<char, 20> text{};
+  std::snprintf(text.data(), text.size(), "%06llx", static_cast<unsigned long long>(address));
+  return text.data();
+}
+
+/// What comgr's disassembler calls back into. Addresses count from the function's start.
+struct Listing {
+  const Function* function = nullptr;
+  std::string text;
+
+  static std::uint64_t read(std::uint64_t from, char* to, std::uint64_t size, void* self) {
+    const std::string& code = static_cast<Listing*>(self)->function->code;
+    return from < code.size() ? code.copy(to, size, from) : 0;
+  }
+  static void print_instruction(const char* instruction, void* self) {
+    static_cast<Listing*>(self)->text += instruction + std::strspn(instruction, " \t");
+  }
+  static void print_address(std::uint64_t address, void* self) {
+    static_cast<Listing*>(self)->text += "  ; to " + hexadecimal(address);
+  }
+};
+
+}  // namespace
+
+Comgr::Comgr(const std::string& path) : library_({path}, Status::no_compiler) {
+#define CK_JIT_REQUIRE(name) library_.require("amd_comgr_" #name, api_.name)
+  CK_JIT_REQUIRE(get_version);
+  CK_JIT_REQUIRE(create_action_info);
+  CK_JIT_REQUIRE(action_info_set_isa_name);
+  CK_JIT_REQUIRE(destroy_action_info);
+  CK_JIT_REQUIRE(get_isa_count);
+  CK_JIT_REQUIRE(get_isa_name);
+  CK_JIT_REQUIRE(create_data);
+  CK_JIT_REQUIRE(set_data);
+  CK_JIT_REQUIRE(release_data);
+  CK_JIT_REQUIRE(get_data_metadata);
+  CK_JIT_REQUIRE(metadata_lookup);
+  CK_JIT_REQUIRE(get_metadata_list_size);
+  CK_JIT_REQUIRE(index_list_metadata);
+  CK_JIT_REQUIRE(get_metadata_string);
+  CK_JIT_REQUIRE(destroy_metadata);
+  CK_JIT_REQUIRE(create_disassembly_info);
+  CK_JIT_REQUIRE(disassemble_instruction);
+  CK_JIT_REQUIRE(destroy_disassembly_info);
+#undef CK_JIT_REQUIRE
+  std::size_t major = 0, minor = 0;
+  api_.get_version(&major, &minor);
+  if (major != 2 && major != 3) {
+    throw Error(Status::no_compiler, path + " is comgr " + std::to_string(major) +
+                                         ", but this release of ck_jit knows only 2 and 3");
+  }
+}
+
+void Comgr::check(const std::string& target) const {
+  Owned action(api_.destroy_action_info);
+  expect(api_.create_action_info(&action.handle));
+  const auto knows = [&](const std::string& id) {
+    return api_.action_info_set_isa_name(action.handle, isa_of(id).c_str()) == ComgrApi::kSuccess;
+  };
+  if (knows(target)) return;
+
+  const std::string processor = target.substr(0, target.find(':'));
+  if (knows(processor)) {
+    throw Error(Status::unknown_target, processor + " does not have the features in " + target +
+                                            ". Ask for plain " + processor);
+  }
+  std::string known;
+  std::size_t count = 0;
+  api_.get_isa_count(&count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const char* name = nullptr;
+    if (api_.get_isa_name(index, &name) == ComgrApi::kSuccess)
+      known += std::string(" ") + (name + kTriple.size());
+  }
+  throw Error(Status::unknown_target,
+              "the compiler " + library_.path() + " does not know the target " + target +
+                  ". Check the name, or set ROCM_PATH to a newer ROCm. This one knows" + known);
+}
+
+KernelResources Comgr::resources(const std::string& code) const {
+  Owned data(api_.release_data), root(api_.destroy_metadata), list(api_.destroy_metadata);
+  expect(api_.create_data(ComgrApi::kExecutable, &data.handle));
+  expect(api_.set_data(data.handle, code.size(), code.data()));
+  expect(api_.get_data_metadata(data.handle, &root.handle));
+  expect(api_.metadata_lookup(root.handle, "amdhsa.kernels", &list.handle));
+  std::size_t count = 0;
+  expect(api_.get_metadata_list_size(list.handle, &count));
+
+  KernelResources kernels;
+  for (std::size_t index = 0; index < count; ++index) {
+    Owned kernel(api_.destroy_metadata);
+    expect(api_.index_list_metadata(list.handle, index, &kernel.handle));
+    const auto text = [&](const char* key) {
+      Owned node(api_.destroy_metadata);
+      if (api_.metadata_lookup(kernel.handle, key, &node.handle) != ComgrApi::kSuccess)
+        return std::string();
+      std::size_t size = 0;  // counts the null character
+      expect(api_.get_metadata_string(node.handle, &size, nullptr));
+      std::string value(size, '\0');
+      expect(api_.get_metadata_string(node.handle, &size, value.data()));
+      return value.substr(0, size - 1);
+    };
+    const auto number = [&](const char* key) {
+      return static_cast<int>(std::strtol(text(key).c_str(), nullptr, 10));
+    };
+    kernels[text(".name")] = {number(".vgpr_count"),
+                              number(".agpr_count"),
+                              number(".sgpr_count"),
+                              number(".group_segment_fixed_size"),
+                              number(".private_segment_fixed_size"),
+                              number(".vgpr_spill_count")};
+  }
+  return kernels;
+}
+
+std::string Comgr::disassemble(const std::string& target, const std::string& code) const {
+  Owned info(api_.destroy_disassembly_info);
+  expect(api_.create_disassembly_info(isa_of(target).c_str(), Listing::read,
+                                      Listing::print_instruction, Listing::print_address,
+                                      &info.handle));
+  Listing listing;
+  for (const auto& [address, function] : functions_in(code)) {
+    listing.function = &function;
+    listing.text += function.name + ":\n";
+    for (std::uint64_t at = 0, size = 0; at < function.code.size(); at += size) {
+      listing.text += "  " + hexadecimal(at) + "  ";
+      if (api_.disassemble_instruction(info.handle, at, &listing, &size) != ComgrApi::kSuccess) {
+        listing.text += "(not an instruction)";
+        size = 4;
+      }
+      listing.text += '\n';
+    }
+  }
+  return listing.text;
+}
+
+}  // namespace ck_jit::helper

@@ -1,0 +1,41 @@
+// The few declarations of amd_comgr.h that we need. They are the same in versions 2 and 3.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ck_jit::helper {
+
+struct ComgrApi {
+  /// Data, metadata nodes and the rest are all one word in a struct.
+  struct Handle {
+    std::uint64_t word = 0;
+  };
+  static constexpr int kSuccess = 0;
+  static constexpr int kExecutable = 8;
+
+  using ReadMemory = std::uint64_t (*)(std::uint64_t, char*, std::uint64_t, void*);
+  using PrintInstruction = void (*)(const char*, void*);
+  using PrintAddress = void (*)(std::uint64_t, void*);
+
+  void (*get_version)(std::size_t*, std::size_t*);
+  int (*create_action_info)(Handle*);
+  int (*action_info_set_isa_name)(Handle, const char*);
+  int (*destroy_action_info)(Handle);
+  int (*get_isa_count)(std::size_t*);
+  int (*get_isa_name)(std::size_t, const char**);
+  int (*create_data)(int, Handle*);
+  int (*set_data)(Handle, std::size_t, const char*);
+  int (*release_data)(Handle);
+  int (*get_data_metadata)(Handle, Handle*);
+  int (*metadata_lookup)(Handle, const char*, Handle*);
+  int (*get_metadata_list_size)(Handle, std::size_t*);
+  int (*index_list_metadata)(Handle, std::size_t, Handle*);
+  int (*get_metadata_string)(Handle, std::size_t*, char*);
+  int (*destroy_metadata)(Handle);
+  int (*create_disassembly_info)(const char*, ReadMemory, PrintInstruction, PrintAddress, Handle*);
+  int (*disassemble_instruction)(Handle, std::uint64_t, void*, std::uint64_t*);
+  int (*destroy_disassembly_info)(Handle);
+};
+
+}  // namespace ck_jit::helper
