@@ -1,0 +1,11 @@
+#include "src/platform/platform.hpp"
+
+#include "codegen/errors.hpp"
+
+namespace ck_jit::runtime {
+
+codegen::TensorMap Platform::encode(const codegen::TensorView& /*view*/) {
+  fail(Status::internal_error, "the {} platform has no tensor maps", name());
+}
+
+}  // namespace ck_jit::runtime
