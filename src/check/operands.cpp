@@ -90,7 +90,7 @@ Geometry lay_out(const GemmProblem& p, Matrix& matrix, codegen::Shape shape, int
                  int64_t groups = 1) {
   Geometry g;
   g.rows = shape.rows, g.columns = shape.columns, g.layout = matrix.layout, g.first = offset;
-  if (matrix.ld == 0) matrix.ld = g.line_length();
+  if (matrix.ld == 0) matrix.ld = std::max<int64_t>(g.line_length(), 1);
   g.ld = matrix.ld;
   g.group = {groups, g.ld * g.line_count()};
   const int64_t packed = g.group.stride * groups;
@@ -101,6 +101,15 @@ Geometry lay_out(const GemmProblem& p, Matrix& matrix, codegen::Shape shape, int
   g.inner = {p.batch, matrix.stride};
   g.outer = {p.outer_batch, matrix.outer_stride};
   return g;
+}
+
+/// C lies like D up to the first level at which it is described otherwise.
+void follow(const Matrix& d, Matrix& c) {
+  if (c.layout != d.layout) return;
+  if (c.ld == 0) c.ld = d.ld;
+  if (c.ld != d.ld) return;
+  if (c.stride == unset) c.stride = d.stride;
+  if (c.stride == d.stride && c.outer_stride == unset) c.outer_stride = d.outer_stride;
 }
 
 /// Puts the members of a pointer array in reverse order, so that no stride from the first finds
@@ -179,8 +188,9 @@ Operands::Operands(const GemmProblem& problem, const TrialOptions& trial_options
 
   const Geometry a_geometry = place(p.a, {p.m, p.k}, offsets.a);
   const Geometry b_geometry = place(p.b, {p.k, b_columns}, offsets.b, groups);
-  const Geometry c_geometry = place(p.c, {p.m, p.n}, offsets.c);
   const Geometry d_geometry = written_by_groups(place(p.d, {p.m, p.n}, offsets.d));
+  follow(p.d, p.c);
+  const Geometry c_geometry = place(p.c, {p.m, p.n}, offsets.c);
   if (options.alpha != 0) {
     a = Tensor("A", p.a.dtype, a_geometry, normal(random, p.a.dtype));
     b = Tensor("B", p.b.dtype, b_geometry, normal(random, p.b.dtype, gains.b));
