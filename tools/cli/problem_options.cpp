@@ -1,0 +1,129 @@
+#include "tools/cli/problem_options.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "codegen/errors.hpp"
+#include "src/platform/select.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+/// The fields that every problem has, and their help.
+const std::map<std::string, std::string> kMainFields = {
+    {"m", "Rows of D: a size, or a range such as 1..8192"},
+    {"n", "Columns of D"},
+    {"k", "Length of the sums"},
+    {"dtype", "Type of A and B, such as bf16"},
+    {"layout", "r or c for each of A, B and D (default rcr: x * W^T)"}};
+
+std::string flag_for(std::string field) {
+  if (field.size() == 1) return "-" + field;
+  std::string dashed = field;
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  return dashed == field ? "--" + field : fmt::format("--{},--{}", dashed, field);
+}
+
+}  // namespace
+
+ProblemOptions::ProblemOptions(Command& command) {
+  command
+      .option("LIST", lists_,
+              "CSV or JSON lists, BLAS logs, TunableOp files, a model's config.json or a cache "
+              "file; - is standard input")
+      .shown_as("");
+
+  for (const std::string_view name : codegen::field_names()) {
+    options_.defaults.emplace_back(name, "");
+  }
+  for (auto& [name, value] : options_.defaults) {
+    const auto main = kMainFields.find(name);
+    const bool is_main = main != kMainFields.end();
+    command.option(flag_for(name), value, is_main ? main->second : "")
+        .shown_as("X")
+        .under(is_main ? "One problem, or what a list leaves out" : "Its other fields");
+  }
+
+  ModelOptions& model = options_.model;
+  const std::string heading = "For a model's config.json";
+  command.option("--tokens", model.tokens, "Token counts, such as 1..8192")
+      .shown_as("RANGE")
+      .under(heading);
+  command.option("--tp", model.tensor_parallel, "Ranks of tensor parallelism")
+      .within(1, 65536)
+      .shown_as("N")
+      .under(heading);
+  command.flag("--training", model.training, "Add both gradients of each layer").under(heading);
+}
+
+bool ProblemOptions::empty() const {
+  const auto absent = [](const auto& field) { return field.second.empty(); };
+  return lists_.empty() && std::all_of(options_.defaults.begin(), options_.defaults.end(), absent);
+}
+
+ProblemList ProblemOptions::read() const {
+  if (empty()) reject("no problem was given; name a list, or use -m, -n, -k and --dtype");
+  ProblemList list = read_problems(lists_, options_);
+  for (const std::string& remark : list.remarks) note("{}", remark);
+  for (const auto& [reason, skipped] : list.skipped) {
+    note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);
+  }
+  if (list.problems.empty()) reject("the input holds no product that ck_jit can run");
+  return list;
+}
+
+Record problem_columns(const ListedProblem& listed) {
+  Record columns = {{"label", listed.label}};
+  std::string details;
+  for (const auto& [name, value] : codegen::to_fields(listed.problem)) {
+    if (kMainFields.count(name) == 0) {
+      details += fmt::format("{}{}={}", details.empty() ? "" : "; ", name, value);
+    } else if (value.find_first_not_of("0123456789") == std::string::npos) {
+      columns.emplace_back(name, std::stoll(value));
+    } else {
+      columns.emplace_back(name, value);
+    }
+  }
+  columns.emplace_back("details", details);
+  return columns;
+}
+
+void add_device_option(Command& command, std::string& device) {
+  command.option("--device", device, "hip, cuda or sim:TARGET (default: CK_JIT_DEVICE, or the GPU)")
+      .shown_as("NAME");
+}
+
+runtime::Options::Settings device_settings(const std::string& device) {
+  if (device.empty()) return {};
+  return {{"device", device}};
+}
+
+Record describe_device(runtime::Platform& platform, int device) {
+  const runtime::DeviceInfo info = platform.describe(device);
+  return {{"model", info.model}, {"target", info.target}, {"compute_units", info.compute_units}};
+}
+
+codegen::Target current_target(const runtime::Options& options) {
+  runtime::Platform& platform = runtime::select_platform(options);
+  return codegen::parse_target(platform.describe(platform.current_device()).target);
+}
+
+std::vector<codegen::Target> targets_or_current(const std::vector<std::string>& names) {
+  std::vector<codegen::Target> targets;
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    codegen::Target target = codegen::parse_target(name);
+    if (seen.insert(target.id()).second) targets.push_back(std::move(target));
+  }
+  if (!targets.empty()) return targets;
+  try {
+    return {current_target(runtime::Options::from_environment()).bare()};
+  } catch (const Error& error) {
+    if (error.status() != Status::no_device) throw;
+    reject("no --arch was given and no GPU was found; name a target, as in --arch gfx942\n{}",
+           error.what());
+  }
+}
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,47 @@
+// The options that most commands share: which problems, and for which device.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/target.hpp"
+#include "src/options.hpp"
+#include "src/platform/platform.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/report.hpp"
+#include "tools/lists/problem_list.hpp"
+
+namespace ck_jit::tools {
+
+/// One problem by flags, or lists of any format, for which the flags supply what they leave out.
+/// Make it with Command::make, or as a member of something that was.
+class ProblemOptions {
+ public:
+  explicit ProblemOptions(Command& command);
+  ProblemOptions(const ProblemOptions&) = delete;
+  ProblemOptions& operator=(const ProblemOptions&) = delete;
+
+  bool empty() const;
+  /// Tells standard error of the calls that it left out. Call it once: it may read standard input.
+  ProblemList read() const;
+
+ private:
+  std::vector<std::string> lists_;
+  ReadOptions options_;
+};
+
+/// A row's first columns: label, m, n, k, dtype, layout, and `details` for the other fields.
+Record problem_columns(const ListedProblem& listed);
+
+/// Adds --device, which overrides CK_JIT_DEVICE.
+void add_device_option(Command& command, std::string& device);
+/// What a context or select_platform() takes for it.
+runtime::Options::Settings device_settings(const std::string& device);
+
+Record describe_device(runtime::Platform& platform, int device);
+/// The target of the current device of the platform that the options select.
+codegen::Target current_target(const runtime::Options& options);
+/// The targets that --arch named, each once; without any, the current device's, less its features.
+std::vector<codegen::Target> targets_or_current(const std::vector<std::string>& names);
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,100 @@
+// What ck_jit finds on this machine and, where it finds nothing, where it looked.
+#include <ck_jit/ck_jit.h>
+
+#include "codegen/launch.hpp"
+#include "src/compiler/toolchain.hpp"
+#include "src/platform/select.hpp"
+#include "src/service/locations.hpp"
+#include "src/system/rocm.hpp"
+#include "tools/cli/problem_options.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using runtime::Options;
+
+Record describe_rocm(const Options& options) {
+  const runtime::Rocm rocm = runtime::find_rocm(options.rocm_path);
+  Record record = {{"found", rocm.has_compiler()},
+                   {"origin", rocm.origin},
+                   {"hip", rocm.hip},
+                   {"hiprtc", rocm.hiprtc},
+                   {"comgr", rocm.comgr}};
+  if (!rocm.has_compiler()) record.emplace_back("advice", rocm.advice());
+  return record;
+}
+
+Record describe_compilers(const Options& options) {
+  Record record;
+  for (const auto& [name, toolchain] : {std::pair{"hip", codegen::Toolchain::hiprtc},
+                                        {"cuda", codegen::Toolchain::nvrtc},
+                                        {"sim", codegen::Toolchain::host_clang}}) {
+    const runtime::Installation found = runtime::find_installation(toolchain, options.rocm_path);
+    record.emplace_back(name, found.files.empty() ? "not found" : found.files.front());
+  }
+  return record;
+}
+
+Record describe_devices(const Options& options) {
+  try {
+    runtime::Platform& platform = runtime::select_platform(options);
+    Record record = {{"platform", platform.name()}, {"count", platform.device_count()}};
+    for (int i = 0; i < platform.device_count(); ++i) {
+      record.emplace_back(std::to_string(i), describe_device(platform, i));
+    }
+    return record;
+  } catch (const Error& error) {
+    if (error.status() != Status::no_device) throw;
+    return {{"count", 0}, {"advice", error.what()}};
+  }
+}
+
+Record describe_caches(const Options& options) {
+  Record record = {{"writable", {}}, {"system", runtime::system_cache_paths(options)}};
+  try {
+    record.front().second = runtime::writable_cache_path(options);
+  } catch (const Error& error) {
+    record.emplace_back("advice", error.what());
+  }
+  return record;
+}
+
+/// The variables that are set, of those that change what is compiled or where it runs.
+Record describe_environment() {
+  Record record;
+  for (const char* name :
+       {"CK_JIT_CACHE", "CK_JIT_SYSTEM_CACHE", "CK_JIT_DEVICE", "CK_JIT_ON_MISS", "CK_JIT_RECORD",
+        "CK_JIT_LOG", "ROCM_PATH", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HIP_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES", "HIPRTC_COMPILE_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"}) {
+    const std::string value = runtime::environment(name);
+    if (!value.empty()) record.emplace_back(name, value);
+  }
+  return record;
+}
+
+int print_info(const Options& options, bool json) {
+  const Record sections = {
+      {"ck_jit", Record{{"version", ck_jit_version()}, {"generator", codegen::generator_digest()}}},
+      {"rocm", describe_rocm(options)},
+      {"compilers", describe_compilers(options)},
+      {"devices", describe_devices(options)},
+      {"caches", describe_caches(options)},
+      {"environment", describe_environment()}};
+  json ? print_json(sections) : print_fields(sections);
+  return kSuccess;
+}
+
+}  // namespace
+
+void add_info(Command& program) {
+  Command& command = program.subcommand("info", "Show the ROCm, compilers, GPUs and caches found");
+  auto& device = command.make<std::string>();
+  auto& json = command.make<bool>();
+  add_device_option(command, device);
+  command.flag("--json", json, "Print JSON");
+  command.on_run(
+      [&] { return print_info(Options::from_environment(device_settings(device)), json); });
+}
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,143 @@
+// Compiles the kernels that problems get, and shows what they are made of.
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "codegen/errors.hpp"
+#include "codegen/gemm_family.hpp"
+#include "src/compiler/compiler.hpp"
+#include "tools/cli/jobs.hpp"
+#include "tools/cli/problem_options.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+struct Inspected {
+  ListedProblem listed;
+  codegen::GemmKernel kernel;
+  Record figures;
+  std::string source, disassembly, code;
+};
+
+/// Registers and LDS are the main entry's; scratch memory and spills are those of any.
+Record figures_of(const codegen::GemmKernel& kernel, const runtime::Binary& binary) {
+  const runtime::Resources main = binary.resources.at(0);
+  int scratch_bytes = 0, spills = 0;
+  for (const runtime::Resources& entry : binary.resources) {
+    scratch_bytes = std::max(scratch_bytes, entry.scratch_bytes), spills += entry.spills;
+  }
+  return {{"arch", kernel.target.id()},      {"tile", codegen::to_text(kernel.tile)},
+          {"vgprs", main.vector_registers},  {"agprs", main.accumulator_registers},
+          {"sgprs", main.scalar_registers},  {"lds_bytes", main.lds_bytes},
+          {"scratch_bytes", scratch_bytes},  {"spills", spills},
+          {"code_bytes", binary.code.size()}};
+}
+
+void save(const std::string& path, const std::string& code) {
+  std::ofstream file(path, std::ios::binary);
+  file << code;
+  file.close();
+  if (!file) fail(Status::internal_error, "{}: {}", path, std::strerror(errno));
+}
+
+class Inspector {
+ public:
+  explicit Inspector(Command& command) {
+    command.option("--arch", archs_, "Targets, such as gfx942 (default: this GPU)")
+        .shown_as("TARGET");
+    command.flag("--generic", generic_, "The generic kernel, not the specialised ones");
+    command.flag("--source", source_, "Print the source");
+    command.flag("--disassembly,--asm", disassembly_, "Print the instructions (AMD targets)");
+    command.option("-o,--output", output_, "Save the code object").shown_as("FILE");
+    command.flag("--json", json_, "Print JSON");
+    problems_ = &command.make<ProblemOptions>(command);
+  }
+
+  int run() {
+    choose_kernels();
+    if (!output_.empty() && kernels_.size() != 1) {
+      reject("--output saves one kernel, but there are {}; give one target and one size",
+             kernels_.size());
+    }
+    runtime::Compiler compiler;
+    run_jobs(kernels_.size(), default_jobs(),
+             [&](std::size_t i) { compile(kernels_[i], compiler); });
+    if (!output_.empty()) save(output_, kernels_.front().code);
+    json_ ? print_as_json() : print_as_text();
+    return kSuccess;
+  }
+
+ private:
+  void choose_kernels() {
+    const std::vector<codegen::Target> targets = targets_or_current(archs_);
+    const ProblemList list = problems_->read();
+    for (const codegen::Target& target : targets) {
+      for (const ListedProblem& listed : list.for_target(target)) {
+        for (const codegen::GemmKernel& kernel : codegen::list_kernels(target, listed.problem)) {
+          if (kernel.tile.generic == generic_) kernels_.push_back({listed, kernel, {}, {}, {}, {}});
+        }
+      }
+    }
+  }
+
+  void compile(Inspected& x, runtime::Compiler& compiler) const {
+    const codegen::Source source = x.kernel.source();
+    const runtime::Binary binary = compiler.compile(x.kernel.target, source);
+    x.figures = figures_of(x.kernel, binary);
+    if (source_) x.source = source.text;
+    if (disassembly_) x.disassembly = compiler.disassemble(x.kernel.target, binary);
+    if (!output_.empty()) x.code = binary.code;
+  }
+
+  static Record row_of(const Inspected& x) {
+    Record row = problem_columns(x.listed);
+    row.insert(row.end(), x.figures.begin(), x.figures.end());
+    return row;
+  }
+
+  void print_as_json() const {
+    std::vector<Record> rows;
+    for (const Inspected& x : kernels_) {
+      Record& row = rows.emplace_back(row_of(x));
+      row.emplace_back("kernel", x.kernel.name());
+      if (source_) row.emplace_back("source", x.source);
+      if (disassembly_) row.emplace_back("disassembly", x.disassembly);
+    }
+    print_json(Record{{"kernels", rows}});
+  }
+
+  void print_as_text() const {
+    std::vector<Record> rows;
+    for (const Inspected& x : kernels_) rows.push_back(row_of(x));
+    if (rows.size() > 1 && !source_ && !disassembly_) return print_table(rows);
+    for (const Inspected& x : kernels_) {
+      Record fields = {{"problem", codegen::to_text(x.listed.problem)},
+                       {"kernel", x.kernel.name()}};
+      fields.insert(fields.end(), x.figures.begin(), x.figures.end());
+      // In a comment, so that what is printed compiles.
+      if (source_) fmt::print("/*\n");
+      print_fields(fields);
+      if (source_) fmt::print("*/\n{}\n", x.source);
+      if (disassembly_) fmt::print("\n{}\n", x.disassembly);
+    }
+  }
+
+  std::vector<std::string> archs_;
+  std::string output_;
+  bool generic_ = false, source_ = false, disassembly_ = false, json_ = false;
+  const ProblemOptions* problems_ = nullptr;
+  std::vector<Inspected> kernels_;
+};
+
+}  // namespace
+
+void add_inspect(Command& program) {
+  Command& command =
+      program.subcommand("inspect", "Show a kernel's tile, resources, source and instructions");
+  auto& inspector = command.make<Inspector>(command);
+  command.on_run([&inspector] { return inspector.run(); });
+}
+
+}  // namespace ck_jit::tools

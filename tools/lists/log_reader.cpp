@@ -1,0 +1,160 @@
+// Picks the calls out of a log or a script, whatever else it holds.
+#include <cctype>
+#include <unordered_map>
+
+#include "codegen/errors.hpp"
+#include "tools/lists/readers.hpp"
+#include "tools/lists/text.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using Text = std::string_view;
+using CallReader = void (*)(Text, Collector&);
+
+constexpr int kMaxTitleLines = 100;
+constexpr std::size_t kMaxCallBytes = std::size_t{1} << 16;
+constexpr std::size_t kRecentCalls = 1 << 13, kRecentCallBytes = 2048;
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// The line from the program's name on, if it is followed by options that describe a call.
+Text find_bench_command(Text line) {
+  for (const Text program : {"rocblas-bench", "hipblaslt-bench"}) {
+    const Text command = line.substr(std::min(line.find(program), line.size()));
+    for (const Text option : {" -m", " -f", " --function", " --sizem", " --api", "\t-", " \\"}) {
+      if (contains(command, option)) return command;
+    }
+  }
+  return {};
+}
+
+Text find_tunable_op(Text line) {
+  std::size_t start = line.find("TunableOp_");
+  if (start == Text::npos) return {};
+  while (start > 0 && is_word_character(line[start - 1])) --start;
+  return line.substr(start);
+}
+
+Text find_ck_profiler_command(Text line) {
+  const Text command = line.substr(std::min(line.find("ckProfiler"), line.size()));
+  return words_of(command, " \t").size() >= 11 ? command : Text();
+}
+
+bool names_blas_function(Text text) {
+  return contains(text, "rocblas_function") ||
+         (contains(text, "matmul") && contains(text, "transA"));
+}
+
+class LogReader {
+ public:
+  LogReader(TextSource& source, Collector& collector) : source_(source), collector_(collector) {}
+
+  void read() {
+    const bool records = starts_with(trimmed(source_.head()), "{");
+    int other_lines = 0;
+    Text line;
+    while (source_.next_line(line)) {
+      const Text text = trimmed(line);
+      if (text.empty() || text[0] == '#') continue;
+      if (read_line(line, text, records) || recognised_) continue;
+      if (++other_lines > kMaxTitleLines) continue;
+      if (const std::optional<char> separator = csv_separator(line)) {
+        return read_csv(line, *separator, source_, collector_);
+      }
+    }
+    end_yaml_item();
+    if (recognised_) return;
+    if (other_lines == 0) return collector_.remark("it is empty");
+    collector_.at_line(1, [] {
+      reject(
+          "there is neither a header with the columns m, n and k, nor a logged call; a "
+          "compressed file must be unpacked first");
+    });
+  }
+
+ private:
+  /// False if the line is none of ours.
+  bool read_line(Text line, Text text, bool records) {
+    if (const Text call = find_bench_command(text); !call.empty()) {
+      return read_command(call, read_bench_line);
+    }
+    if (const Text call = find_tunable_op(text); !call.empty()) {
+      return read_call(call, source_.line_number(), read_tunable_op);
+    }
+    if (const Text call = find_ck_profiler_command(text); !call.empty()) {
+      return read_command(call, read_ck_profiler_line);
+    }
+    if (starts_with(text, "Validator")) return recognised_ = true;
+    if (const std::size_t brace = text.find('{'); brace != Text::npos) {
+      const Text object = text.substr(brace, text.rfind('}') + 1 - brace);
+      if (contains(object, "}") && names_blas_function(object)) {
+        return read_call(object, source_.line_number(), read_yaml_call);
+      }
+      const bool has_sizes = contains(text, "\"k\"") || contains(text, "\"K\"");
+      if (records && brace == 0 && (has_sizes || starts_with("{\"m\":", text.substr(0, 5)))) {
+        return read_call(text, source_.line_number(), read_record);
+      }
+    }
+    extend_yaml_item(line, text);
+    return false;
+  }
+
+  /// A shell's command goes on after a backslash.
+  bool read_command(Text command, CallReader reader) {
+    const std::int64_t line = source_.line_number();
+    std::string joined;
+    while (drop_suffix(command, "\\") && joined.size() <= kMaxCallBytes) {
+      joined.append(command).append(" ");
+      command = source_.next_line(command) ? trimmed(command) : Text();
+    }
+    return read_call(joined.empty() ? command : joined.append(command), line, reader);
+  }
+
+  /// An item that spans lines lasts while they are indented further than its dash.
+  void extend_yaml_item(Text line, Text text) {
+    const std::size_t indent = line.find_first_not_of(' ');
+    if (!yaml_item_.empty() && (indent > yaml_indent_ || text == "}")) {
+      if (yaml_item_.size() <= kMaxCallBytes) yaml_item_.append("\n").append(line);
+      return;
+    }
+    end_yaml_item();
+    if (!starts_with(text, "- ") && text != "-") return;
+    yaml_item_ = line, yaml_indent_ = indent, yaml_line_ = source_.line_number();
+  }
+
+  void end_yaml_item() {
+    if (names_blas_function(yaml_item_)) read_call(yaml_item_, yaml_line_, read_yaml_call);
+    yaml_item_.clear();
+  }
+
+  bool read_call(Text call, std::int64_t line, CallReader reader) {
+    recognised_ = true;
+    key_ = call;
+    if (const auto known = recent_calls_.find(key_); known != recent_calls_.end()) {
+      if (!known->second.empty()) collector_.skip(line, known->second);
+      return true;
+    }
+    std::string foreign = collector_.at_line(line, [&] {
+      if (call.size() > kMaxCallBytes) reject("the call is longer than the limit of 64 KiB");
+      reader(call, collector_);
+    });
+    if (recent_calls_.size() == kRecentCalls) recent_calls_.clear();
+    if (call.size() <= kRecentCallBytes) recent_calls_.emplace(key_, std::move(foreign));
+    return true;
+  }
+
+  TextSource& source_;
+  Collector& collector_;
+  bool recognised_ = false;
+  std::unordered_map<std::string, std::string> recent_calls_;  // to the reason, if it is foreign
+  std::string key_, yaml_item_;
+  std::size_t yaml_indent_ = 0;
+  std::int64_t yaml_line_ = 0;
+};
+
+}  // namespace
+
+void read_log(TextSource& source, Collector& collector) { LogReader(source, collector).read(); }
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,147 @@
+// Turns a model's layers into the products that running or training it asks for.
+#include "codegen/dtype.hpp"
+#include "codegen/errors.hpp"
+#include "tools/lists/model.hpp"
+#include "tools/lists/readers.hpp"
+#include "tools/lists/spelling.hpp"
+#include "tools/lists/text.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using codegen::Fields;
+using std::int64_t;
+
+std::string activation_type(const Settings& top, const Settings& model, Collector& collector) {
+  std::string stored;
+  for (const Settings* settings : {&model, &top}) {
+    for (const char* key : {"torch_dtype", "dtype"}) {
+      if (stored.empty()) stored = settings->text(key);
+    }
+  }
+  // Weights are often stored in one type and run in another, so here the option wins.
+  const std::string_view asked = collector.default_for("dtype");
+  if (stored.empty() && asked.empty()) reject("it has no torch_dtype; --dtype supplies it");
+  const DType type = type_named("dtype", asked.empty() ? stored : asked).dtype;
+  if (codegen::bits_of(type) < 16 || type == DType::i32) {
+    reject("a model's activations cannot be {}; quantisation follows its quantization_config",
+           codegen::name_of(type));
+  }
+  return std::string(codegen::name_of(type));
+}
+
+/// The rows that a grouped product gets: each token goes to several experts.
+std::string rows_of(const Layer& layer, const std::string& tokens) {
+  const std::size_t dots = tokens.find("..");
+  const auto times = [&](const std::string& count) {
+    if (count.empty()) return count;
+    const int64_t value = whole_number("--tokens", count);
+    if (value < 0 || value > max_size) reject("--tokens must be from 0 to {}", max_size);
+    return std::to_string(std::min(value * layer.experts_per_token, max_size));
+  };
+  if (dots == std::string::npos) return times(tokens);
+  return times(tokens.substr(0, dots)) + ".." + times(tokens.substr(dots + 2));
+}
+
+void add_layer(const Layer& layer, const Fields& types, Collector& collector) {
+  const ModelOptions& options = collector.options().model;
+  const std::string rows = rows_of(layer, options.tokens);
+  const std::string in = std::to_string(layer.inputs), out = std::to_string(layer.outputs);
+  const std::string groups = std::to_string(layer.experts);
+  const auto add = [&](const char* suffix, Fields fields) {
+    fields.insert(fields.end(), types.begin(), types.end());
+    try {
+      collector.add(fields, layer.name + suffix);
+    } catch (const Error& error) {
+      reject("{}: {}", layer.name, error.what());
+    }
+  };
+
+  add("", {{"m", rows},
+           {"n", out},
+           {"k", in},
+           {"layout", layer.inputs_first ? "rrr" : "rcr"},
+           {"groups", groups},
+           {"epilogue", layer.bias ? "acc + bias[n]" : ""}});
+  if (!options.training) return;
+  add(".input_gradient", {{"m", rows},
+                          {"n", in},
+                          {"k", out},
+                          {"layout", layer.inputs_first ? "rcr" : "rrr"},
+                          {"groups", groups}});
+  // Groups cannot divide k, so the experts' weight gradients are taken one at a time.
+  if (layer.experts != 0) return;
+  add(".weight_gradient", {{"m", layer.inputs_first ? in : out},
+                           {"n", layer.inputs_first ? out : in},
+                           {"k", rows},
+                           {"layout", "crr"}});
+}
+
+}  // namespace
+
+std::set<std::string> Settings::keys() const {
+  std::set<std::string> keys;
+  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
+       ++i) {
+    keys.insert(
+        i->first.substr(prefix_.size(), i->first.find('.', prefix_.size()) - prefix_.size()));
+  }
+  return keys;
+}
+
+std::vector<std::string> Settings::values() const {
+  std::vector<std::string> values;
+  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
+       ++i) {
+    if (!i->second.empty()) values.push_back(i->second);
+  }
+  return values;
+}
+
+std::string Settings::text(const std::string& key) const {
+  const auto found = config_.find(prefix_ + key);
+  return found == config_.end() ? "" : found->second;
+}
+
+bool Settings::flag(const std::string& key, bool otherwise) const {
+  return text(key).empty() ? otherwise : truth_value(prefix_ + key, text(key));
+}
+
+int64_t Settings::size(const std::string& key, std::optional<int64_t> otherwise) const {
+  constexpr int64_t kLimit = 1 << 24;
+  if (text(key).empty() && !otherwise) reject("{}{} is missing", prefix_, key);
+  const int64_t value =
+      text(key).empty() ? otherwise.value_or(0) : whole_number(prefix_ + key, text(key));
+  if (value < 1 || value > kLimit) {
+    reject("{}{} is {}; it must be from 1 to {}", prefix_, key, value, kLimit);
+  }
+  return value;
+}
+
+void read_model(const Config& config, Collector& collector) {
+  const ModelOptions& options = collector.options().model;
+  const Settings top(config);
+  const bool multimodal = !top.text("text_config.model_type").empty();
+  const Settings model = multimodal ? top.inside("text_config") : top;
+  const std::vector<Layer> layers = layers_of(model, options.tensor_parallel);
+  if (multimodal) collector.remark("only the language model of its text_config is covered");
+  if (options.tokens.empty()) reject("a model needs its token counts, as in --tokens 1..8192");
+
+  const std::string dtype = activation_type(top, model, collector);
+  Quantisation quantisation = quantisation_of(top, dtype);
+  if (quantisation.forms.empty()) quantisation = quantisation_of(model, dtype);
+  if (options.training && !quantisation.forms.empty()) {
+    reject("a quantised checkpoint does not say how it is trained; use --training on the original");
+  }
+
+  for (const Layer& layer : layers) {
+    const bool quantised = layer.quantisable && !quantisation.forms.empty();
+    if (!quantised || quantisation.partial) {
+      add_layer(layer, {{"dtype", layer.in_f32 ? "f32" : dtype}}, collector);
+    }
+    if (!quantised) continue;
+    for (const Fields& form : quantisation.forms) add_layer(layer, form, collector);
+  }
+}
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,86 @@
+#include "tools/lists/problem_list.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "codegen/errors.hpp"
+#include "src/service/warm_file.hpp"
+#include "tools/lists/readers.hpp"
+#include "tools/lists/text.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+void read_cache(const std::string& path, Collector& collector) {
+  if (!std::filesystem::is_regular_file(path)) {
+    reject("{}: a cache cannot be read from a pipe; name its file", path);
+  }
+  for (const runtime::WarmFile::Problem& stored : runtime::WarmFile(path).problems()) {
+    collector.at_line(0,
+                      [&] { collector.add(codegen::to_fields(codegen::from_text(stored.text))); });
+  }
+}
+
+void use_fnuz(DType& type) {
+  if (type == DType::f8e4m3) type = DType::f8e4m3fnuz;
+  if (type == DType::f8e5m2) type = DType::f8e5m2fnuz;
+}
+
+}  // namespace
+
+std::vector<ListedProblem> ProblemList::for_target(const codegen::Target& target) const {
+  std::vector<ListedProblem> result;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (ListedProblem listed : problems) {
+    GemmProblem& p = listed.problem;
+    if (listed.native_fp8 && target.hardware.isa == codegen::Isa::cdna3) {
+      for (Matrix* matrix : {&p.a, &p.b, &p.c, &p.d}) use_fnuz(matrix->dtype);
+    }
+    if (seen.emplace(codegen::to_text(p), listed.label).second) result.push_back(std::move(listed));
+  }
+  return result;
+}
+
+Content read_source(TextSource& source, Collector& collector) {
+  collector.begin_file(source.name());
+  if (!is_json_document(source.head())) {
+    read_log(source, collector);
+  } else if (const std::optional<Config> config = read_json(source, collector)) {
+    collector.at_line(0, [&] { read_model(*config, collector); });
+    return Content::model;
+  }
+  return Content::problems;
+}
+
+ProblemList read_problems(const std::vector<std::string>& paths, const ReadOptions& options) {
+  Collector collector(options);
+  if (paths.empty()) {
+    collector.begin_file("the command line");
+    collector.at_line(0, [&] { collector.add({}); });
+  }
+
+  bool read_a_model = false;
+  for (const std::string& path : paths) {
+    // A model's folder stands for its config.
+    std::error_code ignored;
+    const std::string config = path + "/config.json";
+    TextSource source(std::filesystem::exists(config, ignored) && !path.empty() ? config : path);
+    if (starts_with(source.head(), "SQLite format 3")) {
+      collector.begin_file(source.name());
+      read_cache(path == "-" ? source.name() : path, collector);
+    } else {
+      read_a_model |= read_source(source, collector) == Content::model;
+    }
+  }
+
+  ProblemList list = collector.finish();
+  const ModelOptions& model = options.model;
+  if (!read_a_model && (!model.tokens.empty() || model.tensor_parallel != 1 || model.training)) {
+    reject(
+        "--tokens, --tp and --training describe a model, but no input is a config.json; in a "
+        "list, write m as a range such as 1..8192");
+  }
+  return list;
+}
+
+}  // namespace ck_jit::tools

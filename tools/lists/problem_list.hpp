@@ -1,0 +1,56 @@
+// The problems that users' files hold, whatever their format.
+#pragma once
+
+#include <ck_jit/types.hpp>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "codegen/problem_text.hpp"
+#include "codegen/target.hpp"
+
+namespace ck_jit::tools {
+
+struct ListedProblem {
+  GemmProblem problem;  // resolved
+  std::string label;
+  std::string origin;       // "FILE:LINE" of its first mention
+  bool native_fp8 = false;  // its fp8 types stand for whichever kind the target has
+};
+
+struct ProblemList {
+  /// In order of first mention. No two have the same problem and label.
+  std::vector<ListedProblem> problems;
+
+  struct Skipped {
+    std::int64_t calls = 0;
+    std::string origin;  // of the first
+  };
+  /// The calls that are no GEMM of ours, by reason.
+  std::map<std::string, Skipped> skipped;
+  /// What the user should know of how the files were read.
+  std::vector<std::string> remarks;
+
+  /// With the target's own kind of fp8 where a file left that open.
+  std::vector<ListedProblem> for_target(const codegen::Target& target) const;
+};
+
+/// How a model's config.json becomes problems.
+struct ModelOptions {
+  std::string tokens;  // a size or a range
+  std::int64_t tensor_parallel = 1;
+  bool training = false;
+};
+
+struct ReadOptions {
+  codegen::Fields defaults;  // supply what a file leaves out
+  ModelOptions model;
+};
+
+/// "-" is standard input. With no paths, the defaults are the one problem. Throws an Error that
+/// gives the file, the line and the cause of each fault.
+ProblemList read_problems(const std::vector<std::string>& paths, const ReadOptions& options);
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,156 @@
+#include "tools/lists/spelling.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "codegen/dtype.hpp"
+#include "codegen/errors.hpp"
+#include "tools/lists/text.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using Text = std::string_view;
+
+std::string without(Text text, Text characters) {
+  std::string rest;
+  for (const Text word : words_of(text, characters)) rest += word;
+  return rest;
+}
+
+template <class Number>
+bool parse(Text text, Number& value) {
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return status == std::errc() && end == text.data() + text.size();
+}
+
+/// Whether the digits are set off in threes.
+bool is_grouped(Text text) {
+  const std::vector<Text> groups = words_of(text, ", '_\xc2\xa0\xe2\x80\xaf");
+  return groups.size() > 1 && groups[0].size() <= 3 && groups[0][0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(), [](Text x) { return x.size() == 3; });
+}
+
+std::string respell_size(Text name, Text text) {
+  if (contains(text, "..")) return std::string(text);
+  return std::to_string(whole_number(name, text));
+}
+
+}  // namespace
+
+std::string key_named(Text text) {
+  static const auto keys = [] {
+    std::map<std::string, Text> known = {{"batchcount", "batch"},
+                                         {"batchsize", "batch"},
+                                         {"datatype", "dtype"},
+                                         {"outputdtype", "out_dtype"},
+                                         {"qdtypew", "q_dtype_w"}};
+    for (const Text name : codegen::field_names()) known[without(name, "_")] = name;
+    return known;
+  }();
+  std::string lower = lower_case(trimmed(text));
+  const auto found = keys.find(without(lower, " _-"));
+  return found == keys.end() ? lower : std::string(found->second);
+}
+
+bool is_field(Text key) {
+  const std::vector<Text>& names = codegen::field_names();
+  return std::find(names.begin(), names.end(), key) != names.end();
+}
+
+const std::string* find_value(const codegen::Fields& fields, Text key) {
+  for (const auto& [name, value] : fields) {
+    if (name == key) return &value;
+  }
+  return nullptr;
+}
+
+SpeltType type_named(Text what, Text text) {
+  static const std::map<Text, SpeltType> aliases = {
+      {"double", {DType::f64}},
+      {"float", {DType::f32}},
+      {"single", {DType::f32}},
+      {"half", {DType::f16}},
+      {"bfloat16", {DType::bf16}},
+      {"ir32", {DType::i32}},  // sic: some rocBLAS releases
+      {"i4", {DType::u4}},
+      {"f8", {DType::f8e4m3, true}},
+      {"bf8", {DType::f8e5m2, true}},
+      {"f8e4m3fn", {DType::f8e4m3}},
+      {"f8fnuz", {DType::f8e4m3fnuz}},
+      {"bf8fnuz", {DType::f8e5m2fnuz}}};
+  if (const auto exact = codegen::dtype_named(text)) return {*exact};
+
+  const std::string lower = lower_case(trimmed(text));
+  Text name = lower;
+  for (const Text prefix : {"torch.", "numpy.", "np.", "c10::"}) drop_prefix(name, prefix);
+  if (contains(name, "complex") || drop_suffix(name, "_c")) throw ForeignCall{"complex types"};
+  drop_suffix(name, "_r");
+  drop_suffix(name, "_t");
+
+  std::string brief = without(name, "_- ");
+  for (const auto& [word, letter] :
+       {std::pair<Text, Text>{"float", "f"}, {"fp", "f"}, {"int", "i"}, {"uint", "u"}}) {
+    if (starts_with(brief, word) && brief != word) brief.replace(0, word.size(), letter);
+  }
+  if (const auto type = codegen::dtype_named(brief)) return {*type};
+  if (const auto alias = aliases.find(brief); alias != aliases.end()) return alias->second;
+  for (const Text foreign : {"f4", "f6", "bf6", "mxf", "f8e8m0", "u8"}) {
+    if (starts_with(brief, foreign)) throw ForeignCall{"the type " + in_quotes(text)};
+  }
+  reject("{}: {} is not a type; use one of {}", what, in_quotes(text), codegen::dtype_names());
+}
+
+std::int64_t whole_number(Text what, Text text) {
+  std::int64_t whole = 0;
+  if (parse(text, whole)) return whole;
+  text = trimmed(text);
+  drop_prefix(text, "+");
+
+  // One mark before three digits: thousands to some people, decimals to others.
+  const std::size_t mark = text.find_first_of(".,");
+  if (mark <= 3 && text.size() == mark + 4 && (text[mark] == '.' || text.substr(mark) == ",000") &&
+      parse(without(text, ".,"), whole)) {
+    reject("{}: {} is ambiguous; write a whole number in digits alone", what, in_quotes(text));
+  }
+  std::string plain(text);
+  if (is_grouped(text)) plain = without(text, ", '_\xc2\xa0\xe2\x80\xaf");
+  std::replace(plain.begin(), plain.end(), ',', '.');
+  double value = 0;
+  if (!parse(plain, value) || value != std::floor(value)) {
+    reject("{}: {} is not a whole number", what, in_quotes(text));
+  }
+  if (std::abs(value) > 0x1p53) reject("{}: {} is too large", what, in_quotes(text));
+  return static_cast<std::int64_t>(value);
+}
+
+bool truth_value(Text what, Text text) {
+  const std::string word = lower_case(trimmed(text));
+  if (is_one_of(word, {"true", "yes", "y", "1"})) return true;
+  if (is_one_of(word, {"false", "no", "n", "0", "none", ""})) return false;
+  reject("{}: {} is neither true nor false", what, in_quotes(text));
+}
+
+bool respell(codegen::Fields& fields) {
+  bool native_fp8 = false;
+  for (auto& [name, value] : fields) {
+    if (contains(name, "dtype")) {
+      const SpeltType type = type_named(name, value);
+      native_fp8 |= type.native_fp8;
+      value = codegen::name_of(type.dtype);
+    } else if (name.size() == 1) {
+      value = respell_size(name, value);
+    } else if (contains(name, "batch") || contains(name, "stride") || starts_with(name, "ld") ||
+               name == "groups") {
+      value = std::to_string(whole_number(name, value));
+    } else if (name == "pointer_arrays") {
+      value = truth_value(name, value) ? "true" : "false";
+    } else if (name != "epilogue" && name != "operand_types") {
+      value = lower_case(value);
+    }
+  }
+  return native_fp8;
+}
+
+}  // namespace ck_jit::tools

@@ -1,0 +1,78 @@
+// Small operations on text that the readers share.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ck_jit::tools {
+
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+inline bool starts_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), text) != choices.end();
+}
+
+/// Each removes the affix if it is there, and says whether it was.
+inline bool drop_prefix(std::string_view& text, std::string_view prefix) {
+  if (!starts_with(text, prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+inline bool drop_suffix(std::string_view& text, std::string_view suffix) {
+  if (text.size() < suffix.size() || text.substr(text.size() - suffix.size()) != suffix) {
+    return false;
+  }
+  text.remove_suffix(suffix.size());
+  return true;
+}
+
+/// Also of the no-break spaces of pasted text, and the marks that joining files leaves inside one.
+inline std::string_view trimmed(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\n", "\xc2\xa0", kByteOrderMark.data()}) {
+      drop_prefix(text, space);
+      drop_suffix(text, space);
+    }
+  }
+  return text;
+}
+
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// The runs of characters between separators; none is empty.
+inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (std::size_t start = 0, i = 0; i <= text.size(); ++i) {
+    const auto separates = [&](char separator) { return separator == text[i]; };
+    if (i < text.size() && std::none_of(separators.begin(), separators.end(), separates)) continue;
+    if (i > start) words.push_back(text.substr(start, i - start));
+    start = i + 1;
+  }
+  return words;
+}
+
+/// For a message: in quotes, short, and with nothing that steers a terminal.
+inline std::string in_quotes(std::string_view text) {
+  constexpr std::size_t kShown = 60;
+  std::string shown(text.substr(0, kShown));
+  std::replace_if(shown.begin(), shown.end(), [](unsigned char c) { return c < ' '; }, '?');
+  return "'" + shown + (text.size() > kShown ? "...'" : "'");
+}
+
+}  // namespace ck_jit::tools
