@@ -1,0 +1,35 @@
+// The vendor's library that `ck-jit bench` times beside ours. It is opened at run time.
+#pragma once
+
+#include <ck_jit/types.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "src/platform/platform.hpp"
+
+namespace ck_jit::tools {
+
+inline constexpr std::size_t kPeerWorkspaceBytes = std::size_t{32} << 20;
+
+/// Launches one product on a stream that may be under capture.
+using Product = std::function<void(const GemmArgs&, runtime::Stream)>;
+
+class Peer {
+ public:
+  virtual ~Peer() = default;
+  virtual std::string_view name() const = 0;
+
+  /// Up to `count` ways to run the product, the library's first choice first; none if it cannot.
+  /// `problem` is a Trial's launched(), and `args` are like those of every later launch.
+  virtual std::vector<Product> choices(const GemmProblem& problem, const GemmArgs& args,
+                                       int count) = 0;
+};
+
+/// Throws an Error if the library cannot be opened.
+std::unique_ptr<Peer> open_cublaslt(runtime::Platform& platform);
+
+}  // namespace ck_jit::tools
