@@ -7,5 +7,6 @@ int main(int argc, char** argv) {
     add_info(program);
     add_inspect(program);
     add_verify(program);
+    add_bench(program);
   });
 }

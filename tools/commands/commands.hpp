@@ -5,6 +5,7 @@
 
 namespace ck_jit::tools {
 
+void add_bench(Command& program);
 void add_info(Command& program);
 void add_inspect(Command& program);
 void add_verify(Command& program);
