@@ -52,6 +52,7 @@ class GemmFamily {
  private:
   Target target_;
   GemmProblem spelling_;
+  Signature written_;  // before it was transposed
   Signature signature_;
   bool transposed_ = false;
 };

@@ -40,6 +40,10 @@ struct Signature {
 
   /// The type of the sums: f32, f64 or i32.
   DType sum_type() const;
+  /// The main loop turns B into (B - zero) * scale. Other scales of weights wait for the epilogue.
+  bool scales_weights() const;
+  /// The main loop multiplies the sum of each group along k by A's and B's factors.
+  bool scales_partial_sums() const;
   /// Columns of B for each column of D.
   int b_columns_per_output() const { return epilogue.gated ? 2 : 1; }
 };

@@ -3,7 +3,9 @@
 
 #include <ck_jit/types.hpp>
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "codegen/expression.hpp"
 
@@ -29,6 +31,34 @@ bool has_quantised_weights(DType a, DType b);
 struct Shape {
   std::int64_t rows = 0, columns = 0;
 };
+
+constexpr Layout flipped(Layout layout) {
+  return layout == Layout::row_major ? Layout::col_major : Layout::row_major;
+}
+
+constexpr char letter_of(Layout layout) { return layout == Layout::row_major ? 'r' : 'c'; }
+
+inline constexpr std::array<std::string_view, 5> kScalingNames = {"none", "tensor", "channel",
+                                                                  "group", "block"};
+
+constexpr std::string_view name_of(Scaling scaling) {
+  return kScalingNames[static_cast<std::size_t>(scaling)];
+}
+
+constexpr bool varies_along_k(const Scale& scale) {
+  return scale.scaling == Scaling::group || scale.scaling == Scaling::block;
+}
+
+// The checks that a problem and each of its launches share. `name` is the field's own.
+
+void check_size(const char* name, std::int64_t size);
+void check_range(const char* name, const SizeRange& range);
+void check_batch(std::int64_t batch, std::int64_t outer_batch);
+/// Gives the leading dimension, which for an `ld` of 0 is the packed one.
+std::int64_t checked_ld(const char* name, std::int64_t ld, Layout layout, Shape shape);
+/// Gives the stride, which for an unset one is `packed`.
+std::int64_t checked_stride(const char* name, std::int64_t stride, std::int64_t packed);
+void check_group_size(const char* name, const Scale& scale, std::int64_t k);
 
 /// The factors of one A (m x k) or one B (k x n, or k x 2n if gated).
 Shape a_scale_shape(const Scale& scale, std::int64_t m, std::int64_t k);

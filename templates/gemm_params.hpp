@@ -13,6 +13,9 @@ using i64 = long long;
 
 constexpr int kMaxOperands = 8;
 
+// Split-K: the columns that a row of partial sums is padded to, and how the adding kernel is cut.
+constexpr u32 kPartialPadding = 8, kPartialRun = 4, kPartialThreads = 64;
+
 // Strides count elements, and 0 broadcasts.
 struct MatrixRef {
   u64 address;
@@ -34,6 +37,7 @@ struct OperandRef {
 struct GemmParams {
   MatrixRef a, b, c, d;
   u32 m, n, k;  // k is 0 if alpha is, so that A and B stay unread
+  u32 declared_k;
   u32 batch, outer_batch;
   u32 pointer_arrays;
   double alpha, beta;

@@ -1,0 +1,238 @@
+#include "codegen/gemm_family.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "codegen/errors.hpp"
+#include "codegen/gemm_arguments.hpp"
+#include "codegen/main_loop.hpp"
+#include "codegen/problem.hpp"
+#include "codegen/tiled/tiled_loop.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+// Band b ends at 8 << b. The last has no end, and its kernel is chosen for 8192.
+constexpr int kBands = 11;
+
+constexpr std::int64_t band_size(int band) { return std::int64_t{8} << band; }
+
+int band_of(std::int64_t size) {
+  int band = 0;
+  while (band < kBands - 1 && band_size(band) < size) ++band;
+  return band;
+}
+
+constexpr std::array<std::int64_t Sizes::*, 3> kDimensions = {&Sizes::m, &Sizes::n, &Sizes::k};
+
+// A cell's number has one digit to the base kBands for each dynamic size.
+int cell_at(const Sizes& compiled, const Sizes& sizes) {
+  int cell = 0;
+  for (const auto dimension : kDimensions) {
+    if (compiled.*dimension == kDynamic) cell = cell * kBands + band_of(sizes.*dimension);
+  }
+  return cell;
+}
+
+Sizes typical_sizes(Sizes sizes, int cell) {
+  for (auto dimension = kDimensions.rbegin(); dimension != kDimensions.rend(); ++dimension) {
+    if (sizes.**dimension != kDynamic) continue;
+    sizes.** dimension = band_size(cell % kBands);
+    cell /= kBands;
+  }
+  return sizes;
+}
+
+Sizes compiled_sizes(const GemmProblem& p) {
+  const auto compiled = [](std::int64_t size, const SizeRange& range, bool outer) {
+    const bool automatic = range.sizing == Sizing::automatic;
+    return range.sizing == Sizing::dynamic || (automatic && outer) ? kDynamic : size;
+  };
+  const bool by_columns = p.d.layout == Layout::col_major;
+  return {compiled(p.m, p.m_range, !by_columns), compiled(p.n, p.n_range, by_columns),
+          compiled(p.k, p.k_range, false)};
+}
+
+Sizes range_ends(const GemmProblem& p, std::int64_t SizeRange::* end, bool transposed) {
+  const auto pick = [&](std::int64_t size, const SizeRange& range) {
+    return range.sizing == Sizing::dynamic ? range.*end : size;
+  };
+  Sizes sizes = {pick(p.m, p.m_range), pick(p.n, p.n_range), pick(p.k, p.k_range)};
+  if (transposed) std::swap(sizes.m, sizes.n);
+  return sizes;
+}
+
+// D = A * B is stored column-major exactly as B' * A' is stored row-major.
+void transpose(Signature& s) {
+  std::swap(s.sizes.m, s.sizes.n);
+  std::swap(s.a, s.b);
+  std::swap(s.a_scale, s.b_scale);
+  for (MatrixType* matrix : {&s.a, &s.b, &s.c, &s.d}) matrix->layout = flipped(matrix->layout);
+  for (Scale* scale : {&s.a_scale, &s.b_scale}) scale->layout = flipped(scale->layout);
+  for (ExpressionOperand& operand : s.epilogue.operands) {
+    operand.layout = flipped(operand.layout);
+    if (operand.indexing == Indexing::by_row) {
+      operand.indexing = Indexing::by_column;
+    } else if (operand.indexing == Indexing::by_column) {
+      operand.indexing = Indexing::by_row;
+    }
+  }
+}
+
+bool operator==(const Scale& x, const Scale& y) {
+  return x.scaling == y.scaling && x.size == y.size && x.dtype == y.dtype && x.layout == y.layout &&
+         x.zero_points == y.zero_points;
+}
+
+bool same_type(const Matrix& x, const Matrix& y) {
+  return x.dtype == y.dtype && x.layout == y.layout;
+}
+
+std::int64_t type_code(const Matrix& matrix) {
+  return static_cast<std::int64_t>(matrix.dtype) * 4 + static_cast<std::int64_t>(matrix.layout);
+}
+
+}  // namespace
+
+GemmFamily::GemmFamily(Target target, const GemmProblem& problem)
+    : target_(std::move(target)), spelling_(problem) {
+  const GemmProblem p = resolve(problem);
+  const auto type_of = [](const Matrix& matrix) { return MatrixType{matrix.dtype, matrix.layout}; };
+  signature_ = {compiled_sizes(p), type_of(p.a), type_of(p.b), type_of(p.c),  type_of(p.d), p.math,
+                p.a_scale,         p.b_scale,    p.groups,     epilogue_of(p)};
+  written_ = signature_;
+  transposed_ = p.d.layout == Layout::col_major && !signature_.epilogue.gated &&
+                p.groups.grouping == Grouping::none && !has_quantised_weights(p.a.dtype, p.b.dtype);
+  if (transposed_) transpose(signature_);
+}
+
+std::uint64_t GemmFamily::hash(const GemmProblem& p) {
+  const Sizes sizes = compiled_sizes(p);
+  const std::array<std::int64_t, 8> words = {
+      sizes.m,        sizes.n,        sizes.k,        type_code(p.a),
+      type_code(p.b), type_code(p.d), p.groups.count, static_cast<int>(p.b_scale.scaling)};
+  const std::uint64_t hash = XXH3_64bits(words.data(), sizeof(words));
+  return p.epilogue.empty() ? hash : hash ^ XXH3_64bits(p.epilogue.data(), p.epilogue.size());
+}
+
+bool GemmFamily::contains(const GemmProblem& p) const {
+  const GemmProblem& own = spelling_;
+  const Sizes sizes = compiled_sizes(p);
+  const auto same_operand = [](const OperandType& x, const OperandType& y) {
+    return x.name == y.name && x.dtype == y.dtype && x.layout == y.layout;
+  };
+  return sizes.m == written_.sizes.m && sizes.n == written_.sizes.n &&
+         sizes.k == written_.sizes.k && same_type(p.a, own.a) && same_type(p.b, own.b) &&
+         same_type(p.c, own.c) && same_type(p.d, own.d) && p.math == own.math &&
+         p.a_scale == own.a_scale && p.b_scale == own.b_scale &&
+         p.groups.grouping == own.groups.grouping && p.groups.count == own.groups.count &&
+         p.epilogue == own.epilogue &&
+         std::equal(p.operand_types.begin(), p.operand_types.end(), own.operand_types.begin(),
+                    own.operand_types.end(), same_operand);
+}
+
+bool GemmFamily::bind(const GemmProblem& problem, const ck_jit_gemm_args& args,
+                      GemmParams& call) const {
+  if (!bind_arguments(written_, problem, args, call)) return false;
+  if (transposed_) {
+    std::swap(call.m, call.n);
+    std::swap(call.a, call.b);
+    std::swap(call.a_scale, call.b_scale);
+  }
+  return true;
+}
+
+int GemmFamily::cell_of(const GemmParams& call) const {
+  // Not call.k, which an alpha of 0 sets to 0: that must not ask for a kernel out of the range.
+  return cell_at(signature_.sizes, {call.m, call.n, call.declared_k});
+}
+
+int GemmFamily::cell_count() const {
+  return cell_at(signature_.sizes, {max_size, max_size, max_size}) + 1;
+}
+
+std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
+  const Sizes low = range_ends(problem, &SizeRange::min, transposed_);
+  const Sizes high = range_ends(problem, &SizeRange::max, transposed_);
+  std::vector<int> cells;
+  for (int cell = 0; cell < cell_count(); ++cell) {
+    const Sizes sizes = typical_sizes(signature_.sizes, cell);
+    const auto within = [&](std::int64_t Sizes::* dimension) {
+      const int band = band_of(sizes.*dimension);
+      return band_of(low.*dimension) <= band && band <= band_of(high.*dimension);
+    };
+    if (std::all_of(kDimensions.begin(), kDimensions.end(), within)) cells.push_back(cell);
+  }
+  return cells;
+}
+
+Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int cell) const {
+  Sizes largest = range_ends(problem, &SizeRange::max, transposed_);
+  const Sizes typical = typical_sizes(signature_.sizes, cell);
+  for (const auto dimension : kDimensions) {
+    if (band_of(typical.*dimension) == kBands - 1) continue;
+    largest.*dimension = std::min(largest.*dimension, typical.*dimension);
+  }
+  return largest;
+}
+
+std::string GemmFamily::cell_name(int cell) const {
+  const Sizes sizes = typical_sizes(signature_.sizes, cell);
+  return fmt::format("gemm_{}_at_{}x{}x{}", to_text(signature_), sizes.m, sizes.n, sizes.k);
+}
+
+std::vector<GemmKernel> GemmFamily::candidates(int cell) const {
+  const Menu menu = cell_count() > kBands ? Menu::short_list : Menu::full;
+  const Sizes sizes = typical_sizes(signature_.sizes, cell);
+  std::vector<Tile> tiles;
+  for (const MainLoop* loop : main_loops()) {
+    if (tiles.empty()) tiles = loop->tiles(target_, signature_, menu);
+  }
+
+  GemmKernel kernel{target_, signature_, {}};
+  std::vector<std::pair<double, std::size_t>> ranking;
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    kernel.tile = tiles[i];
+    ranking.emplace_back(kernel.seconds(sizes, 1, target_.hardware.compute_units), i);
+  }
+  std::sort(ranking.begin(), ranking.end());
+
+  std::vector<GemmKernel> kernels;
+  kernels.reserve(ranking.size());
+  for (const auto& [seconds, i] : ranking) kernels.push_back({target_, signature_, tiles[i]});
+  return kernels;
+}
+
+GemmKernel GemmFamily::kernel(int cell) const { return candidates(cell).at(0); }
+
+GemmKernel GemmFamily::generic_kernel() const {
+  Signature signature = signature_;
+  signature.sizes = {kDynamic, kDynamic, kDynamic};
+  return {target_, signature, generic_tile(target_, signature)};
+}
+
+bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const GemmParams& call,
+                     int compute_units) {
+  const std::int64_t members = std::int64_t{call.batch} * call.outer_batch;
+  const Sizes sizes = {call.m, call.n, call.k};
+  return members > 1 && generic.seconds(sizes, members, compute_units) <
+                            special.seconds(sizes, members, compute_units);
+}
+
+std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem) {
+  const GemmFamily family(target, problem);
+  std::vector<GemmKernel> kernels;
+  std::set<std::string> tiles;
+  for (const int cell : family.cells(problem)) {
+    GemmKernel kernel = family.kernel(cell);
+    if (tiles.insert(to_text(kernel.tile)).second) kernels.push_back(std::move(kernel));
+  }
+  kernels.push_back(family.generic_kernel());
+  return kernels;
+}
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,13 @@
+#include "codegen/main_loop.hpp"
+
+#include "codegen/tiled/tiled_loop.hpp"
+
+namespace ck_jit::codegen {
+
+const std::vector<const MainLoop*>& main_loops() {
+  // Never destroyed, as a compile may still run when the process exits.
+  static const auto* loops = new std::vector<const MainLoop*>{&tiled_loop()};
+  return *loops;
+}
+
+}  // namespace ck_jit::codegen

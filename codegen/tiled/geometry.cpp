@@ -1,0 +1,115 @@
+#include "codegen/tiled/geometry.hpp"
+
+#include <algorithm>
+
+#include "codegen/dtype.hpp"
+#include "codegen/problem.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+constexpr int kSimds = 4;  // of a CU, a WGP or an SM
+constexpr int kVectorRegisters = 256;
+
+bool has_accumulator_registers(Isa isa) { return isa >= Isa::cdna1 && isa <= Isa::cdna4; }
+bool is_rdna(Isa isa) { return isa >= Isa::rdna1 && isa <= Isa::rdna4; }
+
+int sum_registers(const Geometry& g) {
+  return g.fragments_m * g.fragments_n * g.lane_sums * bits_of(g.instruction.partial_type()) / 32;
+}
+
+// The loads in flight, their offsets and factors, and the LDS addresses that they go to.
+int staging_registers(const Geometry& g, bool is_b) {
+  const Signature& s = g.signature;
+  const int vector = vector_length(is_b ? s.b.dtype : s.a.dtype);
+  const std::int64_t elements = (is_b ? g.tile.n : g.tile.m) * g.tile.k;
+  const bool along_k = is_along_k(s, is_b);
+  const std::int64_t piece_loads = along_k ? 1 : vector_length(g.instruction.a);
+  std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.threads);
+  if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
+  const std::int64_t pieces = ceil_div(loads, piece_loads);
+  const std::int64_t factors = is_b && s.scales_weights() ? pieces * (along_k ? 1 : vector) * 4 : 0;
+  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors +
+                          (along_k ? 2 + g.steps : pieces * 8 + g.steps * 4));
+}
+
+}  // namespace
+
+int vector_length(DType type) { return 128 / bits_of(type); }
+
+bool is_along_k(const Signature& signature, bool is_b) {
+  return is_b ? signature.b.layout == Layout::col_major : signature.a.layout == Layout::row_major;
+}
+
+Geometry::Geometry(const Target& target, const Signature& of_signature, const Tile& of_tile)
+    : hardware(target.hardware),
+      signature(of_signature),
+      tile(of_tile),
+      instruction(instruction_for(target, signature)),
+      threads(tile.waves_m * tile.waves_n * hardware.wave_size),
+      fragments_m(tile.m / tile.waves_m / instruction.rows(hardware.wave_size)),
+      fragments_n(tile.n / tile.waves_n / instruction.columns()),
+      lane_sums(instruction.rows(hardware.wave_size) * instruction.columns() / hardware.wave_size),
+      line_bytes(tile.k * bits_of(instruction.a) / 8),
+      steps(line_bytes / (instruction.fragment_bytes() * instruction.lane_groups)) {}
+
+int Geometry::lds_bytes() const {
+  const int pass_rows = tile.waves_m * instruction.rows(hardware.wave_size);
+  const auto output = bytes_of(signature.sum_type(), std::int64_t{pass_rows} * (tile.n + 4));
+  return std::max((tile.m + tile.n) * line_bytes, static_cast<int>(output));
+}
+
+int Geometry::registers() const {
+  constexpr int kBookkeeping = 16;
+  int fragments = (fragments_m + fragments_n) * instruction.fragment_bytes() / 4;
+  if (tile.stages == kPipelined) {
+    fragments *= 2;
+  } else if (instruction.lanes == Lanes::alone && bits_of(instruction.a) < 32) {
+    fragments += fragments / 2;  // widened elements
+  }
+  const int scaled = signature.scales_partial_sums()
+                         ? sum_registers(*this) + 3 * (fragments_m + fragments_n * lane_sums)
+                         : 0;
+  const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
+  const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
+  return sum_registers(*this) + scaled + std::max(loop, epilogue) + kBookkeeping;
+}
+
+int Geometry::waves_per_simd() const {
+  const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, kSimds));
+  // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
+  const bool unified = hardware.isa >= Isa::cdna2 && hardware.isa <= Isa::cdna4;
+  return std::max(own, unified && registers() <= 200 ? 2 : 1);
+}
+
+int Geometry::residents() const {
+  constexpr int kMostWaves = 8;
+  const int by_lds = hardware.lds_bytes / lds_bytes() * (is_rdna(hardware.isa) ? 2 : 1);
+  const int waves = std::min(hardware.registers / registers(), kMostWaves) * kSimds;
+  return std::max(1, std::min(by_lds, waves / (tile.waves_m * tile.waves_n)));
+}
+
+bool Geometry::fits() const {
+  const int half_n = tile.n / signature.b_columns_per_output();
+  const bool divides =
+      fragments_m * tile.waves_m * instruction.rows(hardware.wave_size) == tile.m &&
+      fragments_n * tile.waves_n * instruction.columns() == tile.n && half_n % 16 == 0 &&
+      tile.m % 16 == 0 && (instruction.lanes != Lanes::paired_rows || fragments_m % 2 == 0) &&
+      steps >= (tile.stages == kPipelined ? 2 : 1);
+  const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
+  if (!divides || (signature.scales_partial_sums() && scale.size % tile.k != 0)) return false;
+
+  const int available = hardware.registers / waves_per_simd();
+  const bool apart = has_accumulator_registers(hardware.isa) && instruction.lanes != Lanes::alone;
+  const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
+  return lds_bytes() <= hardware.lds_bytes && registers() <= available &&
+         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) < kVectorRegisters;
+}
+
+std::int64_t Geometry::blocks(std::int64_t m, std::int64_t n) const {
+  const std::int64_t groups = signature.groups.count;
+  return (groups > 0 ? m / tile.m + groups : ceil_div(m, tile.m)) *
+         ceil_div(n, tile.n / signature.b_columns_per_output());
+}
+
+}  // namespace ck_jit::codegen

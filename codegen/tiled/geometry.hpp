@@ -1,0 +1,45 @@
+// What follows from a tile and its instruction. templates/tiled/ derives the same on the device.
+#pragma once
+
+#include <cstdint>
+
+#include "codegen/gemm_kernel.hpp"
+#include "codegen/tiled/instruction.hpp"
+
+namespace ck_jit::codegen {
+
+/// Tile::stages of the two schedules in templates/tiled/gemm.hpp.
+inline constexpr int kPlain = 1, kPipelined = 2;
+
+/// Elements of one 16-byte load.
+int vector_length(DType type);
+bool is_along_k(const Signature& signature, bool is_b);
+
+struct Geometry {
+  Geometry(const Target& target, const Signature& signature, const Tile& tile);
+
+  const Hardware& hardware;
+  const Signature& signature;
+  const Tile& tile;
+  const Instruction& instruction;
+  int threads;
+  int fragments_m, fragments_n;
+  int lane_sums;
+  int line_bytes;
+  int steps;
+
+  int lds_bytes() const;
+  /// An estimate, on the safe side, of what a lane needs.
+  int registers() const;
+  /// The waves for which the compiler must leave room on a SIMD.
+  int waves_per_simd() const;
+  /// Workgroups that run on one compute unit at once.
+  int residents() const;
+  /// The templates can be built with this tile, and it fits the target.
+  bool fits() const;
+
+  /// Workgroups for one slice of one product, spare ones between groups included.
+  std::int64_t blocks(std::int64_t m, std::int64_t n) const;
+};
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,75 @@
+#include "codegen/tiled/tiled_source.hpp"
+
+#include "codegen/dtype.hpp"
+#include "codegen/embedded.hpp"
+#include "codegen/emit.hpp"
+#include "codegen/errors.hpp"
+#include "codegen/tiled/geometry.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+// templates/tiled/tile_constants.hpp is a sample of these two.
+
+std::string tile_source(const Geometry& g) {
+  const Tile& t = g.tile;
+  return fmt::format(R"(constexpr u32 kTileM = {}, kTileN = {}, kTileK = {};
+constexpr u32 kWavesM = {}, kWavesN = {}, kWaveSize = {};
+constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
+constexpr u32 kChiplets = {};
+constexpr u32 kBankChunks = {};
+constexpr u32 kLdsBytes = {};
+
+)",
+                     t.m, t.n, t.k, t.waves_m, t.waves_n, g.hardware.wave_size,
+                     t.stages == kPipelined, t.splits, t.generic, g.hardware.chiplets,
+                     g.hardware.isa == Isa::cdna4 ? 16 : 8, g.lds_bytes());
+}
+
+std::string instruction_source(const Geometry& g) {
+  const Instruction& x = g.instruction;
+  return fmt::format(R"(constexpr Type kLdsTypeA = Type::{}, kLdsTypeB = Type::{};
+constexpr u32 kRows = {}, kColumns = {}, kLaneGroups = {};
+constexpr bool kLanesMultiplyAlone = {}, kInterleavedSums = {}, kPairsRows = {};
+using Slice = {};
+using Partial = {};
+using Sums = Vector<Partial, {}>;
+
+CK_DEVICE void issue(Slice a, [[maybe_unused]] Slice a2, Slice b, Sums& sums,
+                     [[maybe_unused]] Sums& sums2) {{
+  {}
+}}
+)",
+                     name_of(x.a), name_of(x.b), x.rows(g.hardware.wave_size), x.columns(),
+                     x.lane_groups, x.lanes == Lanes::alone, x.lanes == Lanes::interleaved,
+                     x.lanes == Lanes::paired_rows, x.slice, device_scalar(x.partial_type()),
+                     g.lane_sums, fmt::format(fmt::runtime(x.statement), x.name));
+}
+
+void add_entry(Source& source, const std::string& name, int threads, int waves_per_simd,
+               std::string_view body) {
+  source.text += fmt::format(
+      "CK_KERNEL({}, {}, {}, ck_jit::device::GemmParams) {{\n  ck_jit::device::{}(argument);\n}}\n",
+      name, threads, waves_per_simd, body);
+  source.entries.push_back(name);
+}
+
+}  // namespace
+
+Source tiled_source(const GemmKernel& kernel) {
+  const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
+  Source source = emit_common(kernel);
+  source.text += template_text("split_k.hpp");
+  source.text += in_device_namespace(tile_source(geometry) + instruction_source(geometry));
+  for (const char* name : {"tiled/lds_tile.hpp", "tiled/stager.hpp", "tiled/wave_tile.hpp",
+                           "tiled/output.hpp", "tiled/gemm.hpp"}) {
+    source.text += template_text(name);
+  }
+  add_entry(source, kernel.name(), geometry.threads, geometry.waves_per_simd(), "tiled_gemm");
+  if (kernel.tile.splits) {
+    add_entry(source, kernel.name() + "_add", device::kPartialThreads, 1, "add_partial_sums");
+  }
+  return source;
+}
+
+}  // namespace ck_jit::codegen

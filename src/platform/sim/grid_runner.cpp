@@ -1,0 +1,168 @@
+#include "src/platform/sim/grid_runner.hpp"
+
+#include <algorithm>
+#include <boost/context/fiber.hpp>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "codegen/errors.hpp"
+#include "src/platform/sim/guarded_memory.hpp"
+#include "src/platform/sim/matrix_model.hpp"
+
+namespace ck_jit::runtime::sim {
+namespace {
+
+using boost::context::fiber;
+using device::sim::Machine;
+using device::sim::MatrixCall;
+
+// Not a power of two, which would put the top of every stack in the same few cache sets.
+constexpr std::size_t kStackBytes = 128 * 1024 + 576;
+
+// A lane's stack outlives its fiber.
+struct BorrowedStack {
+  unsigned char* bottom;
+
+  boost::context::stack_context allocate() const {
+    boost::context::stack_context stack;
+    stack.size = kStackBytes;
+    stack.sp = bottom + kStackBytes;
+    return stack;
+  }
+  void deallocate(boost::context::stack_context& /*stack*/) const noexcept {}
+};
+
+enum class Stop { at_barrier, at_multiply, finished };
+
+class Workgroup : Machine {
+ public:
+  Workgroup(const codegen::Hardware& hardware, Entry entry, std::uint32_t threads,
+            const void* argument, Traffic* traffic)
+      : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_lds, on_trace},
+        hardware_(hardware),
+        traffic_(traffic),
+        stacks_(threads * kStackBytes),
+        calls_(threads),
+        touches_(threads) {
+    for (std::uint32_t lane = 0; lane < threads; ++lane) {
+      lanes_.emplace_back(std::allocator_arg, BorrowedStack{stacks_.data() + lane * kStackBytes},
+                          [this, entry, argument](fiber&& scheduler) {
+                            scheduler_ = std::move(scheduler);
+                            while (!closing_) {
+                              entry(this, argument);
+                              stop(Stop::finished);
+                            }
+                            return std::move(scheduler_);
+                          });
+    }
+  }
+
+  ~Workgroup() {
+    // After an error the lanes are inside the kernel, and the fibers unwind them.
+    closing_ = true;
+    for (fiber& lane : lanes_) {
+      if (!running_) lane = std::move(lane).resume();
+    }
+  }
+
+  Workgroup(const Workgroup&) = delete;
+  Workgroup& operator=(const Workgroup&) = delete;
+
+  void run(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+    block[0] = x, block[1] = y, block[2] = z;
+    if (lds_) std::memset(lds_->data(), 0xff, lds_->size());
+    std::vector<int> waves(lanes_.size() / hardware_.wave_size);
+    std::iota(waves.begin(), waves.end(), 0);
+    running_ = true;
+    while (!waves.empty()) {
+      std::shuffle(waves.begin(), waves.end(), random_);
+      const auto finishes = [&](int wave) { return run_wave(wave) == Stop::finished; };
+      waves.erase(std::remove_if(waves.begin(), waves.end(), finishes), waves.end());
+    }
+    running_ = false;
+  }
+
+ private:
+  Stop run_wave(int wave) {
+    const int first = wave * hardware_.wave_size, end = first + hardware_.wave_size;
+    while (true) {
+      std::optional<Stop> reason;
+      for (int lane = first; lane < end; ++lane) {
+        thread = lane;
+        lanes_[lane] = std::move(lanes_[lane]).resume();
+        if (reason.value_or(stop_) != stop_) {
+          fail(Status::device_error, "a wave's lanes diverged at a barrier or matrix instruction");
+        }
+        reason = stop_;
+      }
+      if (traffic_ != nullptr) {
+        count_traffic(hardware_.isa, &touches_[first], hardware_.wave_size, *traffic_);
+        for (int lane = first; lane < end; ++lane) touches_[lane].clear();
+      }
+      if (stop_ != Stop::at_multiply) return stop_;
+      sim::multiply(hardware_.isa, &calls_[first]);
+    }
+  }
+
+  void stop(Stop reason) {
+    stop_ = reason;
+    scheduler_ = std::move(scheduler_).resume();
+  }
+
+  static Workgroup& self(Machine* machine) { return *static_cast<Workgroup*>(machine); }
+
+  static void on_barrier(Machine* machine) { self(machine).stop(Stop::at_barrier); }
+
+  static void on_multiply(Machine* machine, const MatrixCall* call) {
+    self(machine).calls_[machine->thread] = call;
+    self(machine).stop(Stop::at_multiply);
+  }
+
+  static device::u8* on_lds(Machine* machine, device::u32 bytes) {
+    std::optional<GuardedMemory>& lds = self(machine).lds_;
+    if (!lds) std::memset(lds.emplace(bytes).data(), 0xff, bytes);
+    return lds->data();
+  }
+
+  static void on_trace(Machine* machine, device::sim::Access access, const void* address,
+                       device::u32 bytes) {
+    self(machine).touches_[machine->thread].push_back(
+        {access, reinterpret_cast<std::uintptr_t>(address), bytes});
+  }
+
+  const codegen::Hardware& hardware_;
+  Traffic* traffic_;
+  GuardedMemory stacks_;
+  std::optional<GuardedMemory> lds_;
+  std::vector<const MatrixCall*> calls_;
+  std::vector<std::vector<Touch>> touches_;
+  fiber scheduler_;
+  std::vector<fiber> lanes_;
+  Stop stop_ = Stop::finished;
+  bool running_ = false, closing_ = false;
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+};
+
+}  // namespace
+
+void run_grid(const codegen::Hardware& hardware, Entry entry, const codegen::Grid& grid,
+              const void* argument, Traffic* traffic) {
+  const auto [width, height, depth] = grid.blocks;
+  if (width == 0 || height == 0 || depth == 0 || height > 65535 || depth > 65535 ||
+      std::uint64_t{width} * grid.threads > UINT32_MAX || grid.threads % hardware.wave_size != 0) {
+    fail(Status::device_error, "HIP cannot launch {} x {} x {} blocks of {} threads", width, height,
+         depth, grid.threads);
+  }
+  Workgroup workgroup(hardware, entry, grid.threads, argument, traffic);
+  for (std::uint32_t z = 0; z < depth; ++z) {
+    for (std::uint32_t y = 0; y < height; ++y) {
+      for (std::uint32_t x = 0; x < width; ++x) workgroup.run(x, y, z);
+    }
+  }
+}
+
+}  // namespace ck_jit::runtime::sim
