@@ -116,7 +116,10 @@ Toolchain Target::toolchain() const {
 
 Target parse_target(std::string_view id) {
   std::string_view rest = id;
-  if (take_prefix(rest, "sm_")) return {std::string(id), "", false, nvidia_hardware(id, rest)};
+  // compute_80 is NVRTC's name for PTX, which later GPUs run too.
+  if (take_prefix(rest, "sm_") || take_prefix(rest, "compute_")) {
+    return {std::string(id), "", false, nvidia_hardware(id, rest)};
+  }
 
   const bool simulated = take_prefix(rest, "sim:");
   const std::string_view processor = rest.substr(0, rest.find(':'));
