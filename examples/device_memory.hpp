@@ -1,5 +1,5 @@
-// Device memory for an example that builds with no ROCm. Your own application has <hip/hip_runtime.h>
-// and needs none of this: ck_jit takes any pointer from hipMalloc.
+// Device memory for an example that builds with no ROCm. Your own application has
+// <hip/hip_runtime.h> and needs none of this: ck_jit takes any pointer from hipMalloc.
 #pragma once
 
 #include <dlfcn.h>
@@ -15,7 +15,8 @@ class DeviceMemory {
   explicit DeviceMemory(bool simulated) {
     if (simulated) return;
     for (const char* version : {"", ".5", ".6", ".7", ".8", ".9", ".10"}) {
-      if (open(std::string("libamdhip64.so") + version, "hipMalloc", "hipMemcpyHtoD", "hipMemcpyDtoH")) {
+      if (open(std::string("libamdhip64.so") + version, "hipMalloc", "hipMemcpyHtoD",
+               "hipMemcpyDtoH")) {
         return;
       }
     }

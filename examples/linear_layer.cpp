@@ -42,7 +42,8 @@ std::int64_t count_wrong(const ck_jit::GemmProblem& p, const std::vector<Bf16>& 
         sum += double{to_float(x[row * p.k + i])} * to_float(w[column * p.k + i]);
       }
       // bf16 keeps 8 bits of a sum that was taken in f32.
-      const bool right = std::abs(to_float(y[row * p.n + column]) - sum) <= std::abs(sum) / 256 + 0.01;
+      const bool right =
+          std::abs(to_float(y[row * p.n + column]) - sum) <= std::abs(sum) / 256 + 0.01;
       wrong += right ? 0 : 1;
     }
   }
@@ -95,7 +96,8 @@ int main() try {
   const std::int64_t wrong = count_wrong(problem, x, w, y);
   std::cout << problem.m << " x " << problem.n << " x " << problem.k << " in bf16 took "
             << elapsed.count() << " s. Kernels compiled: " << counters.compiles
-            << ", from the cache: " << counters.user_cache_hits + counters.system_cache_hits << ".\n"
+            << ", from the cache: " << counters.user_cache_hits + counters.system_cache_hits
+            << ".\n"
             << y.size() - wrong << " of " << y.size() << " results are right.\n";
   return wrong == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {

@@ -187,9 +187,7 @@ class BlasCall {
     }
     set("a_scale", scaling("scaleb"));
     set("b_scale", b_scale);
-    if (is_set({"scalec"}) && text({"beta"}).find_first_not_of("0.") != Text::npos) {
-      throw ForeignCall{"a scale of C"};
-    }
+    if (is_set({"scalec"})) throw ForeignCall{"a scale of C"};
   }
 
   void read_epilogue() {
@@ -208,7 +206,7 @@ class BlasCall {
       describe("bias", text({"bias_type"}));
     }
     if (is_set({"use_e"})) {
-      epilogue = fmt::format("save(aux, {})", epilogue);
+      epilogue = fmt::format("save(aux[m,n], {})", epilogue);
       describe("aux", text({"aux_type"}));
     }
     static const std::map<Text, Text> activations = {

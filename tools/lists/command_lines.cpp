@@ -14,9 +14,8 @@ using Text = std::string_view;
 
 /// The words up to where the shell's syntax, a colour code or a JSON log's string takes over.
 std::vector<Text> arguments_of(Text command) {
-  std::size_t end = 0;
-  while (end < command.size() && !contains("|;&>#\\\x1b", command.substr(end, 1))) ++end;
-  return words_of(command.substr(0, end), " \t=\"',}");
+  for (const char end : Text("|;&>#\\\x1b")) command = command.substr(0, command.find(end));
+  return words_of(command, " \t=\"',");
 }
 
 bool is_option(Text word) {

@@ -26,7 +26,9 @@ Text find_bench_command(Text line) {
       if (contains(command, option)) return command;
     }
   }
-  return {};
+  // Scripts keep the program's path in a variable.
+  const bool calls_gemm = line[0] == '$' && contains(line, " -f gemm");
+  return calls_gemm ? line : Text();
 }
 
 Text find_tunable_op(Text line) {
@@ -44,6 +46,16 @@ Text find_ck_profiler_command(Text line) {
 bool names_blas_function(Text text) {
   return contains(text, "rocblas_function") ||
          (contains(text, "matmul") && contains(text, "transA"));
+}
+
+/// Drops the numbers that may differ on every line, and are no part of the problem.
+void erase_incidentals(std::string& call) {
+  for (const Text name : {"--alpha ", "--beta ", "--solution_index ", "call_count: "}) {
+    std::size_t value = call.find(name);
+    if (value == Text::npos) continue;
+    value += name.size();
+    call.erase(value, call.find_first_not_of("0123456789+-.e", value) - value);
+  }
 }
 
 class LogReader {
@@ -131,6 +143,7 @@ class LogReader {
   bool read_call(Text call, std::int64_t line, CallReader reader) {
     recognised_ = true;
     key_ = call;
+    erase_incidentals(key_);
     if (const auto known = recent_calls_.find(key_); known != recent_calls_.end()) {
       if (!known->second.empty()) collector_.skip(line, known->second);
       return true;

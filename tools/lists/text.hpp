@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -57,10 +58,11 @@ inline std::string lower_case(std::string_view text) {
 
 /// The runs of characters between separators; none is empty.
 inline std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
+  std::array<bool, 256> separates = {};
+  for (const unsigned char separator : separators) separates[separator] = true;
   std::vector<std::string_view> words;
   for (std::size_t start = 0, i = 0; i <= text.size(); ++i) {
-    const auto separates = [&](char separator) { return separator == text[i]; };
-    if (i < text.size() && std::none_of(separators.begin(), separators.end(), separates)) continue;
+    if (i < text.size() && !separates[static_cast<unsigned char>(text[i])]) continue;
     if (i > start) words.push_back(text.substr(start, i - start));
     start = i + 1;
   }
