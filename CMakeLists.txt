@@ -3,6 +3,7 @@ project(ck_jit VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "GEMM kernels for AMD GPUs, written and compiled at run time")
 
 option(CK_JIT_BUILD_TESTS "Build the tests" OFF)
+option(CK_JIT_BUILD_EXAMPLES "Build the examples" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -37,4 +38,8 @@ add_subdirectory(tools)
 if(CK_JIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(CK_JIT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
 endif()
