@@ -37,16 +37,16 @@ constexpr int kBits = T == Type::f64                      ? 64
                                                           : 8;
 
 template <class T>
-CK_DEVICE constexpr T smaller(T x, T y) {
+constexpr T smaller(T x, T y) {
   return x < y ? x : y;
 }
 
 template <class T>
-CK_DEVICE constexpr T larger(T x, T y) {
+constexpr T larger(T x, T y) {
   return x > y ? x : y;
 }
 
-CK_DEVICE constexpr u32 ceil_div(u32 x, u32 y) { return (x + y - 1) / y; }
+constexpr u32 ceil_div(u32 x, u32 y) { return (x + y - 1) / y; }
 CK_DEVICE i32 multiply_add(i32 x, i32 y, i32 z) { return x * y + z; }
 
 template <int I>

@@ -20,7 +20,7 @@ class Stager {
   using Factor = Run<kBScale.type, 1>;
 
   // A transposed piece is as deep as a chunk, or shallower where that keeps more threads at work.
-  static CK_DEVICE constexpr u32 transposed_depth() {
+  static constexpr u32 transposed_depth() {
     u32 depth = 128 / kLdsBits;
     while (depth * kLdsBits > 32 && depth > 1 &&
            S::kLines / S::kVector * (kTileK / depth) * 4 < kThreads * 3) {
