@@ -6,20 +6,12 @@
 #if __has_include(<cuda.h>)
 #include <cuda.h>
 
-#include <array>
 #include <cstddef>
-#include <type_traits>
-#include <vector>
+
+#include "tests/passing.hpp"
 
 namespace ck_jit::runtime::cuda {
 namespace {
-
-// What the calling convention knows of a parameter: its size, and whether it is a pointer.
-template <class Return, class... Parameters>
-std::vector<int> passing(Return (* /*function*/)(Parameters...)) {
-  return {int{sizeof(Return)},
-          (std::is_pointer_v<Parameters> ? 0 : int{sizeof(std::array<Parameters, 1>)})...};
-}
 
 TEST(CudaDeclarations, FunctionsTakeTheSameParameters) {
 #define CK_JIT_COMPARE(name, symbol, parameters) \

@@ -22,6 +22,8 @@ constexpr double kPeerSlack = 4096;
 
 struct BenchOptions {
   explicit BenchOptions(Command& command) : problems(command) {
+    command.option("--peer", peer, "The library to time (default: the usual one for this GPU)")
+        .one_of({"hipblaslt", "rocblas", "cublaslt"});
     command.option("--peer-choices", peer_choices, "How many of the vendor's choices to time")
         .within(0, 64);
     command.option("--candidates", candidates, "Also time this many of the cost model's best tiles")
@@ -34,19 +36,11 @@ struct BenchOptions {
   }
 
   ProblemOptions problems;
+  std::string peer;
   int peer_choices = 8, candidates = 0, rounds = 15;
   double tflops = 0, bandwidth = 0;
   bool tuned = false, json = false;
 };
-
-std::unique_ptr<Peer> open_peer(runtime::Platform& platform) {
-  try {
-    if (platform.name() == "cuda") return open_cublaslt(platform);
-  } catch (const Error& error) {
-    note("timing ours alone: {}", error.what());
-  }
-  return nullptr;
-}
 
 /// What an H100 sustains on random data. For other devices the user says.
 double known_tflops(const codegen::Target& target, const GemmProblem& p) {
@@ -73,7 +67,7 @@ class Bench {
         device_(platform_.describe(platform_.current_device())),
         target_(codegen::parse_target(device_.target)),
         context_(options.tuned ? Context() : Context{{"cache", "off"}, {"system_cache", ""}}),
-        peer_(options.peer_choices > 0 ? open_peer(platform_) : nullptr) {
+        peer_(options.peer_choices > 0 ? open_peer(platform_, target_, options.peer) : nullptr) {
     timing_.rounds = options.rounds;
     // Four times an H100's L2, or an MI300X's last-level cache.
     timing_.rotation_bytes = std::size_t{target_.simulated     ? 0U

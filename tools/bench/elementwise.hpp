@@ -1,4 +1,4 @@
-// The kernel that follows cuBLASLt's product where its own epilogues do not reach.
+// The kernel that follows a peer's product where its own epilogues do not reach.
 #pragma once
 
 #include <ck_jit/types.hpp>
@@ -7,9 +7,13 @@
 #include <memory>
 #include <string_view>
 
+#include "codegen/target.hpp"
 #include "src/platform/platform.hpp"
 
 namespace ck_jit::tools {
+
+codegen::Source elementwise_source(const codegen::Target& target, DType type,
+                                   std::string_view formula);
 
 /// out = formula(x, y) on f16 or bf16 rows of whole 16-byte vectors.
 class Elementwise {

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "codegen/target.hpp"
 #include "src/platform/platform.hpp"
 
 namespace ck_jit::tools {
@@ -29,7 +31,14 @@ class Peer {
                                        int count) = 0;
 };
 
-/// Throws an Error if the library cannot be opened.
+// Each throws an Error if the library cannot be opened.
 std::unique_ptr<Peer> open_cublaslt(runtime::Platform& platform);
+std::unique_ptr<Peer> open_hipblaslt(runtime::Platform& platform);
+std::unique_ptr<Peer> open_rocblas(runtime::Platform& platform);
+
+/// The library that `name` names; or, if that is empty, the one that frameworks use on this target.
+/// Null, with a note of why, if there is none.
+std::unique_ptr<Peer> open_peer(runtime::Platform& platform, const codegen::Target& target,
+                                const std::string& name);
 
 }  // namespace ck_jit::tools

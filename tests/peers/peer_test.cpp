@@ -1,0 +1,82 @@
+// The AMD peers, against stand-ins for libraries that need a GPU.
+#include "tools/bench/peer.hpp"
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include "codegen/problem_text.hpp"
+#include "src/check/trial.hpp"
+#include "src/compiler/compiler.hpp"
+#include "src/platform/sim/sim_platform.hpp"
+#include "tools/bench/elementwise.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+class Peers : public testing::Test {
+ protected:
+  void open(const std::string& name) {
+    ASSERT_NE(dlopen((CK_JIT_FAKE_PEERS "/lib" + name + ".so").c_str(), RTLD_NOW), nullptr)
+        << dlerror();
+    peer_ = open_peer(*platform_, codegen::parse_target("sim:gfx942"), name);
+  }
+
+  /// How many of the peer's choices there are. Each must be right.
+  std::size_t choices(const std::string& fields) {
+    check::TrialOptions options;
+    options.alpha = 2, options.null_c = true;
+    check::Trial trial(*platform_, codegen::from_text("m=5; n=8; k=7; " + fields), options);
+    const std::vector<Product> products = peer_->choices(trial.launched(), trial.args(), 8);
+    for (const Product& product : products) {
+      trial.reset();
+      product(trial.args(), nullptr);
+      EXPECT_EQ(trial.check().message, "") << fields;
+    }
+    return products.size();
+  }
+
+  void expect_plain_products(std::size_t count) {
+    for (const std::string layout : {"rrr", "rcr", "crr", "ccr", "rrc", "rcc", "crc", "ccc"}) {
+      EXPECT_EQ(choices("dtype=bf16; batch=2; lda=9; ldd=11; stride_b=0; layout=" + layout), count);
+    }
+    for (const std::string types : {"f64", "f32", "i8", "f16; out_dtype=f32"}) {
+      EXPECT_EQ(choices("dtype=" + types), count);
+    }
+    EXPECT_EQ(choices("dtype=f16; groups=2"), 0);
+  }
+
+ private:
+  std::unique_ptr<runtime::Platform> platform_ = runtime::make_sim_platform("sim:gfx942");
+  std::unique_ptr<Peer> peer_;
+};
+
+TEST_F(Peers, RocblasRunsPlainProductsOnly) {
+  open("rocblas");
+  expect_plain_products(1);
+  EXPECT_EQ(choices("dtype=f16; epilogue=acc + bias[n]"), 0);
+  EXPECT_EQ(choices("dtype=f8e4m3"), 0);
+}
+
+TEST_F(Peers, HipblasltRunsScalesAndEpiloguesToo) {
+  open("hipblaslt");
+  expect_plain_products(2);
+  EXPECT_EQ(choices("dtype=f16; epilogue=gelu_tanh(acc + b[n])"), 2);
+  EXPECT_EQ(choices("dtype=f8e4m3fnuz; a_scale=tensor; b_scale=tensor"), 2);
+  EXPECT_EQ(choices("dtype=f8e4m3; a_scale=channel; b_scale=channel"), 2);
+}
+
+TEST(Elementwise, CompilesForBothVendors) {
+  runtime::Compiler compiler;
+  for (const char* name : {"gfx942", "gfx1100", "sm_90"}) {
+    const codegen::Target target = codegen::parse_target(name);
+    if (compiler.installation(target.toolchain()).files.empty())
+      GTEST_SKIP() << "no compiler for " << name;
+    const DType type = target.processor == "gfx1100" ? DType::f16 : DType::bf16;
+    const codegen::Source source =
+        elementwise_source(target, type, "__fdividef(erff(x), __expf(y))");
+    EXPECT_EQ(compiler.compile(target, source).resources.at(0).scratch_bytes, 0) << name;
+  }
+}
+
+}  // namespace
+}  // namespace ck_jit::tools
