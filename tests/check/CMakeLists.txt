@@ -1,0 +1,1 @@
+ck_jit_add_tests(check_tests ck_jit_runtime)

@@ -1,0 +1,1 @@
+ck_jit_add_tests(list_tests ck_jit_tools)

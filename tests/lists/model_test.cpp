@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include "tests/lists/reading.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using testing::Contains;
+using testing::IsSupersetOf;
+
+const std::string kLlama = R"("hidden_size": 4096, "intermediate_size": 14336, "vocab_size": 128256,
+    "num_attention_heads": 32, "num_key_value_heads": 8, "torch_dtype": "bfloat16")";
+
+std::string config(const std::string& type, const std::string& rest) {
+  return fmt::format("{{\n\"model_type\": \"{}\", {}}}", type, rest);
+}
+
+ReadOptions options(std::int64_t ranks = 1, bool training = false) {
+  return {{}, {"1..8192", ranks, training}};
+}
+
+/// Each as "label NxK".
+Texts layers(const std::string& content, std::int64_t ranks = 1) {
+  Texts texts;
+  for (const ListedProblem& x : read_text(content, options(ranks)).problems) {
+    texts.push_back(fmt::format("{} {}x{}{}", x.label, x.problem.n, x.problem.k,
+                                x.problem.epilogue.empty() ? "" : " bias"));
+  }
+  return texts;
+}
+
+std::string first_layer(const std::string& quantisation, const char* target = "gfx942") {
+  const std::string content =
+      config("llama", kLlama + ", \"quantization_config\": " + quantisation);
+  const Texts problems = problems_in(content, options(), target);
+  EXPECT_EQ(problems.back(), "m=1..8192; n=128256; k=4096; dtype=bf16; layout=rcr");
+  return problems.front().substr(sizeof("m=1..8192; n=6144; k=4096;"));
+}
+
+TEST(Model, ListsLlamasLayersFusedAndSeparate) {
+  EXPECT_THAT(
+      layers(config("llama", kLlama)),
+      ElementsAre("qkv_proj 6144x4096", "q_proj 4096x4096", "k_proj/v_proj 1024x4096",
+                  "o_proj 4096x4096", "gate_up_proj 28672x4096", "gate_proj/up_proj 14336x4096",
+                  "down_proj 4096x14336", "lm_head 128256x4096"));
+}
+
+TEST(Model, SplitsLayersAmongRanksAndCopiesScarceKeyHeads) {
+  EXPECT_THAT(layers(config("mistral", kLlama), 16),
+              IsSupersetOf({"qkv_proj 512x4096", "k_proj/v_proj 128x4096", "o_proj 4096x256",
+                            "down_proj 4096x896", "lm_head 8016x4096"}));
+  EXPECT_EQ(fault_in(config("llama", kLlama), options(3)),
+            "in: --tp 3 does not divide the attention heads, 32");
+}
+
+TEST(Model, KnowsEachFamilysPeculiarities) {
+  EXPECT_THAT(layers(config("qwen2", kLlama)),
+              IsSupersetOf({"qkv_proj 6144x4096 bias", "o_proj 4096x4096"}));
+  EXPECT_THAT(layers(config("qwen", kLlama)), Contains("down_proj 4096x7168"));
+  EXPECT_THAT(layers(config("qwen3", kLlama + R"(, "head_dim": 64)")),
+              Contains("o_proj 4096x2048"));
+  EXPECT_THAT(layers(config("gemma2", kLlama)), Contains("q_proj 8192x4096"));
+  EXPECT_THAT(layers(config("gemma3", R"("dtype": "bfloat16", "text_config":
+                  {"model_type": "gemma3_text", "hidden_size": 2560, "intermediate_size": 10240})")),
+              IsSupersetOf({"qkv_proj 4096x2560", "lm_head 262208x2560"}));
+  EXPECT_THAT(layers(config("bert", kLlama)),
+              IsSupersetOf({"up_proj 14336x4096 bias", "pooler 4096x4096 bias"}));
+  EXPECT_THAT(
+      problems_in(
+          config("gpt2", R"("n_embd": 768, "n_head": 12, "n_inner": null, "vocab_size": 50257)"),
+          {{{"dtype", "f16"}}, {"7"}}),
+      IsSupersetOf({"m=7; n=3072; k=768; dtype=f16; layout=rrr; epilogue=acc + bias[n]",
+                    "m=7; n=50257; k=768; dtype=f16; layout=rcr"}));
+  EXPECT_THAT(problems_in(config("mixtral",
+                                 kLlama + R"(, "num_local_experts": 8, "num_experts_per_tok": 2)"),
+                          options()),
+              IsSupersetOf({"m=1..8192; n=8; k=4096; dtype=bf16; layout=rcr",
+                            "m=2..16384; n=28672; k=4096; dtype=bf16; layout=rcr; groups=8"}));
+}
+
+TEST(Model, ListsDeepSeekV3OnEightRanks) {
+  const std::string content = config("deepseek_v3", R"("hidden_size": 7168, "vocab_size": 129280,
+      "intermediate_size": 18432, "moe_intermediate_size": 2048, "num_attention_heads": 128,
+      "q_lora_rank": 1536, "kv_lora_rank": 512, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64,
+      "v_head_dim": 128, "n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok": 8,
+      "torch_dtype": "bfloat16")");
+  EXPECT_THAT(
+      layers(content, 8),
+      IsSupersetOf({"qkv_a_proj 2112x7168", "q_a_proj 1536x7168", "kv_a_proj 576x7168",
+                    "q_b_proj 3072x1536", "kv_b_proj 4096x512", "o_proj 7168x2048",
+                    "gate_up_proj 4608x7168", "shared_down_proj 7168x256",
+                    "grouped_gate_up_proj 512x7168", "router 256x7168", "lm_head 16160x7168"}));
+}
+
+TEST(Model, FollowsTheQuantisation) {
+  const std::string blocks = R"({"quant_method": "fp8", "weight_block_size": [128, 128]})";
+  const std::string scales = "; layout=rcr; out_dtype=bf16; a_scale=group:128; b_scale=block:128";
+  EXPECT_EQ(first_layer(blocks), "dtype=f8e4m3fnuz" + scales);
+  EXPECT_EQ(first_layer(blocks, "gfx950"), "dtype=f8e4m3" + scales);
+  EXPECT_EQ(first_layer(R"({"quant_method": "awq", "bits": 4, "group_size": 64})"),
+            "dtype=bf16; layout=rcr; b_dtype=u4; b_scale=group:64:bf16:zeros");
+  EXPECT_EQ(first_layer(R"({"quant_method": "compressed-tensors", "config_groups": {"g": {
+                "weights": {"num_bits": 8, "type": "int", "strategy": "channel"},
+                "input_activations": {"num_bits": 8, "strategy": "token"}}}})"),
+            "dtype=i8; layout=rcr; out_dtype=bf16; a_scale=channel; b_scale=channel");
+}
+
+TEST(Model, AddsBothGradients) {
+  EXPECT_THAT(problems_in(config("llama", kLlama), options(1, true)),
+              IsSupersetOf({"m=1..8192; n=4096; k=6144; dtype=bf16; layout=rrr",
+                            "m=6144; n=4096; k=1..8192; dtype=bf16; layout=crr"}));
+}
+
+TEST(Model, RefusesWhatItDoesNotKnowByName) {
+  EXPECT_THAT(fault_in(config("mamba", R"("architectures": ["MambaForCausalLM"])"), options()),
+              HasSubstr("'MambaForCausalLM (mamba)' is unknown"));
+  EXPECT_THAT(
+      fault_in(config("llama", kLlama + R"(, "quantization_config": {"quant_method": "hqq"})"),
+               options()),
+      HasSubstr("'hqq' is unknown"));
+  EXPECT_THAT(fault_in(config("llama", kLlama)), HasSubstr("--tokens"));
+  EXPECT_THAT(fault_in(config("llama", R"("x": 1)"), options()),
+              HasSubstr("hidden_size is missing"));
+}
+
+}  // namespace
+}  // namespace ck_jit::tools
