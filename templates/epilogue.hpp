@@ -17,6 +17,7 @@ template <int N>
 struct Place {
   u32 row, column;
   u32 count;
+  bool whole = false;  // the caller knows that the run is complete, and aligned in every operand
 
   CK_DEVICE Place(const Product& product, u32 at_row, u32 at_column)
       : row(at_row),
@@ -25,6 +26,7 @@ struct Place {
 
   template <Type T, bool RowMajor>
   CK_DEVICE Run<T, N> load(Global matrix, i64 ld) const {
+    if (RowMajor && whole) return Run<T, N>::load_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor)
       return Run<T, N>::load_some(advance<T>(matrix, row * ld + column), count);
     return Run<T, N>::gather(advance<T>(matrix, column * ld + row), ld, count);
@@ -32,6 +34,7 @@ struct Place {
 
   template <Type T, bool RowMajor>
   CK_DEVICE void store(Global matrix, i64 ld, const Run<T, N>& run) const {
+    if (RowMajor && whole) return run.store_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor) return run.store_some(advance<T>(matrix, row * ld + column), count);
     run.scatter(advance<T>(matrix, column * ld + row), ld, count);
   }
@@ -98,8 +101,10 @@ struct Operands<N, kOperandCount> {
 };
 
 // Fetching is apart from evaluating, so that a caller can have several runs' loads in flight.
-template <int N>
+// Without MayReadC, the caller knows that beta is 0.
+template <int N, bool MayReadC = true>
 struct Epilogue {
+  static constexpr bool kHasC = MayReadC && !kGated;
   static constexpr int kBScales = kBScale.scaling == Scaling::channel ? N : 1;
 
   Run<kC.type, N> c = {};
@@ -109,7 +114,7 @@ struct Epilogue {
 
   CK_DEVICE void fetch(const Product& product, const Place<N>& place) {
     const GemmParams& p = product.p;
-    if (!kGated && p.beta != 0) {
+    if (kHasC && p.beta != 0) {
       c = place.template load<kC.type, kC.row_major>(product.matrix<kC.type>(p.c), p.c.ld);
     }
     if (kLateAScale && p.k != 0) {
@@ -119,8 +124,10 @@ struct Epilogue {
 #pragma unroll
       for (u32 half = 0; half < kHalves; ++half) {
         const u32 channel = half * product.n() + place.column;
-        b_scale[half] = b_scale[half].load_some(
-            product.scale_at<true>(p.b_scale.address, channel, 0), kBScales == 1 ? 1 : place.count);
+        const Global factors = product.scale_at<true>(p.b_scale.address, channel, 0);
+        b_scale[half] = place.whole || kBScales == 1
+                            ? b_scale[half].load_whole(factors)
+                            : b_scale[half].load_some(factors, place.count);
       }
     }
     operands.fetch(product, place);
@@ -142,8 +149,7 @@ struct Epilogue {
         const Real scale = kLateBScale ? b_scale[half].template get<Real>(i % kBScales) : 1;
         acc[half] = alpha * scale * static_cast<Real>(sums[half][i]);
       }
-      if (!kGated)
-        acc[0] = multiply_add(static_cast<Real>(p.beta), c.template get<Real>(i), acc[0]);
+      if (kHasC) acc[0] = multiply_add(static_cast<Real>(p.beta), c.template get<Real>(i), acc[0]);
       operands.get(p, i, x[i]);
       results[i] = expression(acc[0], acc[kHalves - 1], x[i]);
     }

@@ -30,6 +30,7 @@ struct Product {
   u32 member;  // counts through both levels of the batch
   u32 inner, outer;
   u32 group = 0;
+  bool by_pointers = p.pointer_arrays != 0;
 
   CK_DEVICE Product(const GemmParams& params, u32 index)
       : p(params), member(index), inner(index % params.batch), outer(index / params.batch) {}
@@ -73,7 +74,7 @@ struct Product {
   // A, B, C or D.
   template <Type T>
   CK_DEVICE Global matrix(const MatrixRef& ref) const {
-    if (p.pointer_arrays == 0) return strided<T>(ref);
+    if (!by_pointers) return strided<T>(ref);
     return reinterpret_cast<Global>(
         load<u64>(reinterpret_cast<Global>(ref.address) + 8ULL * member));
   }

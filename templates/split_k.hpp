@@ -27,7 +27,9 @@ CK_DEVICE void store_partial_sums(const Product& product, u32 slice, const Place
   }
 }
 
-// The body of the second kernel: a thread for each run.
+// The body of the second kernel: a thread for each run. Its time is the latency of its loads, so
+// it starts those of InFlight slices together.
+template <u32 InFlight = 4>
 CK_DEVICE void add_partial_sums(const GemmParams& p) {
   constexpr int kRun = kPartialRun;
   Product product(p, block_z());
@@ -39,14 +41,18 @@ CK_DEVICE void add_partial_sums(const GemmParams& p) {
   Epilogue<kRun> epilogue;
   epilogue.fetch(product, place);
   Sum sums[kHalves][kRun] = {};
-#pragma unroll 4
-  for (u32 slice = 0; slice < p.splits; ++slice) {
+  for (u32 first = 0; first < p.splits; first += InFlight) {
+    Vector<Sum, kRun> parts[InFlight][kHalves];
 #pragma unroll
-    for (u32 half = 0; half < kHalves; ++half) {
-      const auto part =
-          load<Vector<Sum, kRun>>(partial_sums(product, slice, place.row, half, place.column));
+    for (u32 i = 0; i < InFlight * kHalves; ++i) {
+      const u32 slice = smaller(first + i / kHalves, p.splits - 1);
+      parts[i / kHalves][i % kHalves] = load<Vector<Sum, kRun>>(
+          partial_sums(product, slice, place.row, i % kHalves, place.column));
+    }
 #pragma unroll
-      for (int i = 0; i < kRun; ++i) sums[half][i] += part[i];
+    for (u32 i = 0; i < InFlight * kHalves * kRun; ++i) {
+      const u32 part = i / (kHalves * kRun), half = i / kRun % kHalves;
+      sums[half][i % kRun] += first + part < p.splits ? parts[part][half][i % kRun] : 0;
     }
   }
   epilogue.finish(product, place, sums);
