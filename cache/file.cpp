@@ -72,9 +72,12 @@ Row row_of(const Statement& s) {
               fmt::format("{} cannot be used ({})", path, error.message()));
 }
 
-/// Reads the header by hand, as SQLite may write to a file just by opening it: it rolls back a
-/// journal, or checkpoints a log. False for an absent or empty file.
+}  // namespace
+
+// The header is read by hand, as SQLite may write to a file just by opening it: it rolls back a
+// journal, or checkpoints a log.
 bool holds_cache(const std::string& path) {
+  const ConnectionLock lock;
   constexpr std::size_t kUserVersionAt = 60, kApplicationIdAt = 68;
   const auto refuse = [&](const std::string& what) {
     throw Fault(Fault::Kind::foreign, fmt::format("{} is {}, and is left untouched", path, what));
@@ -109,8 +112,6 @@ bool holds_cache(const std::string& path) {
   }
   return true;
 }
-
-}  // namespace
 
 File::File(std::string path, Access access, double wait_seconds)
     : path_(std::move(path)), wait_seconds_(wait_seconds) {
@@ -195,12 +196,12 @@ std::vector<std::string> File::check_structure() const {
   return complaints;
 }
 
-void File::transact(const std::function<void()>& changes) {
+void File::transact(const std::function<void()>& changes, bool commit) {
   if (!database_) return;
   // Closing the connection rolls back whatever an exception leaves open.
   database_->execute("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE");
   changes();
-  database_->execute("COMMIT");
+  database_->execute(commit ? "COMMIT" : "ROLLBACK");
 }
 
 std::int64_t File::store(const Entry& entry) {

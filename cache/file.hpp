@@ -26,6 +26,9 @@ struct Row {
   bool intact = false;
 };
 
+/// False for an absent or empty file. Throws a Fault for anything but a cache of this format.
+bool holds_cache(const std::string& path);
+
 /// Every member throws a Fault. An absent or empty file is a cache with no entries.
 class File {
  public:
@@ -47,7 +50,7 @@ class File {
   std::vector<std::string> check_structure() const;
 
   /// Makes all of `changes` or none. Needs Access::create, or a file that is not empty.
-  void transact(const std::function<void()>& changes);
+  void transact(const std::function<void()>& changes, bool commit = true);
   /// Replaces the entry of that key and compiler, which stays pinned if it was.
   std::int64_t store(const Entry& entry);
   void add_problem(const Problem& problem);

@@ -1,5 +1,5 @@
 // The C API: errors and contexts.
-#include "src/context.hpp"
+#include "src/engine.hpp"
 
 #include <array>
 #include <cstdio>
@@ -7,8 +7,8 @@
 
 #include "src/api/handles.hpp"
 
-struct ck_jit_context : ck_jit::runtime::Context {
-  using Context::Context;
+struct ck_jit_context : ck_jit::runtime::Engine {
+  using Engine::Engine;
 };
 
 namespace ck_jit::runtime {
@@ -24,13 +24,13 @@ ck_jit_status note(ck_jit_status status, const char* message) {
 
 }  // namespace
 
-Context& context_of(ck_jit_context* handle) {
+Engine& engine_of(ck_jit_context* handle) {
   if (handle != nullptr) return *handle;
   // Never destroyed, as other static objects and threads may use it to the end.
-  static std::atomic<Context*> shared{nullptr};
-  Context* context = shared.load(std::memory_order_acquire);
+  static std::atomic<Engine*> shared{nullptr};
+  Engine* context = shared.load(std::memory_order_acquire);
   if (context != nullptr) return *context;
-  auto made = std::make_unique<Context>(Options::from_environment());
+  auto made = std::make_unique<Engine>(Options::from_environment());
   return shared.compare_exchange_strong(context, made.get()) ? *made.release() : *context;
 }
 
@@ -76,16 +76,16 @@ void ck_jit_context_destroy(ck_jit_context* context) { delete context; }
 
 ck_jit_status ck_jit_context_set_log_callback(ck_jit_context* context, ck_jit_log_callback callback,
                                               void* user_data) {
-  return guarded([&] { context_of(context).service.monitor().set_callback(callback, user_data); });
+  return guarded([&] { engine_of(context).service.monitor().set_callback(callback, user_data); });
 }
 
 ck_jit_status ck_jit_context_get_counters(ck_jit_context* context, ck_jit_counters* counters) {
   return guarded([&] {
     check_output(counters, "counters");
-    *counters = context_of(context).service.monitor().counters();
+    *counters = engine_of(context).service.monitor().counters();
   });
 }
 
 ck_jit_status ck_jit_context_wait(ck_jit_context* context) {
-  return guarded([&] { context_of(context).service.wait(); });
+  return guarded([&] { engine_of(context).service.wait(); });
 }

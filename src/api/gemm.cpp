@@ -27,14 +27,14 @@ const ck_jit_gemm_args& checked(const ck_jit_gemm_args* args) {
 ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* problem,
                           const ck_jit_gemm_args* args, void* stream) {
   return guarded(
-      [&] { gemm(context_of(context), required(problem, "problem"), checked(args), stream); });
+      [&] { gemm(engine_of(context), required(problem, "problem"), checked(args), stream); });
 }
 
 ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context, const ck_jit_gemm_problem* problem,
                                       ck_jit_gemm_plan** plan) {
   return guarded([&] {
     required(plan, "plan") = nullptr;
-    *plan = new ck_jit_gemm_plan(context_of(context), required(problem, "problem"));
+    *plan = new ck_jit_gemm_plan(engine_of(context), required(problem, "problem"));
   });
 }
 
@@ -50,7 +50,7 @@ ck_jit_status ck_jit_gemm_plan_run(const ck_jit_gemm_plan* plan, const ck_jit_ge
 }
 
 ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context, const ck_jit_gemm_problem* problem) {
-  return guarded([&] { prefetch(context_of(context), required(problem, "problem")); });
+  return guarded([&] { prefetch(engine_of(context), required(problem, "problem")); });
 }
 
 ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_problem* problem,
@@ -59,7 +59,7 @@ ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_proble
     if (result != nullptr) check_output(result, "result");
     ck_jit_tuning total = {sizeof total, 0, 0, 0};
     for (const TunedCell& cell :
-         tune(context_of(context), required(problem, "problem"), budget_seconds)) {
+         tune(engine_of(context), required(problem, "problem"), budget_seconds)) {
       total.candidates += cell.candidates.size();
       total.untuned_seconds += cell.candidates.front().seconds;
       total.tuned_seconds += cell.candidates[cell.winner].seconds;

@@ -14,10 +14,10 @@ struct ck_jit_gemm_problem : ck_jit::GemmProblem {
 
 namespace ck_jit::runtime {
 
-class Context;
+class Engine;
 
 /// The default context, if `handle` is null.
-Context& context_of(ck_jit_context* handle);
+Engine& engine_of(ck_jit_context* handle);
 
 /// Notes the exception in flight for ck_jit_last_error(), and gives its status.
 ck_jit_status status_of_exception() noexcept;

@@ -26,14 +26,14 @@ GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args
   return codegen::resolve(launched);
 }
 
-const Module* load(Context& context, Family& family, Slot& slot, const GemmProblem& resolved,
+const Module* load(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved,
                    OnMiss on_miss) {
   if (const Module* module = slot.module) return module;
   if (slot.code == nullptr) {
-    slot.code = &context.service.kernel(family.device,
-                                        request_for(slot.kernel, codegen::to_text(resolved)));
+    slot.code =
+        &engine.service.kernel(family.device, request_for(slot.kernel, codegen::to_text(resolved)));
   }
-  const Module* module = context.service.load(*slot.code, family.device, on_miss);
+  const Module* module = engine.service.load(*slot.code, family.device, on_miss);
   if (module != nullptr) slot.module = module;
   return module;
 }
@@ -55,7 +55,7 @@ std::size_t workspace_at_hand(const GemmProblem& problem, const ck_jit_gemm_args
 
 /// One call of gemm(), once its arguments are checked.
 struct Call {
-  Context& context;
+  Engine& engine;
   Family& family;
   const GemmProblem& problem;
   const ck_jit_gemm_args& args;
@@ -68,11 +68,11 @@ struct Call {
     Slot* slot = family.cells[cell].load(std::memory_order_acquire);
     if (slot == nullptr) {
       warm = false;
-      context.recorder.record(codegen::to_fields(as_launched(problem, args)));
-      slot = &choose(context, family, cell);
+      engine.recorder.record(codegen::to_fields(as_launched(problem, args)));
+      slot = &choose(engine, family, cell);
     }
     if (!run_special(*slot)) run_generic();
-    if (warm) context.service.monitor().memory_hits.add();
+    if (warm) engine.service.monitor().memory_hits.add();
   }
 
   bool run_special(Slot& slot) {
@@ -97,7 +97,7 @@ struct Call {
   }
 
   const Module* load_late(Slot& slot) {
-    KernelService& service = context.service;
+    KernelService& service = engine.service;
     const Kernel* code = slot.code;
     const Module* module = nullptr;
     // A kernel that was launched is never unloaded, so the only bound is to stop loading.
@@ -107,7 +107,7 @@ struct Call {
                                "CK_JIT_MAX_KERNELS is reached, so new problems get generic "
                                "kernels. Mark the sizes that vary as dynamic");
     } else if (code == nullptr || !code->is_absent()) {
-      module = load_special(context, family, slot, as_launched(problem, args));
+      module = load_special(engine, family, slot, as_launched(problem, args));
     }
     warm = false;
     if (module == nullptr) service.monitor().fallbacks.add();
@@ -118,7 +118,7 @@ struct Call {
     const Module* module = family.generic.module.load(std::memory_order_acquire);
     if (module == nullptr) {
       warm = false;
-      module = &load_generic(context, family, as_launched(problem, args));
+      module = &load_generic(engine, family, as_launched(problem, args));
     }
     launch(family.device, family.generic.kernel, *module, params, nullptr, 0, stream);
   }
@@ -126,54 +126,53 @@ struct Call {
 
 }  // namespace
 
-Family& family_of(Context& context, const GemmProblem& problem) {
-  if (Platform* platform = context.platform()) {
-    if (Family* family = context.gemm_families.find(problem, platform->current_device()))
+Family& family_of(Engine& engine, const GemmProblem& problem) {
+  if (Platform* platform = engine.platform()) {
+    if (Family* family = engine.gemm_families.find(problem, platform->current_device()))
       return *family;
   }
   codegen::resolve(problem);  // a bad problem is the first thing to report, even with no GPU
-  return context.gemm_families.add(context.current_device(), problem);
+  return engine.gemm_families.add(engine.current_device(), problem);
 }
 
-Slot& choose(Context& context, Family& family, int cell) {
+Slot& choose(Engine& engine, Family& family, int cell) {
   if (Slot* slot = family.cells.at(cell)) return *slot;
   const codegen::GemmFamily& kernels = family.kernels;
-  if (const auto tuned = context.service.find_tuned(family.device, kernels.cell_name(cell))) {
-    return context.gemm_families.fill(
+  if (const auto tuned = engine.service.find_tuned(family.device, kernels.cell_name(cell))) {
+    return engine.gemm_families.fill(
         family, cell, {kernels.target(), kernels.signature(), codegen::parse_tile(tuned->variant)},
         tuned->module);
   }
-  return context.gemm_families.fill(family, cell, kernels.kernel(cell), nullptr);
+  return engine.gemm_families.fill(family, cell, kernels.kernel(cell), nullptr);
 }
 
-const Module* load_special(Context& context, Family& family, Slot& slot,
+const Module* load_special(Engine& engine, Family& family, Slot& slot,
                            const GemmProblem& resolved) {
-  return load(context, family, slot, resolved, context.service.options().on_miss);
+  return load(engine, family, slot, resolved, engine.service.options().on_miss);
 }
 
-const Module& load_generic(Context& context, Family& family, const GemmProblem& resolved) {
+const Module& load_generic(Engine& engine, Family& family, const GemmProblem& resolved) {
   // There is nothing further to fall back on.
-  const OnMiss on_miss = context.service.options().on_miss;
+  const OnMiss on_miss = engine.service.options().on_miss;
   const bool may_compile = on_miss == OnMiss::compile || on_miss == OnMiss::background;
-  return *load(context, family, family.generic, resolved,
+  return *load(engine, family, family.generic, resolved,
                may_compile ? OnMiss::compile : OnMiss::fail);
 }
 
-void gemm(Context& context, const GemmProblem& problem, const ck_jit_gemm_args& args,
-          Stream stream) {
-  Family& family = family_of(context, problem);
+void gemm(Engine& engine, const GemmProblem& problem, const ck_jit_gemm_args& args, Stream stream) {
+  Family& family = family_of(engine, problem);
   GemmParams params;
   if (family.kernels.bind(problem, args, params))
-    Call{context, family, problem, args, params, stream}.run();
+    Call{engine, family, problem, args, params, stream}.run();
 }
 
-void prefetch(Context& context, const GemmProblem& problem) {
+void prefetch(Engine& engine, const GemmProblem& problem) {
   const GemmProblem resolved = codegen::resolve(problem);
-  const Device& device = context.current_device();
-  context.recorder.record(codegen::to_fields(resolved));
+  const Device& device = engine.current_device();
+  engine.recorder.record(codegen::to_fields(resolved));
   const std::string text = codegen::to_text(resolved);
   for (const codegen::GemmKernel& kernel : codegen::list_kernels(device.target(), resolved)) {
-    context.service.prefetch(context.service.kernel(device, request_for(kernel, text)));
+    engine.service.prefetch(engine.service.kernel(device, request_for(kernel, text)));
   }
 }
 

@@ -3,24 +3,22 @@
 
 #include <ck_jit/types.hpp>
 
-#include "src/context.hpp"
+#include "src/engine.hpp"
 
 namespace ck_jit::runtime {
 
-void gemm(Context& context, const GemmProblem& problem, const ck_jit_gemm_args& args,
-          Stream stream);
-void prefetch(Context& context, const GemmProblem& problem);
+void gemm(Engine& engine, const GemmProblem& problem, const ck_jit_gemm_args& args, Stream stream);
+void prefetch(Engine& engine, const GemmProblem& problem);
 
 // The steps that plans and tuning share with gemm(). `resolved` is the problem to warm, were the
 // kernel missing.
 
 /// On the current device.
-Family& family_of(Context& context, const GemmProblem& problem);
+Family& family_of(Engine& engine, const GemmProblem& problem);
 /// The tuned kernel if there is one, else the model's choice.
-Slot& choose(Context& context, Family& family, int cell);
+Slot& choose(Engine& engine, Family& family, int cell);
 /// Null if the kernel is missing, and on_miss says to make do with the generic one.
-const Module* load_special(Context& context, Family& family, Slot& slot,
-                           const GemmProblem& resolved);
-const Module& load_generic(Context& context, Family& family, const GemmProblem& resolved);
+const Module* load_special(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved);
+const Module& load_generic(Engine& engine, Family& family, const GemmProblem& resolved);
 
 }  // namespace ck_jit::runtime

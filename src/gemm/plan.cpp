@@ -11,10 +11,10 @@
 
 namespace ck_jit::runtime {
 
-Plan::Plan(Context& context, const GemmProblem& problem)
-    : Plan(context, problem, family_of(context, problem)) {}
+Plan::Plan(Engine& engine, const GemmProblem& problem)
+    : Plan(engine, problem, family_of(engine, problem)) {}
 
-Plan::Plan(Context& context, const GemmProblem& problem, Family& family)
+Plan::Plan(Engine& engine, const GemmProblem& problem, Family& family)
     : device_(family.device),
       problem_(problem),
       family_(family.kernels),
@@ -22,17 +22,17 @@ Plan::Plan(Context& context, const GemmProblem& problem, Family& family)
       special_of_cell_(family_.cell_count(), -1),
       smallest_{max_size, max_size, max_size} {
   const GemmProblem resolved = codegen::resolve(problem);
-  context.recorder.record(codegen::to_fields(resolved));
-  generic_.module = &load_generic(context, family, resolved);
+  engine.recorder.record(codegen::to_fields(resolved));
+  generic_.module = &load_generic(engine, family, resolved);
 
   for (const int cell : family_.cells(problem)) {
     const codegen::Sizes sizes = family_.largest_sizes(problem, cell);
-    for (const auto size : {&codegen::Sizes::m, &codegen::Sizes::n, &codegen::Sizes::k}) {
+    for (const auto size : {&codegen::Sizes::m, &codegen::Sizes::n}) {
       smallest_.*size = std::min(smallest_.*size, sizes.*size);
       largest_.*size = std::max(largest_.*size, sizes.*size);
     }
-    Slot& slot = choose(context, family, cell);
-    const Module* module = load_special(context, family, slot, resolved);
+    Slot& slot = choose(engine, family, cell);
+    const Module* module = load_special(engine, family, slot, resolved);
     if (module == nullptr) continue;
     special_of_cell_[cell] = static_cast<int>(special_.size());
     special_.push_back({slot.kernel, module});
@@ -44,15 +44,14 @@ Plan::Plan(Context& context, const GemmProblem& problem, Family& family)
 
 /// An automatic size may be anything at launch, though only the problem's own was loaded.
 int Plan::nearest_cell(codegen::GemmParams& call) const {
-  const auto own = std::tuple(call.m, call.n, call.k);
+  const auto own = std::tuple(call.m, call.n);
   const auto clamp = [](std::int64_t size, std::int64_t low, std::int64_t high) {
     return static_cast<device::u32>(std::min(std::max(size, low), high));
   };
   call.m = clamp(call.m, smallest_.m, largest_.m);
   call.n = clamp(call.n, smallest_.n, largest_.n);
-  call.k = clamp(call.k, smallest_.k, largest_.k);
   const int cell = family_.cell_of(call);
-  std::tie(call.m, call.n, call.k) = own;
+  std::tie(call.m, call.n) = own;
   return cell;
 }
 

@@ -5,14 +5,14 @@
 #include <cstddef>
 #include <vector>
 
-#include "src/context.hpp"
+#include "src/engine.hpp"
 
 namespace ck_jit::runtime {
 
 /// A problem with its kernels loaded. It never changes, and does not need its context again.
 class Plan {
  public:
-  Plan(Context& context, const GemmProblem& problem);
+  Plan(Engine& engine, const GemmProblem& problem);
 
   std::size_t workspace_size() const { return workspace_size_; }
   void run(const ck_jit_gemm_args& args, Stream stream) const;
@@ -23,7 +23,7 @@ class Plan {
     const Module* module;
   };
 
-  Plan(Context& context, const GemmProblem& problem, Family& family);
+  Plan(Engine& engine, const GemmProblem& problem, Family& family);
   int nearest_cell(codegen::GemmParams& call) const;
 
   const Device& device_;

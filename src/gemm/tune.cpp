@@ -38,8 +38,8 @@ double median(std::vector<double> values) {
 /// Tunes one cell, at one size.
 class Contest {
  public:
-  Contest(Context& context, Family& family, const GemmProblem& problem, const Sizes& sizes)
-      : service_(context.service),
+  Contest(Engine& engine, Family& family, const GemmProblem& problem, const Sizes& sizes)
+      : service_(engine.service),
         family_(family),
         platform_(family.device.platform),
         problem_(problem),
@@ -198,14 +198,14 @@ Sizes sizes_to_time(const codegen::GemmFamily& family, const GemmProblem& resolv
           pick(sizes.k, resolved.k, resolved.k_range)};
 }
 
-std::optional<TunedCell> tune_cell(Context& context, Family& family, const GemmProblem& problem,
+std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmProblem& problem,
                                    int cell, Clock::time_point deadline) {
   const GemmProblem resolved = codegen::resolve(problem);
   TunedCell result;
   result.sizes = sizes_to_time(family.kernels, resolved, cell);
   if (result.sizes.m == 0 || result.sizes.n == 0 || problem.batch == 0 || problem.outer_batch == 0)
     return {};
-  Contest contest(context, family, problem, result.sizes);
+  Contest contest(engine, family, problem, result.sizes);
   std::vector<Contest::Runner> runners = contest.run(cell, deadline);
   if (runners.empty()) return {};
 
@@ -219,15 +219,15 @@ std::optional<TunedCell> tune_cell(Context& context, Family& family, const GemmP
   }
   Binary winner = *std::move(best->binary);
   winner.variant = codegen::to_text(best->kernel.tile);
-  result.stored = context.service.store_tuned(family.device, family.kernels.cell_name(cell),
-                                              codegen::to_text(resolved), std::move(winner));
-  context.gemm_families.forget_choices();
+  result.stored = engine.service.store_tuned(family.device, family.kernels.cell_name(cell),
+                                             codegen::to_text(resolved), std::move(winner));
+  engine.gemm_families.forget_choices();
   return result;
 }
 
 }  // namespace
 
-std::vector<TunedCell> tune(Context& context, const GemmProblem& problem, double budget_seconds) {
+std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds) {
   constexpr double kLongestBudget = 1e6;
   if (!(budget_seconds > 0 && budget_seconds <= kLongestBudget)) {
     reject("the budget for tuning is {} s, but must be above 0 and at most {:.0f}", budget_seconds,
@@ -235,12 +235,12 @@ std::vector<TunedCell> tune(Context& context, const GemmProblem& problem, double
   }
   const auto end =
       Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(budget_seconds));
-  Family& family = family_of(context, problem);
+  Family& family = family_of(engine, problem);
   std::vector<TunedCell> results;
   const std::vector<int> cells = family.kernels.cells(problem);
   for (std::size_t i = 0; i < cells.size() && (results.empty() || Clock::now() < end); ++i) {
     const auto share = (end - Clock::now()) / static_cast<int>(cells.size() - i);
-    if (auto result = tune_cell(context, family, problem, cells[i], Clock::now() + share))
+    if (auto result = tune_cell(engine, family, problem, cells[i], Clock::now() + share))
       results.push_back(*std::move(result));
   }
   return results;

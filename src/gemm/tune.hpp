@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "src/context.hpp"
+#include "src/engine.hpp"
 
 namespace ck_jit::runtime {
 
@@ -25,6 +25,6 @@ struct TunedCell {
 
 /// Tunes each cell of the problem's ranges on the current device. Once the budget is spent it
 /// finishes the candidate at hand, so later cells may be left out.
-std::vector<TunedCell> tune(Context& context, const GemmProblem& problem, double budget_seconds);
+std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
 
 }  // namespace ck_jit::runtime

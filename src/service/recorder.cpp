@@ -3,21 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cctype>
-
 #include "src/system/paths.hpp"
 
 namespace ck_jit::runtime {
 namespace {
 
-/// The fields of a checked problem are printable ASCII and white space, which JSON and {:?} quote
-/// alike once the white space is plain.
+/// The fields of a checked problem are printable ASCII, which JSON and {:?} quote alike.
 std::string json_line(const codegen::Fields& fields) {
   std::vector<std::string> members;
-  for (auto [name, value] : fields) {
-    std::replace_if(
-        value.begin(), value.end(), [](unsigned char c) { return std::isspace(c); }, ' ');
+  for (const auto& [name, value] : fields) {
     members.push_back(fmt::format("{:?}: {:?}", name, value));
   }
   return "{" + join(members, ", ") + "}\n";

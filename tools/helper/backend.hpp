@@ -44,7 +44,7 @@ inline std::vector<const char*> c_strings(const Strings& strings) {
 }
 
 [[noreturn]] inline void fail_with_log(const std::string& compiler, const std::string& log) {
-  constexpr std::size_t kMaxLog = 8000;
+  constexpr std::size_t kMaxLog = 3000;
   throw Error(Status::compile_failed, compiler + " failed:\n" + log.substr(0, kMaxLog));
 }
 

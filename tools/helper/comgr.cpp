@@ -96,25 +96,8 @@ struct Listing {
 }  // namespace
 
 Comgr::Comgr(const std::string& path) : library_({path}, Status::no_compiler) {
-#define CK_JIT_REQUIRE(name) library_.require("amd_comgr_" #name, api_.name)
-  CK_JIT_REQUIRE(get_version);
-  CK_JIT_REQUIRE(create_action_info);
-  CK_JIT_REQUIRE(action_info_set_isa_name);
-  CK_JIT_REQUIRE(destroy_action_info);
-  CK_JIT_REQUIRE(get_isa_count);
-  CK_JIT_REQUIRE(get_isa_name);
-  CK_JIT_REQUIRE(create_data);
-  CK_JIT_REQUIRE(set_data);
-  CK_JIT_REQUIRE(release_data);
-  CK_JIT_REQUIRE(get_data_metadata);
-  CK_JIT_REQUIRE(metadata_lookup);
-  CK_JIT_REQUIRE(get_metadata_list_size);
-  CK_JIT_REQUIRE(index_list_metadata);
-  CK_JIT_REQUIRE(get_metadata_string);
-  CK_JIT_REQUIRE(destroy_metadata);
-  CK_JIT_REQUIRE(create_disassembly_info);
-  CK_JIT_REQUIRE(disassemble_instruction);
-  CK_JIT_REQUIRE(destroy_disassembly_info);
+#define CK_JIT_REQUIRE(name) library_.require("amd_comgr_" #name, api_.name);
+  CK_JIT_COMGR_FUNCTIONS(CK_JIT_REQUIRE)
 #undef CK_JIT_REQUIRE
   std::size_t major = 0, minor = 0;
   api_.get_version(&major, &minor);

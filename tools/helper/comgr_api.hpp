@@ -38,4 +38,14 @@ struct ComgrApi {
   int (*destroy_disassembly_info)(Handle);
 };
 
+/// Applies X to the name of every function.
+// clang-format off
+#define CK_JIT_COMGR_FUNCTIONS(X)                                                                \
+  X(get_version) X(create_action_info) X(action_info_set_isa_name) X(destroy_action_info)        \
+  X(get_isa_count) X(get_isa_name) X(create_data) X(set_data) X(release_data)                    \
+  X(get_data_metadata) X(metadata_lookup) X(get_metadata_list_size) X(index_list_metadata)       \
+  X(get_metadata_string) X(destroy_metadata) X(create_disassembly_info)                          \
+  X(disassemble_instruction) X(destroy_disassembly_info)
+// clang-format on
+
 }  // namespace ck_jit::helper

@@ -26,6 +26,7 @@ namespace protocol = runtime::protocol;
 using protocol::Message;
 
 constexpr int kSocket = STDIN_FILENO;
+constexpr const char* kCleanUp = "--clean-up";
 
 bool is_scratch(const fs::path& folder) {
   return folder.filename().string().rfind(protocol::kScratchPrefix, 0) == 0;
@@ -58,6 +59,8 @@ void tidy_scratch(const fs::path& own) {
     std::signal(SIGTERM, SIG_IGN);
     kill(0, SIGTERM);
   }
+  // A compile in progress would put its files back. Starting afresh ends its thread.
+  execl("/proc/self/exe", "ck-jit-helper", kCleanUp, nullptr);
   runtime::remove_tree(scratch);
   _exit(0);
 }
@@ -116,6 +119,10 @@ int run(const Strings& arguments) {
   if (arguments.empty() || scratch == nullptr || !is_scratch(scratch)) {
     std::fputs("ck-jit-helper is started by the ck_jit library, not by hand.\n", stderr);
     return 2;
+  }
+  if (arguments[0] == kCleanUp) {
+    runtime::remove_tree(scratch);
+    return 0;
   }
   closefrom(STDERR_FILENO + 1);  // what the host left open would stay open as long as we run
   const rlimit none = {0, 0};

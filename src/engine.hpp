@@ -10,9 +10,9 @@
 namespace ck_jit::runtime {
 
 /// What stands behind a ck_jit_context. Making one touches no file and no device.
-class Context {
+class Engine {
  public:
-  explicit Context(Options options)
+  explicit Engine(Options options)
       : service(std::move(options)), recorder(service.options().record, service.monitor()) {}
 
   /// Null until current_device() has succeeded once.
