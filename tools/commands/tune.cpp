@@ -1,0 +1,106 @@
+// Times the model's best kernels on this device, and stores the winners.
+#include "src/gemm/tune.hpp"
+
+#include <cmath>
+#include <memory>
+
+#include "codegen/errors.hpp"
+#include "src/service/locations.hpp"
+#include "tools/cli/problem_options.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+class Tuner {
+ public:
+  explicit Tuner(Command& command) {
+    add_device_option(command, device_);
+    command.option("--cache", cache_, "Where to store the winners; by default, the user's cache")
+        .shown_as("FILE");
+    command.option("--budget", budget_, "For each problem").within(0.001, 1e6).shown_as("SECONDS");
+    command.flag("--json", json_, "Print JSON, with every candidate");
+    problems_ = &command.make<ProblemOptions>(command);
+  }
+
+  int run() {
+    const ProblemList list = problems_->read();
+    runtime::Options::Settings settings = device_settings(device_);
+    if (!cache_.empty()) settings.emplace_back("cache", cache_);
+    const runtime::Options options = runtime::Options::from_environment(settings);
+    if (options.cache != "off") cache::holds_cache(runtime::writable_cache_path(options));
+    const auto engine = std::make_unique<runtime::Engine>(options);
+    runtime::Device& device = engine->current_device();
+
+    for (const ListedProblem& listed : list.for_target(device.target())) {
+      try {
+        const auto cells = runtime::tune(*engine, listed.problem, budget_);
+        if (cells.empty())
+          note("{}: nothing to tune, as it is empty or runs the generic kernel", listed.origin);
+        for (const runtime::TunedCell& cell : cells) add_row(listed, cell, options.cache != "off");
+      } catch (const Error& error) {
+        if (error.status() == Status::no_compiler || error.status() == Status::unknown_target)
+          throw;
+        note("{}: {}", listed.origin, error.what());
+        ++failed_;
+      }
+    }
+    print(describe_device(device.platform, device.index));
+    return failed_ == 0 ? kSuccess : kFailure;
+  }
+
+ private:
+  void add_row(const ListedProblem& listed, const runtime::TunedCell& cell, bool should_be_stored) {
+    const auto& untuned = cell.candidates.front();
+    const auto& tuned = cell.candidates[cell.winner];
+    log_speedups_ += std::log(untuned.seconds / tuned.seconds);
+    if (should_be_stored && !cell.stored) ++failed_;
+
+    Record& row = rows_.emplace_back(problem_columns(listed));
+    row.insert(row.end(),
+               {{"timed_at", fmt::format("{}x{}x{}", cell.sizes.m, cell.sizes.n, cell.sizes.k)},
+                {"tried", cell.candidates.size()},
+                {"untuned_us", untuned.seconds * 1e6},
+                {"tuned_us", tuned.seconds * 1e6},
+                {"speedup", untuned.seconds / tuned.seconds},
+                {"tile", tuned.tile}});
+    if (!json_) return;
+    std::vector<Record> candidates;
+    candidates.reserve(cell.candidates.size());
+    for (const auto& [tile, seconds] : cell.candidates)
+      candidates.push_back({{"tile", tile}, {"us", seconds * 1e6}});
+    row.insert(row.end(), {{"stored", cell.stored}, {"candidates", candidates}});
+  }
+
+  void print(const Record& device) const {
+    const double speedup =
+        rows_.empty() ? 1 : std::exp(log_speedups_ / static_cast<double>(rows_.size()));
+    if (json_)
+      return print_json(Record{
+          {"device", device}, {"speedup", speedup}, {"failed", failed_}, {"results", rows_}});
+    print_fields({{"device", device}});
+    print_table(rows_);
+    fmt::print("tuned kernels are {:.3f}x as fast as the untuned choice (geometric mean)\n",
+               speedup);
+  }
+
+  std::string device_, cache_;
+  double budget_ = 10;
+  bool json_ = false;
+  const ProblemOptions* problems_ = nullptr;
+
+  std::vector<Record> rows_;
+  double log_speedups_ = 0;
+  int failed_ = 0;
+};
+
+}  // namespace
+
+void add_tune(Command& program) {
+  Command& command = program.subcommand(
+      "tune", "Time the best candidates, and store the fastest for this model of GPU");
+  auto& tuner = command.make<Tuner>(command);
+  command.on_run([&tuner] { return tuner.run(); });
+}
+
+}  // namespace ck_jit::tools
