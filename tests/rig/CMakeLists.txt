@@ -1,0 +1,11 @@
+# What the runtime's tests, the stress tool and the JIT's benchmarks share.
+add_library(mock_hip SHARED mock_hip.cpp mock_code_object.cpp)
+target_include_directories(mock_hip PUBLIC ${PROJECT_SOURCE_DIR})
+set_target_properties(mock_hip PROPERTIES
+  OUTPUT_NAME amdhip64 SOVERSION 6 CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock_rocm/lib)
+
+find_package(SQLite3 REQUIRED)
+add_library(test_rig STATIC rig.cpp)
+target_link_libraries(test_rig PUBLIC ck_jit_runtime SQLite::SQLite3)
+target_compile_options(test_rig PRIVATE -O0)

@@ -1,0 +1,101 @@
+// Holds our declarations of HIP, hipRTC and comgr against AMD's headers, where they are installed.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+#include "src/platform/hip/hip_api.hpp"
+#include "tools/helper/comgr_api.hpp"
+#include "tools/helper/rtc.hpp"
+
+#if __has_include(<hip/hip_runtime_api.h>)
+#define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+#if __has_include(<hip/hip_deprecated.h>)
+#include <hip/hip_deprecated.h>
+#endif
+#endif
+#if __has_include(<amd_comgr/amd_comgr.h>)
+#include <amd_comgr/amd_comgr.h>
+#endif
+
+namespace ck_jit {
+namespace {
+
+template <class Type>
+constexpr int width() {
+  if constexpr (std::is_void_v<Type>)
+    return 0;
+  else
+    return std::is_pointer_v<Type> ? -1 : int{sizeof(std::array<Type, 1>)};
+}
+
+/// What the calling convention knows of a function.
+template <class Return, class... Parameters>
+std::vector<int> convention(Return (* /*function*/)(Parameters...)) {
+  return {width<Return>(), width<Parameters>()...};
+}
+
+#define CK_JIT_EXPECT_SAME(ours, theirs) \
+  EXPECT_EQ(convention(decltype(ours){}), convention(decltype(&(theirs)){})) << #theirs;
+
+TEST(Declarations, Hip) {
+#ifdef __HIP_PLATFORM_AMD__
+  using runtime::HipApi;
+#undef hipGetDeviceProperties
+  // The header hides the old function behind the new one, whose parameters are alike.
+#if HIP_VERSION_MAJOR >= 6
+#define hipGetDeviceProperties hipGetDevicePropertiesR0600
+  EXPECT_EQ(offsetof(hipDeviceProp_tR0000, gcnArchName), HipApi::kArchOffset);
+  EXPECT_EQ(offsetof(hipDeviceProp_t, gcnArchName), HipApi::kArchOffsetR0600);
+#else
+  EXPECT_EQ(offsetof(hipDeviceProp_t, gcnArchName), HipApi::kArchOffset);
+#endif
+#define CK_JIT_COMPARE(name) CK_JIT_EXPECT_SAME(HipApi::name, hip##name)
+  CK_JIT_HIP_FUNCTIONS(CK_JIT_COMPARE)
+#undef CK_JIT_COMPARE
+  EXPECT_EQ(offsetof(hipDeviceProp_t, name), 0U);
+  EXPECT_LE(sizeof(hipDeviceProp_t), HipApi::kPropertiesBytes);
+  EXPECT_EQ(HipApi::kOutOfMemory, hipErrorOutOfMemory);
+  EXPECT_EQ(HipApi::kMultiprocessorCount, hipDeviceAttributeMultiprocessorCount);
+  EXPECT_EQ(HipApi::kHostToDevice, hipMemcpyHostToDevice);
+  EXPECT_EQ(HipApi::kDeviceToHost, hipMemcpyDeviceToHost);
+  EXPECT_EQ(HipApi::kDeviceToDevice, hipMemcpyDeviceToDevice);
+  EXPECT_EQ(HipApi::kCaptureThreadLocal, hipStreamCaptureModeThreadLocal);
+  EXPECT_EQ(HipApi::kStreamNonBlocking, unsigned{hipStreamNonBlocking});
+  EXPECT_EQ(reinterpret_cast<void*>(HipApi::kArgumentBuffer), HIP_LAUNCH_PARAM_BUFFER_POINTER);
+  EXPECT_EQ(reinterpret_cast<void*>(HipApi::kArgumentSize), HIP_LAUNCH_PARAM_BUFFER_SIZE);
+  EXPECT_EQ(reinterpret_cast<void*>(HipApi::kArgumentEnd), HIP_LAUNCH_PARAM_END);
+
+  using helper::RtcApi;
+  CK_JIT_EXPECT_SAME(RtcApi::create, hiprtcCreateProgram)
+  CK_JIT_EXPECT_SAME(RtcApi::compile, hiprtcCompileProgram)
+  CK_JIT_EXPECT_SAME(RtcApi::log_size, hiprtcGetProgramLogSize)
+  CK_JIT_EXPECT_SAME(RtcApi::log, hiprtcGetProgramLog)
+  CK_JIT_EXPECT_SAME(RtcApi::code_size, hiprtcGetCodeSize)
+  CK_JIT_EXPECT_SAME(RtcApi::code, hiprtcGetCode)
+  CK_JIT_EXPECT_SAME(RtcApi::destroy, hiprtcDestroyProgram)
+#else
+  GTEST_SKIP() << "HIP's headers are not installed";
+#endif
+}
+
+TEST(Declarations, Comgr) {
+#ifdef AMD_COMGR_INTERFACE_VERSION_MAJOR
+  using helper::ComgrApi;
+#define CK_JIT_COMPARE(name) CK_JIT_EXPECT_SAME(ComgrApi::name, amd_comgr_##name)
+  CK_JIT_COMGR_FUNCTIONS(CK_JIT_COMPARE)
+#undef CK_JIT_COMPARE
+  EXPECT_EQ(ComgrApi::kSuccess, AMD_COMGR_STATUS_SUCCESS);
+  EXPECT_EQ(ComgrApi::kExecutable, AMD_COMGR_DATA_KIND_EXECUTABLE);
+#else
+  GTEST_SKIP() << "comgr's header is not installed";
+#endif
+}
+
+}  // namespace
+}  // namespace ck_jit
