@@ -38,6 +38,7 @@ add_subdirectory(tools)
 if(CK_JIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(benchmarks)
 endif()
 
 if(CK_JIT_BUILD_EXAMPLES)
