@@ -24,7 +24,7 @@ TEST(Log, GivesOneLinearLayerFromEveryFormat) {
            "K: 7168, lda: 7168, ldb: 7168, ldc: 1536, call_count: 9 }",
            "---\n- rocblas_function: rocblas_hgemm\n  transA: T\n  M: 1536\n  N: 16\n  K: "
            "7168\n...",
-           "GemmTunableOp_Half_TN,tn_1536_16_7168_ld_7168_7168_1536",
+           "\x1b[1;32mGemmTunableOp_Half_TN\x1b[0m,tn_1536_16_7168_ld_7168_7168_1536",
            "Validator,PT_VERSION,2.5.0\nGemmTunableOp_Half_TN,tn_1536_16_7168,Gemm_Rocblas_1,0.01",
            "ckProfiler gemm 1 1 1 2 0 5 16 1536 7168 -1 -1 -1",
        }) {

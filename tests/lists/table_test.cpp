@@ -13,6 +13,9 @@ TEST(Csv, ReadsAListHoweverItWasSaved) {
   for (const char c : clean) utf16 += {c, '\0'};
   for (const std::string& content : Texts{
            clean,
+           "# " + clean,
+           "```csv\n" + clean + "\n```\n",
+           "#,m,n,k,dtype,layout\n1,16,6144,4096,f16 # so, rcr\n2,1..8192,64,32,bf16,rrr",
            utf16,
            "\xef\xbb\xbfm,n,k,dtype,layout\r\n16,6144,4096,f16,rcr\r\n1..8192,64,32,bf16,rrr\r\n",
            "m,n,k,dtype,layout\r16,6144,4096,f16,\r1..8192,64,32,bf16,rrr\r",
@@ -39,7 +42,8 @@ TEST(Csv, NamesTheLineAndTheCauseOfEveryFault) {
   EXPECT_THAT(fault_in("m,n,k,dtype\n9..1,2,3,f16"), HasSubstr("in:2: the range of m"));
   EXPECT_THAT(fault_in("m,n,k,dtype\n1,2,3,\"f16\n\n"), HasSubstr("in:2: a quotation mark"));
   EXPECT_THAT(fault_in("m,n,k,K\n"), HasSubstr("in:1: there are two columns for k"));
-  EXPECT_THAT(fault_in("16,6144,4096,f16\n"), HasSubstr("in:1: there is neither a header"));
+  EXPECT_THAT(fault_in("16,6144,4096,f16\n"), HasSubstr("in:1: there is no header"));
+  EXPECT_THAT(fault_in("m,n,k,dtype\n#REF!,2,3,f16"), HasSubstr("in:2: m: '#REF!'"));
 }
 
 TEST(Csv, TakesFromTheCommandLineOnlyWhatItLeavesOut) {
@@ -84,6 +88,7 @@ TEST(Json, ReadsListsInEveryForm) {
            "{\"problems\": [" + first + "," + second + "]}\n",
            "\xef\xbb\xbf// ours\r\n{\"about\": {\"x\": [1]},\r\n\"problems\": [" + first + ",\r\n" +
                second + "]}",
+           "# recorded\n" + first + "\n" + second,
            "[\n" + first + ",\n" + second + "]",
            first + "\n" + second + "\n" + first + "\n",
        }) {

@@ -12,9 +12,9 @@ namespace {
 
 using Text = std::string_view;
 
-/// The words up to where the shell's syntax, a colour code or a JSON log's string takes over.
+/// The words up to where the shell's syntax or a JSON log's string takes over.
 std::vector<Text> arguments_of(Text command) {
-  for (const char end : Text("|;&>#\\\x1b")) command = command.substr(0, command.find(end));
+  for (const char end : Text("|;&>#\\")) command = command.substr(0, command.find(end));
   return words_of(command, " \t=\"',");
 }
 

@@ -71,23 +71,26 @@ Cells keys_of(const Cells& header) {
 void read_cells(const Cells& keys, const Cells& cells, Collector& collector) {
   codegen::Fields row;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (i < keys.size()) {
-      row.emplace_back(keys[i], cells[i]);
-    } else if (starts_with(cells[i], "#")) {
-      break;
-    } else if (!cells[i].empty()) {
+    const std::string& cell = cells[i];
+    if (i >= keys.size()) {
+      if (is_comment(cell)) break;
+      if (cell.empty()) continue;
       reject("the row has {} cells but the header has {}; put quotes around a cell with a comma",
              cells.size(), keys.size());
     }
+    // A comment may end the row, but not from within the user's own text.
+    std::size_t comment = std::string::npos;
+    if (is_field(keys[i])) comment = is_comment(cell) ? 0 : cell.find(" #");
+    row.emplace_back(keys[i], cell.substr(0, comment));
+    if (comment != std::string::npos) break;
   }
-  // A comment may follow the last value, unless that is the user's own text.
-  if (auto& [key, value] = row.back(); is_field(key)) value = value.substr(0, value.find('#'));
   read_row(row, collector);
 }
 
 bool is_blank_or_comment(const Cells& cells) {
-  return std::all_of(cells.begin(), cells.end(), [](const std::string& x) { return x.empty(); }) ||
-         (cells.size() == 1 && starts_with(cells[0], "#"));
+  const auto empty = [](const std::string& cell) { return cell.empty(); };
+  return cells.empty() || ((cells[0].empty() || is_comment(cells[0])) &&
+                           std::all_of(cells.begin() + 1, cells.end(), empty));
 }
 
 }  // namespace
@@ -103,27 +106,27 @@ std::optional<char> csv_separator(std::string_view line) {
 void read_csv(std::string_view header, char separator, TextSource& source, Collector& collector) {
   CsvParser parser(separator);
   Cells keys;
-  std::string_view line = header;
-  do {
-    if (starts_with(trimmed(line), "#")) continue;
+  const auto read_parsed = [&] {
+    const Cells& cells = parser.cells();
+    if (cells.size() > kMaxColumns) reject("there are more than {} columns", kMaxColumns);
+    if (is_header(cells)) {  // joined files repeat theirs
+      keys = keys_of(cells);
+    } else if (!keys.empty() && !is_blank_or_comment(cells)) {
+      read_cells(keys, cells, collector);
+    }
+  };
+  parser.feed(header);
+  collector.at_line(source.line_number(), read_parsed);
+  for (std::string_view line; source.next_line(line);) {
+    if (is_comment(trimmed(line))) continue;
     const std::int64_t first_line = source.line_number();
     for (std::size_t bytes = 0; !parser.feed(line); bytes += line.size() + 1) {
       if (bytes > kMaxLineBytes || !source.next_line(line)) {
         reject("{}:{}: a quotation mark is never closed", source.name(), first_line);
       }
     }
-    const Cells& cells = parser.cells();
-    if (is_blank_or_comment(cells)) continue;
-    collector.at_line(first_line, [&] {
-      if (cells.size() > kMaxColumns) reject("there are more than {} columns", kMaxColumns);
-      // Joined files repeat their header.
-      if (is_header(cells)) {
-        keys = keys_of(cells);
-      } else if (!keys.empty()) {
-        read_cells(keys, cells, collector);
-      }
-    });
-  } while (source.next_line(line));
+    collector.at_line(first_line, read_parsed);
+  }
 
   // AITER's files of quantised products say so only in their names.
   const bool scaled = std::count(keys.begin(), keys.end(), "q_dtype_w") != 0 ||

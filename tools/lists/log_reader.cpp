@@ -48,6 +48,16 @@ bool names_blas_function(Text text) {
          (contains(text, "matmul") && contains(text, "transA"));
 }
 
+std::string without_colours(Text line) {
+  std::string plain;
+  for (std::size_t escape = 0; (escape = line.find("\x1b[")) != Text::npos;) {
+    plain += line.substr(0, escape);
+    line.remove_prefix(
+        std::min(line.find_first_not_of("0123456789;?", escape + 2), line.size() - 1) + 1);
+  }
+  return plain.append(line);
+}
+
 /// Drops the numbers that may differ on every line, and are no part of the problem.
 void erase_incidentals(std::string& call) {
   for (const Text name : {"--alpha ", "--beta ", "--solution_index ", "call_count: "}) {
@@ -63,14 +73,17 @@ class LogReader {
   LogReader(TextSource& source, Collector& collector) : source_(source), collector_(collector) {}
 
   void read() {
-    const bool records = starts_with(trimmed(source_.head()), "{");
     int other_lines = 0;
-    Text line;
-    while (source_.next_line(line)) {
+    for (Text line; source_.next_line(line);) {
+      if (contains(line, "\x1b[")) line = plain_line_ = without_colours(line);
       const Text text = trimmed(line);
-      if (text.empty() || text[0] == '#') continue;
-      if (read_line(line, text, records) || recognised_) continue;
-      if (++other_lines > kMaxTitleLines) continue;
+      if (text.empty()) continue;
+      if (is_comment(text)) {
+        if (!recognised_ && other_lines == 0 && read_commented_table(text.substr(1))) return;
+        continue;
+      }
+      if (!recognised_ && other_lines == 0) records_ = text[0] == '{';
+      if (read_line(line, text) || recognised_ || ++other_lines > kMaxTitleLines) continue;
       if (const std::optional<char> separator = csv_separator(line)) {
         return read_csv(line, *separator, source_, collector_);
       }
@@ -80,14 +93,24 @@ class LogReader {
     if (other_lines == 0) return collector_.remark("it is empty");
     collector_.at_line(1, [] {
       reject(
-          "there is neither a header with the columns m, n and k, nor a logged call; a "
-          "compressed file must be unpacked first");
+          "there is no header with the columns m, n and k, no JSON at the start and no logged "
+          "call; a compressed file must be unpacked first");
     });
   }
 
  private:
+  /// NumPy writes a table's header as a comment, and "#" may head a column of row numbers.
+  bool read_commented_table(Text comment) {
+    const std::optional<char> separator = csv_separator(comment);
+    if (!separator) return false;
+    const std::string header(comment);
+    if (std::isdigit(source_.sgetc()) == 0) return false;
+    read_csv(header, *separator, source_, collector_);
+    return true;
+  }
+
   /// False if the line is none of ours.
-  bool read_line(Text line, Text text, bool records) {
+  bool read_line(Text line, Text text) {
     if (const Text call = find_bench_command(text); !call.empty()) {
       return read_command(call, read_bench_line);
     }
@@ -104,7 +127,7 @@ class LogReader {
         return read_call(object, source_.line_number(), read_yaml_call);
       }
       const bool has_sizes = contains(text, "\"k\"") || contains(text, "\"K\"");
-      if (records && brace == 0 && (has_sizes || starts_with("{\"m\":", text.substr(0, 5)))) {
+      if (records_ && brace == 0 && (has_sizes || starts_with("{\"m\":", text.substr(0, 5)))) {
         return read_call(text, source_.line_number(), read_record);
       }
     }
@@ -159,9 +182,9 @@ class LogReader {
 
   TextSource& source_;
   Collector& collector_;
-  bool recognised_ = false;
+  bool recognised_ = false, records_ = false;
   std::unordered_map<std::string, std::string> recent_calls_;  // to the reason, if it is foreign
-  std::string key_, yaml_item_;
+  std::string key_, plain_line_, yaml_item_;
   std::size_t yaml_indent_ = 0;
   std::int64_t yaml_line_ = 0;
 };

@@ -242,7 +242,8 @@ bool is_class_of(std::string_view name, const Family& family) {
 }  // namespace
 
 std::vector<Layer> layers_of(const Settings& config, int64_t ranks) {
-  const std::string type = config.text("model_type"), name = config.text("architectures.0");
+  const std::string type = lower_case(trimmed(config.text("model_type"))),
+                    name = config.text("architectures.0");
   std::string known;
   for (const Family& family : kFamilies) {
     if (type.empty() ? is_class_of(name, family) : type == family.model_type) {

@@ -41,11 +41,9 @@ std::string respell_size(Text name, Text text) {
 
 std::string key_named(Text text) {
   static const auto keys = [] {
-    std::map<std::string, Text> known = {{"batchcount", "batch"},
-                                         {"batchsize", "batch"},
-                                         {"datatype", "dtype"},
-                                         {"outputdtype", "out_dtype"},
-                                         {"qdtypew", "q_dtype_w"}};
+    std::map<std::string, Text> known = {{"batchcount", "batch"},      {"batchsize", "batch"},
+                                         {"datatype", "dtype"},        {"scaleab", "scaleab"},
+                                         {"outputdtype", "out_dtype"}, {"qdtypew", "q_dtype_w"}};
     for (const Text name : codegen::field_names()) known[without(name, "_")] = name;
     return known;
   }();

@@ -50,6 +50,14 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+/// Also the fence of a block pasted from Markdown, but not a spreadsheet's #REF! or #DIV/0!.
+inline bool is_comment(std::string_view text) {
+  for (const std::string_view error : {"#DIV/", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (starts_with(text, error)) return false;
+  }
+  return starts_with(text, "#") || starts_with(text, "```");
+}
+
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
