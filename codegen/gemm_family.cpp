@@ -57,13 +57,11 @@ Sizes compiled_sizes(const GemmProblem& p) {
           compiled(p.k, p.k_range, false)};
 }
 
-Sizes range_ends(const GemmProblem& p, std::int64_t SizeRange::* end, bool transposed) {
+Sizes range_ends(const GemmProblem& p, std::int64_t SizeRange::* end) {
   const auto pick = [&](std::int64_t size, const SizeRange& range) {
     return range.sizing == Sizing::dynamic ? range.*end : size;
   };
-  Sizes sizes = {pick(p.m, p.m_range), pick(p.n, p.n_range), pick(p.k, p.k_range)};
-  if (transposed) std::swap(sizes.m, sizes.n);
-  return sizes;
+  return {pick(p.m, p.m_range), pick(p.n, p.n_range), pick(p.k, p.k_range)};
 }
 
 // D = A * B is stored column-major exactly as B' * A' is stored row-major.
@@ -151,13 +149,18 @@ int GemmFamily::cell_of(const GemmParams& call) const {
   return cell_at(signature_.sizes, {call.m, call.n, call.declared_k});
 }
 
+Sizes GemmFamily::oriented(Sizes sizes) const {
+  if (transposed_) std::swap(sizes.m, sizes.n);
+  return sizes;
+}
+
 int GemmFamily::cell_count() const {
   return cell_at(signature_.sizes, {max_size, max_size, max_size}) + 1;
 }
 
 std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
-  const Sizes low = range_ends(problem, &SizeRange::min, transposed_);
-  const Sizes high = range_ends(problem, &SizeRange::max, transposed_);
+  const Sizes low = oriented(range_ends(problem, &SizeRange::min));
+  const Sizes high = oriented(range_ends(problem, &SizeRange::max));
   std::vector<int> cells;
   for (int cell = 0; cell < cell_count(); ++cell) {
     const Sizes sizes = typical_sizes(signature_.sizes, cell);
@@ -171,7 +174,7 @@ std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
 }
 
 Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int cell) const {
-  Sizes largest = range_ends(problem, &SizeRange::max, transposed_);
+  Sizes largest = oriented(range_ends(problem, &SizeRange::max));
   const Sizes typical = typical_sizes(signature_.sizes, cell);
   for (const auto dimension : kDimensions) {
     if (band_of(typical.*dimension) == kBands - 1) continue;

@@ -34,6 +34,9 @@ class GemmFamily {
   const Target& target() const { return target_; }
   const Signature& signature() const { return signature_; }
 
+  /// The problem's sizes as the signature has them: m and n swap for a column-major D.
+  Sizes oriented(Sizes sizes) const;
+
   int cell_count() const;
   /// The cells of a contained problem's ranges. An automatic size counts as its own value.
   std::vector<int> cells(const GemmProblem& problem) const;

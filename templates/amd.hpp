@@ -7,6 +7,7 @@
 #ifndef CK_SIM
 #define CK_DEVICE __attribute__((device, always_inline)) inline
 #define CK_GLOBAL __attribute__((address_space(1)))
+#define CK_CONSTANT __attribute__((address_space(4)))
 #define CK_KERNEL(name, threads, waves_per_simd, Argument)                         \
   extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads), \
                             amdgpu_waves_per_eu(waves_per_simd))) void             \
@@ -38,9 +39,6 @@ CK_DEVICE u32 block_x() { return __builtin_amdgcn_workgroup_id_x(); }
 CK_DEVICE u32 block_y() { return __builtin_amdgcn_workgroup_id_y(); }
 CK_DEVICE u32 block_z() { return __builtin_amdgcn_workgroup_id_z(); }
 
-// Moves a value that all lanes share to a scalar register.
-CK_DEVICE u32 uniform(u32 value) { return __builtin_amdgcn_readfirstlane(value); }
-
 // Orders the workgroup's LDS accesses. A workgroup fence would wait for the prefetch too.
 CK_DEVICE void sync_block() {
 #ifdef CK_WAIT_FOR_LDS
@@ -69,6 +67,12 @@ struct __attribute__((packed, may_alias)) Unaligned {
 template <class T>
 CK_DEVICE T load(Global address) {
   return reinterpret_cast<CK_GLOBAL Unaligned<T>*>(address)->value;
+}
+
+// For what no lane writes. Where all lanes share the address, the value stays in scalar registers.
+template <class T>
+CK_DEVICE T load_constant(u64 address) {
+  return *reinterpret_cast<const CK_CONSTANT T*>(address);
 }
 
 template <class T>

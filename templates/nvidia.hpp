@@ -54,6 +54,11 @@ CK_DEVICE T load(Global address) {
 }
 
 template <class T>
+CK_DEVICE T load_constant(u64 address) {
+  return load<T>(reinterpret_cast<Global>(address));
+}
+
+template <class T>
 CK_DEVICE void store(Global address, T value) {
   __builtin_assume(__isGlobal(address));
   *reinterpret_cast<T*>(address) = value;

@@ -7,10 +7,9 @@ namespace ck_jit::device {
 
 constexpr u32 kHalves = kGated ? 2 : 1;  // of B: a gated one has n columns of each
 
-// A group owns the tile slots from begin / rows + its index on. That leaves room for its tiles,
-// and ascends, so a slot's group is found by bisection with no sum over the groups before it.
+// Kept within A and D, whatever the offsets hold.
 CK_DEVICE u32 group_boundary(const GemmParams& p, u32 index) {
-  const i32 row = load<i32>(reinterpret_cast<Global>(p.group_offsets) + 4 * index);
+  const i32 row = load_constant<i32>(p.group_offsets + 4 * index);
   return smaller<u32>(larger(row, 0), p.m);
 }
 
@@ -43,6 +42,8 @@ struct Product {
   CK_DEVICE u32 row_begin() const { return kGroups > 0 ? group_boundary(p, group) : 0; }
   CK_DEVICE u32 row_end() const { return kGroups > 0 ? group_boundary(p, group + 1) : m(); }
 
+  // A group owns the tile slots from begin / rows + its index on. That leaves room for its tiles,
+  // and ascends, so a slot's group is found by bisection with no sum over the groups before it.
   template <u32 Rows>
   CK_DEVICE u32 row_slots() const {
     return kGroups > 0 ? m() / Rows + kGroups : ceil_div(m(), Rows);
@@ -75,8 +76,7 @@ struct Product {
   template <Type T>
   CK_DEVICE Global matrix(const MatrixRef& ref) const {
     if (!by_pointers) return strided<T>(ref);
-    return reinterpret_cast<Global>(
-        load<u64>(reinterpret_cast<Global>(ref.address) + 8ULL * member));
+    return reinterpret_cast<Global>(load_constant<u64>(ref.address + 8ULL * member));
   }
 
   CK_DEVICE Global a() const { return matrix<kA.type>(p.a); }

@@ -93,10 +93,11 @@ class Model {
     // Idle units ask for no memory.
     const double bandwidth = g_.hardware.gigabytes_per_second * 1e9 * kUsableBandwidth;
     const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
-    const double adding =
-        splits == 1 ? 0 : kSecondKernel + partial_bytes_ * static_cast<double>(splits) / bandwidth;
+    const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
+    const double adding = splits == 1 ? 0 : kSecondKernel + partial_bytes / bandwidth;
     const double seconds = std::max(computing, moving) + 0.1 * std::min(computing, moving) + adding;
-    return {splits, steps * g_.tile.k, seconds, fill};
+    return {splits, steps * g_.tile.k, seconds, fill,
+            partial_bytes / std::max(operand_bytes_, 1.0)};
   }
 
  private:

@@ -12,7 +12,8 @@ struct Schedule {
   std::int64_t splits = 1;
   std::int64_t k_per_split = 0;
   double seconds = 0;
-  double fill = 0;  // the share of the compute units at work, averaged over the rounds
+  double fill = 0;             // the share of the compute units at work, averaged over the rounds
+  double partial_traffic = 0;  // bytes of partial sums, out and back, for each byte of A and B
 };
 
 /// The most workgroups that a launch with split-K has.

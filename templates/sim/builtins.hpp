@@ -38,6 +38,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define CK_SIM ::ck_jit::device::sim
 #define CK_DEVICE inline
 #define CK_GLOBAL
+#define CK_CONSTANT
 #define CK_KERNEL(name, threads, waves_per_simd, Argument)                              \
   static void name##_lane(const Argument&);                                             \
   extern "C" __attribute__((visibility("default"))) void name(CK_SIM::Machine* machine, \
@@ -60,7 +61,6 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_s_barrier() CK_SIM::machine->barrier(CK_SIM::machine)
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_sched_barrier(mask)
-#define __builtin_amdgcn_readfirstlane(value) (value)
 #define __builtin_amdgcn_rcpf(value) (1 / (value))
 #define __builtin_amdgcn_perm CK_SIM::permute
 #define __builtin_amdgcn_fdot2 CK_SIM::fdot2

@@ -10,6 +10,7 @@
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/loop_figures.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -50,6 +51,8 @@ class Inspector {
     command.flag("--generic", generic_, "The generic kernel, not the specialised ones");
     command.flag("--source", source_, "Print the source");
     command.flag("--disassembly,--asm", disassembly_, "Print the instructions (AMD targets)");
+    command.flag("--traffic", traffic_,
+                 "Count bank conflicts and cache-line use on sim (AMD targets)");
     command.option("-o,--output", output_, "Save the code object").shown_as("FILE");
     command.flag("--json", json_, "Print JSON");
     problems_ = &command.make<ProblemOptions>(command);
@@ -87,7 +90,16 @@ class Inspector {
     const runtime::Binary binary = compiler.compile(x.kernel.target, source);
     x.figures = figures_of(x.kernel, binary);
     if (source_) x.source = source.text;
-    if (disassembly_) x.disassembly = compiler.disassemble(x.kernel.target, binary);
+    const std::string disassembly = compiler.disassemble(x.kernel.target, binary);
+    const auto add = [&](const Record& more) {
+      x.figures.insert(x.figures.end(), more.begin(), more.end());
+    };
+    add(grid_figures(x.kernel, x.listed.problem));
+    add(loop_figures(count_main_loop(disassembly)));
+    if (traffic_ && !x.kernel.target.is_nvidia()) {
+      add(traffic_figures(simulate_traffic(x.kernel, x.listed.problem, compiler)));
+    }
+    if (disassembly_) x.disassembly = disassembly;
     if (!output_.empty()) x.code = binary.code;
   }
 
@@ -126,7 +138,7 @@ class Inspector {
 
   std::vector<std::string> archs_;
   std::string output_;
-  bool generic_ = false, source_ = false, disassembly_ = false, json_ = false;
+  bool generic_ = false, source_ = false, disassembly_ = false, traffic_ = false, json_ = false;
   const ProblemOptions* problems_ = nullptr;
   std::vector<Inspected> kernels_;
 };

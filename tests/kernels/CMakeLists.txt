@@ -1,0 +1,1 @@
+ck_jit_add_tests(kernel_tests ck_jit_tools)

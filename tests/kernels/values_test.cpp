@@ -1,0 +1,117 @@
+// Exact values, which a tolerance would let drift: rounding, saturation, fp8's codes, denormals.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "codegen/dtype.hpp"
+#include "codegen/problem_text.hpp"
+#include "tests/kernels/rig.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+using codegen::name_of;
+using testing::ElementsAre;
+using testing::NanSensitiveDoubleEq;
+using testing::Pointwise;
+
+constexpr DType kFp8Types[] = {DType::f8e4m3, DType::f8e5m2, DType::f8e4m3fnuz, DType::f8e5m2fnuz};
+
+class Values : public OnDevice {
+ protected:
+  // Each run of k values, summed, through a kernel with these fields.
+  std::vector<double> sums(const std::string& fields, const std::vector<double>& values,
+                           std::int64_t k = 1) {
+    const std::int64_t m = static_cast<std::int64_t>(values.size()) / k;
+    constexpr std::int64_t kDepth = 16;  // enough for the specialised kernel
+    GemmProblem p = codegen::from_text("m=1; n=1; k=16; " + fields);
+    p.m = m;
+    std::vector<double> padded(m * kDepth);
+    for (std::int64_t i = 0; i < m * k; ++i) padded[i / k * kDepth + i % k] = values[i];
+    const Buffer a(rig.platform(), p.a.dtype, padded);
+    const Buffer b(rig.platform(), p.b.dtype, std::vector<double>(kDepth, 1));
+    const Buffer d(rig.platform(), p.d.dtype, m);
+    GemmArgs args;
+    args.a = a.data(), args.b = b.data(), args.d = d.data();
+    gemm(rig.context(), p, args);
+    return d.get();
+  }
+};
+
+TEST_P(Values, SumsRoundToNearestEven) {
+  EXPECT_THAT(sums("dtype=bf16", {1, 3. / 256, 1, 1. / 256, NAN, 1}, 2),
+              Pointwise(NanSensitiveDoubleEq(), std::vector<double>{1.015625, 1, NAN}));
+  EXPECT_THAT(sums("dtype=f16", {1 + 0x1p-10, 0, 1 + 0x1p-10, 0x1p-11, 65504, 16}, 2),
+              ElementsAre(1 + 0x1p-10, 1 + 0x1p-9, INFINITY));
+}
+
+TEST_P(Values, EveryFp8CodeHasItsOwnValue) {
+  for (const DType type : kFp8Types) {
+    std::vector<double> values;
+    for (unsigned code = 0; code < 256; ++code)
+      values.push_back(codegen::load_element(type, &code, 0));
+    EXPECT_THAT(sums("out_dtype=f32; dtype=" + std::string(name_of(type)), values),
+                Pointwise(NanSensitiveDoubleEq(), values))
+        << name_of(type);
+  }
+}
+
+TEST_P(Values, SmallGradientsSurviveWhenAskedFor) {
+  EXPECT_THAT(sums("dtype=f16; math=keep_denormals", {0x1p-24, 0x1p-20}),
+              ElementsAre(0x1p-24, 0x1p-20));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , Values, testing::ValuesIn(devices({"sim:gfx90a", "sim:gfx942", "sim:gfx950", "sim:gfx1201"})),
+    name_of_device);
+
+using Outputs = Values;
+
+TEST_P(Outputs, NarrowTypesRoundAndSaturateAsTheHostDoes) {
+  std::vector<double> values = {NAN, 1e30, -1e30, 127.5, -128.5, 2147483520.0};
+  // Every multiple of 1/32 of each power of two: all the ties, and their neighbours.
+  for (int exponent = -20; exponent <= 17; ++exponent) {
+    for (int i = 32; i < 64; ++i) values.push_back(std::ldexp(i % 3 == 0 ? -i : i, exponent - 5));
+  }
+  for (const DType type :
+       {kFp8Types[0], kFp8Types[1], kFp8Types[2], kFp8Types[3], DType::i8, DType::i32}) {
+    std::vector<double> expected = values;
+    for (double& value : expected) value = codegen::round_to(type, value);
+    EXPECT_THAT(sums("dtype=f32; out_dtype=" + std::string(name_of(type)), values),
+                Pointwise(NanSensitiveDoubleEq(), expected))
+        << name_of(type);
+  }
+  EXPECT_THAT(sums("dtype=f32; epilogue=f8e4m3(acc) + i8(acc)", {1000, 2.5}),
+              ElementsAre(448 + 127, 2.5 + 2));
+}
+
+TEST_P(Outputs, FunctionsAreAccurateOverTheirWholeRange) {
+  using Function = double (*)(double);
+  const std::pair<const char*, Function> functions[] = {
+      {"exp", [](double x) { return std::exp(x); }},
+      {"tanh", [](double x) { return std::tanh(x); }},
+      {"silu", [](double x) { return x / (1 + std::exp(-x)); }},
+      {"gelu", [](double x) { return x * std::erfc(-x / std::sqrt(2.0)) / 2; }},
+      {"gelu_tanh", [](double x) {
+         return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+       }}};
+  std::vector<double> values = {0x1p-30, -0x1p-12, 60, -60, -1000, -0x1p40};
+  for (int i = -512; i <= 512; ++i) values.push_back(i / 64.0);
+  for (const auto& [type, tolerance] : {std::pair{"f32", 4e-7}, {"f64", 2e-15}}) {
+    for (const auto& [name, function] : functions) {
+      const auto results =
+          sums(std::string("dtype=") + type + "; epilogue=" + name + "(acc)", values);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        const double x = values[i], expected = function(x);
+        const double scale =
+            std::max(std::abs(expected), 1.0) * std::clamp(std::abs(x) / 2, 1.0, 30.0);
+        ASSERT_NEAR(results[i], expected, tolerance * scale) << type << " " << name << " of " << x;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Outputs, testing::ValuesIn(devices({"sim:gfx942"})), name_of_device);
+
+}  // namespace
+}  // namespace ck_jit::test

@@ -1,0 +1,137 @@
+#include "tools/commands/loop_figures.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "codegen/gemm_family.hpp"
+#include "codegen/tiled/cost.hpp"
+#include "codegen/tiled/tiled_loop.hpp"
+#include "src/check/trial.hpp"
+#include "src/gemm/launch.hpp"
+#include "src/platform/sim/sim_platform.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+struct Line {
+  std::uint64_t address = 0;
+  std::uint64_t branches_to = UINT64_MAX;
+  double flop = 0;
+};
+
+// A matrix instruction names its shape, as in v_mfma_f32_16x16x32_bf16.
+double flop_of(const std::string& mnemonic) {
+  if (mnemonic.rfind("v_mfma", 0) != 0 && mnemonic.rfind("v_wmma", 0) != 0) return 0;
+  std::istringstream shape(mnemonic.substr(mnemonic.rfind('_', mnemonic.find('x')) + 1));
+  int m = 0, n = 0, k = 0;
+  char times = 0;
+  shape >> m >> times >> n >> times >> k;
+  return 2.0 * m * n * k;
+}
+
+std::vector<Line> instructions_of(std::string_view disassembly) {
+  std::vector<Line> lines;
+  std::istringstream all{std::string(disassembly)};
+  for (std::string text; std::getline(all, text);) {
+    Line line;
+    std::string mnemonic;
+    if (text.rfind("  ", 0) != 0 ||
+        !(std::istringstream(text) >> std::hex >> line.address >> mnemonic))
+      continue;
+    line.flop = flop_of(mnemonic);
+    constexpr std::string_view kTarget = "; to ";
+    if (const auto at = text.find(kTarget); at != std::string::npos) {
+      line.branches_to = std::stoull(text.substr(at + kTarget.size()), nullptr, 16);
+    }
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+class FirstWorkgroup final : public codegen::Launcher {
+ public:
+  FirstWorkgroup(runtime::Platform& platform, const runtime::Module& module)
+      : whole_(platform, module, nullptr) {}
+
+  void launch(int entry, const codegen::Grid& grid, const void* argument,
+              std::size_t bytes) override {
+    if (entry == 0) whole_.launch(entry, {{1, 1, 1}, grid.threads}, argument, bytes);
+  }
+  codegen::TensorMap encode(const codegen::TensorView& view) override {
+    return whole_.encode(view);
+  }
+
+ private:
+  runtime::StreamLauncher whole_;
+};
+
+}  // namespace
+
+LoopCount count_main_loop(std::string_view disassembly) {
+  const std::vector<Line> lines = instructions_of(disassembly);
+  LoopCount best;
+  for (const Line& end : lines) {
+    LoopCount count;
+    for (const Line& line : lines) {
+      if (line.address < end.branches_to || line.address > end.address) continue;
+      ++(line.flop > 0 ? count.matrix : count.other);
+      count.mflop += line.flop / 1e6;
+    }
+    if (count.matrix > best.matrix || (count.matrix == best.matrix && count.other < best.other))
+      best = count;
+  }
+  return best;
+}
+
+runtime::sim::Traffic simulate_traffic(const codegen::GemmKernel& kernel,
+                                       const GemmProblem& problem, runtime::Compiler& compiler) {
+  codegen::GemmKernel simulated = kernel;
+  simulated.target.simulated = true;
+  runtime::sim::Traffic traffic;
+  const auto platform = runtime::make_sim_platform(simulated.target.id(), &traffic);
+  const runtime::Binary binary = compiler.compile(simulated.target, simulated.source());
+  const auto module = platform->load(binary.code, binary.entries);
+
+  const check::Trial trial(*platform, problem);
+  codegen::GemmParams call{};
+  const codegen::GemmFamily family(simulated.target, problem);
+  if (!family.bind(problem, detail::to_c(trial.args()), call) || !simulated.accepts(call))
+    return {};
+  const int units = simulated.target.hardware.compute_units;
+  call.workspace =
+      reinterpret_cast<std::uintptr_t>(platform->allocate(simulated.workspace_bytes(call, units)));
+  FirstWorkgroup launcher(*platform, *module);
+  simulated.launch(call, units, launcher);
+  return traffic;
+}
+
+Record loop_figures(const LoopCount& count) {
+  if (count.matrix == 0) return {};
+  return {{"loop_matrix", count.matrix},
+          {"loop_other", count.other},
+          {"other_per_mflop", count.other / count.mflop}};
+}
+
+Record traffic_figures(const runtime::sim::Traffic& traffic) {
+  if (traffic.fetched_bytes == 0) return {};
+  return {{"bank_conflicts", traffic.lds_conflict_cycles},
+          {"line_use",
+           static_cast<double>(traffic.used_bytes) / static_cast<double>(traffic.fetched_bytes)}};
+}
+
+Record grid_figures(const codegen::GemmKernel& kernel, const GemmProblem& problem) {
+  if (kernel.tile.loop != &codegen::tiled_loop()) return {};
+  const codegen::GemmFamily family(kernel.target, problem);
+  const codegen::Geometry geometry(kernel.target, kernel.signature, kernel.tile);
+  const codegen::Schedule schedule =
+      best_schedule(geometry, family.oriented({problem.m, problem.n, problem.k}),
+                    problem.batch * problem.outer_batch, kernel.target.hardware.compute_units);
+  return {{"instruction", geometry.instruction.name},
+          {"splits", schedule.splits},
+          {"fill", schedule.fill},
+          {"partial_traffic", schedule.partial_traffic}};
+}
+
+}  // namespace ck_jit::tools
