@@ -18,6 +18,21 @@ const std::map<std::string, std::string> kMainFields = {
     {"dtype", "Type of A and B, such as bf16"},
     {"layout", "r or c for each of A, B and D (default rcr: x * W^T)"}};
 
+/// The help of the other fields, where their names do not say it all.
+const std::map<std::string, std::string> kOtherFields = {
+    {"b_dtype", "Type of B, if it is not A's"},
+    {"out_dtype", "Type of D"},
+    {"fixed", "Sizes to compile in, such as mnk"},
+    {"batch", "Products in a batch"},
+    {"pointer_arrays", "true: a batch is arrays of pointers"},
+    {"lda", "Leading dimensions and strides count elements (default: packed)"},
+    {"math", "standard, tf32 or keep_denormals"},
+    {"epilogue", "Such as 'gelu(acc + bias[n])'"},
+    {"operand_types", "Of the epilogue's operands, such as bias:f32"},
+    {"a_scale", "tensor, channel, group:SIZE or block:SIZE"},
+    {"b_scale", "Likewise; for 4-bit weights, such as group:128:f16:zeros"},
+    {"groups", "Experts of a grouped product"}};
+
 std::string flag_for(std::string field) {
   if (field.size() == 1) return "-" + field;
   std::string dashed = field;
@@ -38,9 +53,9 @@ ProblemOptions::ProblemOptions(Command& command) {
     options_.defaults.emplace_back(name, "");
   }
   for (auto& [name, value] : options_.defaults) {
-    const auto main = kMainFields.find(name);
-    const bool is_main = main != kMainFields.end();
-    command.option(flag_for(name), value, is_main ? main->second : "")
+    const bool is_main = kMainFields.count(name) != 0;
+    const auto& help = is_main ? kMainFields : kOtherFields;
+    command.option(flag_for(name), value, help.count(name) != 0 ? help.at(name) : "")
         .shown_as("X")
         .under(is_main ? "One problem, or what a list leaves out" : "Its other fields");
   }

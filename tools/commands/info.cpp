@@ -2,6 +2,7 @@
 #include <ck_jit/ck_jit.h>
 
 #include "codegen/launch.hpp"
+#include "src/compiler/helper_process.hpp"
 #include "src/compiler/toolchain.hpp"
 #include "src/platform/select.hpp"
 #include "src/service/locations.hpp"
@@ -32,6 +33,11 @@ Record describe_compilers(const Options& options) {
                                         {"sim", codegen::Toolchain::host_clang}}) {
     const runtime::Installation found = runtime::find_installation(toolchain, options.rocm_path);
     record.emplace_back(name, found.files.empty() ? "not found" : found.files.front());
+  }
+  try {
+    record.emplace_back("helper", runtime::find_helper(options.helper));
+  } catch (const Error& error) {
+    record.emplace_back("advice", error.what());
   }
   return record;
 }
