@@ -124,6 +124,8 @@ std::vector<std::string> target_flags(const codegen::Target& target) {
   const bool generic = target.processor.find("generic") != std::string::npos;
   return {"--offload-arch=" + target.id(),
           generic ? "-mcode-object-version=6" : "-mcode-object-version=5", "-nogpuinc",
+          "-nogpulib",  // no kernel calls the device libraries, and linking them takes 15 ms
+
           "-fuse-cuid=none"};  // or each compile gives other bytes
 }
 

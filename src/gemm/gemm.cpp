@@ -89,6 +89,7 @@ struct Call {
   }
 
   bool fits_workspace(const codegen::GemmKernel& kernel, std::size_t bytes) const {
+    if (args.workspace_size >= bytes) return true;
     const std::int64_t members = std::int64_t{params.batch} * params.outer_batch;
     const std::size_t bound = kernel.workspace_bound({params.m, params.n, params.k}, members,
                                                      family.device.info.compute_units);

@@ -6,11 +6,6 @@
 #include "codegen/gemm_family.hpp"
 
 namespace ck_jit::runtime {
-namespace {
-
-constexpr std::uintptr_t kWorkspaceAlignment = 16;
-
-}  // namespace
 
 void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
             codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream) {
@@ -29,15 +24,12 @@ void launch(const Device& device, const codegen::GemmKernel& kernel, const Modul
 }
 
 void check_workspace(const ck_jit_gemm_args& args, std::size_t needed) {
-  if (args.workspace == nullptr || needed == 0) return;
+  if (args.workspace == nullptr) return;
   if (args.workspace_size != 0 && args.workspace_size < needed) {
     reject(
         "the workspace has {} bytes, but {} are needed. Give it the plan's workspace_size(), or "
         "none",
         args.workspace_size, needed);
-  }
-  if (reinterpret_cast<std::uintptr_t>(args.workspace) % kWorkspaceAlignment != 0) {
-    reject("the workspace must be aligned to {} bytes", kWorkspaceAlignment);
   }
 }
 

@@ -34,7 +34,7 @@ class StreamLauncher final : public codegen::Launcher {
 void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
             codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream);
 
-/// Refuses a workspace that is misaligned, or whose stated size is under `needed`.
+/// Refuses a workspace whose stated size is under `needed`.
 void check_workspace(const ck_jit_gemm_args& args, std::size_t needed);
 
 /// Whether a cell's kernel should run the call, rather than the generic one.

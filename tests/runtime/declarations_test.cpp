@@ -1,12 +1,10 @@
 // Holds our declarations of HIP, hipRTC and comgr against AMD's headers, where they are installed.
 #include <gtest/gtest.h>
 
-#include <array>
 #include <cstddef>
-#include <type_traits>
-#include <vector>
 
 #include "src/platform/hip/hip_api.hpp"
+#include "tests/passing.hpp"
 #include "tools/helper/comgr_api.hpp"
 #include "tools/helper/rtc.hpp"
 
@@ -26,22 +24,8 @@
 namespace ck_jit {
 namespace {
 
-template <class Type>
-constexpr int width() {
-  if constexpr (std::is_void_v<Type>)
-    return 0;
-  else
-    return std::is_pointer_v<Type> ? -1 : int{sizeof(std::array<Type, 1>)};
-}
-
-/// What the calling convention knows of a function.
-template <class Return, class... Parameters>
-std::vector<int> convention(Return (* /*function*/)(Parameters...)) {
-  return {width<Return>(), width<Parameters>()...};
-}
-
 #define CK_JIT_EXPECT_SAME(ours, theirs) \
-  EXPECT_EQ(convention(decltype(ours){}), convention(decltype(&(theirs)){})) << #theirs;
+  EXPECT_EQ(passing(decltype(ours){}), passing(decltype(&(theirs)){})) << #theirs;
 
 TEST(Declarations, Hip) {
 #ifdef __HIP_PLATFORM_AMD__

@@ -147,7 +147,7 @@ Outcome kill_writers(const Settings& settings) {
            {"bad", bad},
            {"writer_errors", errors},
            {"integrity_complaints", complaints},
-           {"temporary_folders_left", rig::list_folder(sandbox.path("tmp")).size()}},
+           {"folders_awaiting_sweep", rig::list_folder(sandbox.path("tmp")).size()}},
           lost + bad + errors + complaints + (reported == 0 ? 1 : 0)};
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -60,7 +61,7 @@ void tidy_scratch(const fs::path& own) {
     kill(0, SIGTERM);
   }
   // A compile in progress would put its files back. Starting afresh ends its thread.
-  execl("/proc/self/exe", "ck-jit-helper", kCleanUp, nullptr);
+  execl(program_invocation_name, program_invocation_name, kCleanUp, nullptr);
   runtime::remove_tree(scratch);
   _exit(0);
 }
