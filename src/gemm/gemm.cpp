@@ -2,29 +2,13 @@
 
 #include "codegen/problem.hpp"
 #include "codegen/problem_text.hpp"
+#include "src/gemm/as_launched.hpp"
 #include "src/gemm/launch.hpp"
 
 namespace ck_jit::runtime {
 namespace {
 
 using codegen::GemmParams;
-
-/// The problem whose kernels are just those of this launch: what a record should say.
-GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args) {
-  GemmProblem launched = problem;
-  const auto narrow = [](std::int64_t& size, SizeRange& range, std::int64_t given) {
-    if (given != unset) size = given;
-    if (range.sizing == Sizing::dynamic) range = dynamic(size, size);
-  };
-  narrow(launched.m, launched.m_range, args.m);
-  narrow(launched.n, launched.n_range, args.n);
-  narrow(launched.k, launched.k_range, args.k);
-  // No kernel has these compiled in, and they may not fit the new sizes.
-  for (Matrix* matrix : {&launched.a, &launched.b, &launched.c, &launched.d}) {
-    *matrix = {matrix->dtype, matrix->layout};
-  }
-  return codegen::resolve(launched);
-}
 
 const Module* load(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved,
                    OnMiss on_miss) {
@@ -64,11 +48,14 @@ struct Call {
   bool warm = true;
 
   void run() {
+    Recorder& recorder = engine.recorder;
+    if (recorder.is_on() && recorder.may_be_new(launch_hash(&family, problem, args))) {
+      recorder.record(codegen::to_fields(as_launched(problem, args)));
+    }
     const int cell = family.kernels.cell_of(params);
     Slot* slot = family.cells[cell].load(std::memory_order_acquire);
     if (slot == nullptr) {
       warm = false;
-      engine.recorder.record(codegen::to_fields(as_launched(problem, args)));
       slot = &choose(engine, family, cell);
     }
     if (!run_special(*slot)) run_generic();

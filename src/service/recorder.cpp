@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "src/system/digest.hpp"
 #include "src/system/paths.hpp"
 
 namespace ck_jit::runtime {
@@ -32,9 +33,9 @@ bool append(const std::string& path, std::string line) {
 }  // namespace
 
 void Recorder::record(const codegen::Fields& fields) {
-  if (path_.empty() || path_ == "off") return;
+  if (!is_on()) return;
   const std::string line = json_line(fields);
-  if (!locked([&] { return written_.insert(line).second; }) || append(path_, line)) return;
+  if (!locked([&] { return written_.insert(hash_of(line)).second; }) || append(path_, line)) return;
   monitor_.warn(
       path_, fmt::format("{} (CK_JIT_RECORD) cannot be written: {}", path_, last_system_error()));
 }

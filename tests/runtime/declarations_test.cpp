@@ -9,8 +9,7 @@
 #include "tools/helper/rtc.hpp"
 
 #if __has_include(<hip/hip_runtime_api.h>)
-#define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
-#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
+#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 #if __has_include(<hip/hip_deprecated.h>)
@@ -25,11 +24,15 @@ namespace ck_jit {
 namespace {
 
 #define CK_JIT_EXPECT_SAME(ours, theirs) \
-  EXPECT_EQ(passing(decltype(ours){}), passing(decltype(&(theirs)){})) << #theirs;
+  EXPECT_EQ(passing(decltype(ours){}), passing(decltype(&*(theirs)){})) << #theirs;
 
 TEST(Declarations, Hip) {
 #ifdef __HIP_PLATFORM_AMD__
   using runtime::HipApi;
+  // These have C++ overloads. Each line compiles only if the C function has this type.
+  [[maybe_unused]] hipError_t (*const hipMalloc)(void**, size_t) = ::hipMalloc;
+  [[maybe_unused]] hipError_t (*const hipMallocAsync)(void**, size_t, hipStream_t) =
+      ::hipMallocAsync;
 #undef hipGetDeviceProperties
   // The header hides the old function behind the new one, whose parameters are alike.
 #if HIP_VERSION_MAJOR >= 6

@@ -169,16 +169,17 @@ TEST_F(Miss, AStuckOwnerIsPassedAfterABoundedWait) {
 TEST_F(Miss, TheRecordGrowsAcrossRunsAndHoldsTheLaunchesOwnSizes) {
   rig::write_file(path("seen"), R"({"m": "1)");  // a writer was killed here
   GemmProblem ranged = small_problem();
-  ranged.n_range = dynamic();
+  ranged.m_range = dynamic(1, 8192);
+  ranged.b.ld = 72;
   GemmArgs larger = unread_operands();
-  larger.m = 700;
+  larger.m = 700, larger.lda = 80;
   for (const GemmProblem& problem : {small_problem(), ranged}) {
     Context context{{"on_miss", "fail"}, {"record", path("seen")}};
     for (int call = 0; call < 3; ++call) EXPECT_THROW(run(context, problem, larger), Error);
   }
   EXPECT_EQ(rig::read_file(path("seen")), R"({"m": "1
-{"m": "700", "n": "64", "k": "64", "dtype": "f16", "layout": "rcr"}
-{"m": "700", "n": "64..64", "k": "64", "dtype": "f16", "layout": "rcr"}
+{"m": "700", "n": "64", "k": "64", "dtype": "f16", "layout": "rcr", "lda": "80"}
+{"m": "700 in 1..8192", "n": "64", "k": "64", "dtype": "f16", "layout": "rcr", "lda": "80", "ldb": "72"}
 )");
   EXPECT_THAT(visit({{"record", path("no/folder")}}).messages,
               ElementsAre(HasSubstr("CK_JIT_RECORD")));

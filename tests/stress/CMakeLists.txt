@@ -8,4 +8,4 @@ add_test(NAME Stress.Kill COMMAND ck-jit-stress kill --rounds 40)
 add_test(NAME Stress.Damage COMMAND ck-jit-stress damage --rounds 100)
 add_test(NAME Stress.Scale COMMAND ck-jit-stress scale --entries 2000)
 set_tests_properties(Stress.Herd Stress.Kill Stress.Damage Stress.Scale
-  PROPERTIES SKIP_RETURN_CODE 77 LABELS service)
+  PROPERTIES SKIP_RETURN_CODE 77)
