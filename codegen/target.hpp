@@ -27,12 +27,15 @@ enum class Isa {
   hopper,
 };
 
+constexpr bool is_cdna(Isa isa) { return isa >= Isa::cdna1 && isa <= Isa::cdna4; }
+constexpr bool is_rdna(Isa isa) { return isa >= Isa::rdna1 && isa <= Isa::rdna4; }
+
 /// The figures of a target's leading product. They steer the choice of tiles, never correctness.
 struct Hardware {
   Isa isa = Isa::portable;
   int wave_size = 64;
-  int lds_bytes = 0;  // that one workgroup may use
-  int registers = 0;  // 32-bit, of one lane of a SIMD, shared by its waves
+  int lds_bytes = 0;      // that one workgroup may use
+  int registers = 0;      // 32-bit, of one lane of a SIMD, shared by its waves
   int compute_units = 0;  // as the runtime counts them: SMs, CUs, or WGPs on RDNA
   int chiplets = 1;       // XCDs, each with an L2 of its own
   double gigahertz = 0;

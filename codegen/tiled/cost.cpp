@@ -16,9 +16,7 @@ constexpr double kBarrier = 60;           // and the pipeline's bubble around it
 constexpr double kSecondKernel = 2.5e-6;  // seconds
 constexpr double kUsableBandwidth = 0.8;
 
-double lds_bytes_per_cycle(Isa isa) {
-  return isa == Isa::cdna4 || (isa >= Isa::rdna1 && isa <= Isa::rdna4) ? 256 : 128;
-}
+double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || is_rdna(isa) ? 256 : 128; }
 
 class Model {
  public:
@@ -95,7 +93,8 @@ class Model {
     const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
     const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
     const double adding = splits == 1 ? 0 : kSecondKernel + partial_bytes / bandwidth;
-    const double seconds = std::max(computing, moving) + 0.1 * std::min(computing, moving) + adding;
+    const double seconds =
+        std::max(computing, moving) + 0.25 * std::min(computing, moving) + adding;
     return {splits, steps * g_.tile.k, seconds, fill,
             partial_bytes / std::max(operand_bytes_, 1.0)};
   }

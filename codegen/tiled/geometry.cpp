@@ -11,9 +11,6 @@ namespace {
 constexpr int kSimds = 4;  // of a CU, a WGP or an SM
 constexpr int kVectorRegisters = 256;
 
-bool has_accumulator_registers(Isa isa) { return isa >= Isa::cdna1 && isa <= Isa::cdna4; }
-bool is_rdna(Isa isa) { return isa >= Isa::rdna1 && isa <= Isa::rdna4; }
-
 int sum_registers(const Geometry& g) {
   return g.fragments_m * g.fragments_n * g.lane_sums * bits_of(g.instruction.partial_type()) / 32;
 }
@@ -29,7 +26,12 @@ int staging_registers(const Geometry& g, bool is_b) {
   if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
   const std::int64_t pieces = ceil_div(loads, piece_loads);
   const std::int64_t factors = is_b && s.scales_weights() ? pieces * (along_k ? 1 : vector) * 4 : 0;
-  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors +
+  // A piece is converted all at once.
+  const bool converts = is_b ? s.b.dtype != g.instruction.b : s.a.dtype != g.instruction.a;
+  const std::int64_t converted = !converts ? 0
+                                 : along_k ? vector
+                                           : vector * std::min(loads, piece_loads);
+  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors + converted / 2 +
                           (along_k ? 2 + g.steps : pieces * 8 + g.steps * 4));
 }
 
@@ -78,7 +80,7 @@ int Geometry::registers() const {
 int Geometry::waves_per_simd() const {
   const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, kSimds));
   // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
-  const bool unified = hardware.isa >= Isa::cdna2 && hardware.isa <= Isa::cdna4;
+  const bool unified = is_cdna(hardware.isa) && hardware.isa != Isa::cdna1;
   return std::max(own, unified && registers() <= 200 ? 2 : 1);
 }
 
@@ -100,10 +102,10 @@ bool Geometry::fits() const {
   if (!divides || (signature.scales_partial_sums() && scale.size % tile.k != 0)) return false;
 
   const int available = hardware.registers / waves_per_simd();
-  const bool apart = has_accumulator_registers(hardware.isa) && instruction.lanes != Lanes::alone;
+  const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;
   const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
   return lds_bytes() <= hardware.lds_bytes && registers() <= available &&
-         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) < kVectorRegisters;
+         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) <= kVectorRegisters;
 }
 
 std::int64_t Geometry::blocks(std::int64_t m, std::int64_t n) const {

@@ -26,7 +26,7 @@ constexpr std::size_t kShortShapes = 11;
 constexpr TileShape kShapes[] = {
     {16, 32}, {16, 64}, {64, 16}, {32, 64}, {64, 32}, {64, 64}, {64, 128}, {128, 64}, {128, 128},
     {128, 256}, {224, 256},
-    {16, 128}, {16, 256}, {32, 32}, {32, 96}, {32, 128}, {32, 256}, {64, 96}, {64, 160}, {64, 192},
+    {16, 48}, {16, 128}, {16, 256}, {32, 32}, {32, 48}, {32, 96}, {32, 128}, {32, 256}, {64, 96}, {64, 160}, {64, 192},
     {64, 256}, {96, 64}, {96, 96}, {96, 128}, {128, 16}, {128, 32}, {128, 96}, {128, 160},
     {128, 192}, {128, 224}, {160, 128}, {160, 256}, {192, 128}, {192, 192}, {192, 256}, {256, 64},
     {256, 96}, {256, 128}, {256, 160}, {256, 192}, {256, 224}, {256, 256}};
@@ -36,7 +36,7 @@ constexpr TileShape kShapes[] = {
 bool place_waves(const Target& target, const Signature& signature, int waves, Tile& tile) {
   Tile candidate = tile;
   int least = 0;
-  for (candidate.waves_m = 1; candidate.waves_m <= waves; candidate.waves_m *= 2) {
+  for (candidate.waves_m = 1; waves % candidate.waves_m == 0; candidate.waves_m *= 2) {
     candidate.waves_n = waves / candidate.waves_m;
     const Geometry geometry(target, signature, candidate);
     const int reads = geometry.fragments_m + geometry.fragments_n;
@@ -70,9 +70,9 @@ std::vector<Tile> variants(const Target& target, const Signature& signature, Til
       if (line_bytes * (shape.m + shape.n) > 40 * 1024 &&
           line_bytes > (stages == kPipelined ? 256 : 128))
         continue;
-      for (const int waves : {4, 8, 2}) {
+      for (const int waves : {4, 8, 2, 3}) {
         Tile tile = tile_of(instruction, shape, line_bytes, stages);
-        if (waves == 2 && area > 16 * 32) continue;
+        if ((waves == 2 && area > 16 * 32) || (waves == 3 && shape.n != 48)) continue;
         if (waves == 8 && area < 64 * 64 * (target.hardware.wave_size / 32)) continue;
         if (place_waves(target, signature, waves, tile)) tiles.push_back(tile);
       }

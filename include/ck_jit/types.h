@@ -75,7 +75,7 @@ enum { CK_JIT_GROUPING_NONE = 0, CK_JIT_GROUPING_ROWS = 1 };
 /* A named operand of the epilogue. Strides count elements. */
 typedef struct ck_jit_operand {
   const char* name;
-  const void* data;     /* device memory; null for a scalar that is given as `value` */
+  const void* data; /* device memory; null for a scalar that is given as `value` */
   double value;
   int64_t ld;           /* of a matrix; 0: packed */
   int64_t stride;       /* between batch members; unset: packed for a matrix, else shared */
@@ -134,5 +134,26 @@ typedef struct ck_jit_gemm_args {
     CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET, CK_JIT_UNSET,       \
     NULL, 0, NULL, 0, NULL, NULL, NULL, 0, 0, NULL}
 /* clang-format on */
+
+/* How a checkpoint holds 4-bit weights, eight to a 32-bit word. */
+typedef int32_t ck_jit_weight_format;
+enum {
+  CK_JIT_WEIGHTS_GPTQ = 1,    /* qweight is [k/8, n]; qzeros holds each zero point less one */
+  CK_JIT_WEIGHTS_GPTQ_V2 = 2, /* the same, with the zero points as they are */
+  CK_JIT_WEIGHTS_AWQ = 3      /* AWQ's GEMM layout: qweight is [k, n/8] */
+};
+
+/* The arguments of ck_jit_pack_weights(). All pointers are to host memory. */
+typedef struct ck_jit_weight_packing {
+  size_t struct_size;
+  ck_jit_weight_format format;
+  ck_jit_dtype zero_dtype; /* the type of the scales */
+  int64_t k, n, group_size;
+  const void* qweight;
+  const void* qzeros;   /* [k/group_size, n/8] words, or null */
+  const int32_t* g_idx; /* GPTQ's group of each row, which is checked, or null */
+  void* b;              /* receives a column-major u4 B: k * n / 2 bytes */
+  void* b_zero;         /* receives k/group_size x n zero points, row-major like the scales */
+} ck_jit_weight_packing;
 
 #endif /* CK_JIT_TYPES_H */

@@ -230,11 +230,14 @@ class Stager {
   }
 
   CK_DEVICE void deposit(u32 piece, u32 i) const {
-    if ((piece + 1) * kThreads > kTilePieces && thread_index() >= kTilePieces % kThreads) return;
+    // In the pipeline a branch would cost more than spare threads storing the same values again.
+    const bool has_spares = (piece + 1) * kThreads > kTilePieces;
+    if (!kPipelined && has_spares && thread_index() >= kTilePieces % kThreads) return;
     const auto run = line_of(piece, i);
     constexpr int kWords = smaller(run.kWords, 4);
-    const u32 first = S::kAlongK ? line(0) : line(piece);
-    const u32 step = S::kAlongK ? piece * (kThreads * kDepth / kTileK) : i;
+    const bool follows_first = S::kAlongK && !has_spares;
+    const u32 first = line(follows_first ? 0 : piece);
+    const u32 step = follows_first ? piece * (kThreads * kDepth / kTileK) : i;
 #pragma unroll
     for (int at_word = 0; at_word < run.kWords; at_word += kWords) {
       Words<kWords> words;

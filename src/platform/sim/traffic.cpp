@@ -19,8 +19,7 @@ struct LaneTouch {
 // LDS serves as many lanes at once as fill its banks. They are neighbours, except that CDNA's
 // 16-byte reads take four lanes from here and four from there.
 int phase_of(Isa isa, int banks, const LaneTouch& x) {
-  const bool is_cdna = isa >= Isa::cdna1 && isa <= Isa::cdna4;
-  if (!is_cdna || x.touch.access != Access::lds_read || x.touch.bytes != 16) {
+  if (!is_cdna(isa) || x.touch.access != Access::lds_read || x.touch.bytes != 16) {
     return x.lane / (banks * 4 / static_cast<int>(std::max(x.touch.bytes, 4U)));
   }
   constexpr int kOf32Banks[] = {0, 1, 2, 3, 1, 0, 3, 2}, kOf64Banks[] = {0, 1, 1, 0, 1, 0, 0, 1};

@@ -1,0 +1,1 @@
+ck_jit_add_tests(codegen_tests ck_jit_codegen)

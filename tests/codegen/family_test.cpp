@@ -1,0 +1,158 @@
+// The chooser's promises: few kernels, always a hit, and launches within the limits.
+#include <gmock/gmock.h>
+
+#include <random>
+#include <set>
+
+#include "codegen/gemm_family.hpp"
+#include "codegen/problem_text.hpp"
+#include "codegen/tiled/cost.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+class GridChecker final : public Launcher {
+ public:
+  void launch(int entry, const Grid& grid, const void* /*argument*/,
+              std::size_t /*bytes*/) override {
+    EXPECT_LT(std::uint64_t{grid.blocks[0]} * grid.threads, std::uint64_t{1} << 32);
+    EXPECT_THAT(grid.blocks, testing::Each(testing::Gt(0U)));
+    EXPECT_LE(std::max(grid.blocks[1], grid.blocks[2]), 65535U);
+    if (entry == 0) blocks += std::int64_t{grid.blocks[0]} * grid.blocks[2];
+  }
+  TensorMap encode(const TensorView& /*view*/) override { return {}; }
+
+  std::int64_t blocks = 0;
+};
+
+GemmParams bound(const GemmFamily& family, const GemmProblem& problem, GemmArgs args) {
+  alignas(16) static char memory[16];
+  args.a = args.b = args.d = memory;
+  GemmParams call{};
+  EXPECT_TRUE(family.bind(problem, detail::to_c(args), call));
+  return call;
+}
+
+using Family = testing::TestWithParam<const char*>;
+
+TEST_P(Family, DynamicSizesNeedFewKernels) {
+  const Target target = parse_target(GetParam());
+  for (const std::string type :
+       {"; dtype=bf16", "; dtype=f32; layout=crr", "; dtype=f8e4m3; layout=rrc"}) {
+    for (const char* sizes :
+         {"m=1..32768; n=576; k=7168", "m=300; n=1..32768; k=4096", "m=4096; n=4096; k=1..32768"}) {
+      EXPECT_LE(list_kernels(target, from_text(sizes + type)).size(), 12U) << sizes << type;
+    }
+    EXPECT_LE(list_kernels(target, from_text("m=1..32768; n=1..32768; k=1..32768" + type)).size(),
+              24U);
+  }
+}
+
+TEST_P(Family, EveryLaunchInRangeFindsAListedKernelAndFitsItsWorkspace) {
+  const Target target = parse_target(GetParam());
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  for (const char* text : {"m=1..32768; n=1536; k=7168; dtype=bf16",
+                           "m=3..700; n=5..32768; k=1..32768; dtype=f16; layout=rrc"}) {
+    const GemmProblem problem = from_text(text);
+    const GemmFamily family(target, problem);
+    std::set<std::string> listed;
+    for (const GemmKernel& kernel : list_kernels(target, problem)) listed.insert(kernel.name());
+
+    for (int turn = 0; turn < 300; ++turn) {
+      const auto draw = [&](const SizeRange& range) -> std::int64_t {
+        if (range.sizing != Sizing::dynamic) return unset;
+        const std::int64_t reach = std::int64_t{1} << random() % 16;
+        return std::min<std::int64_t>(range.min + static_cast<std::int64_t>(random()) % reach,
+                                      range.max);
+      };
+      GemmArgs args;
+      args.m = draw(problem.m_range), args.n = draw(problem.n_range),
+      args.k = draw(problem.k_range);
+      args.alpha = turn % 10;
+      args.batch = turn % 3 == 0 ? turn % 7 + 1 : 1;
+      const int units = static_cast<int>(random() % 320 + 1);
+      GemmParams call = bound(family, problem, args);
+      const int cell = family.cell_of(call);
+      GemmKernel kernel = family.kernel(cell);
+      if (!kernel.accepts(call)) kernel = family.generic_kernel();
+      ASSERT_THAT(listed, testing::Contains(kernel.name()));
+      if (target.is_nvidia()) continue;  // whose bound holds for packed, aligned operands
+      ASSERT_LE(kernel.workspace_bytes(call, units),
+                kernel.workspace_bound(family.largest_sizes(problem, cell), 1, units));
+      GridChecker checker;
+      kernel.launch(call, units, checker);
+    }
+  }
+}
+
+TEST_P(Family, EveryTypeAndFeatureHasATileThatIsSpeltReversibly) {
+  for (const std::string fields :
+       {"dtype=f64", "dtype=i8", "dtype=f8e5m2fnuz; a_scale=group; b_scale=group; epilogue=swiglu",
+        "dtype=bf16; b_dtype=f8e4m3; b_scale=group:32; groups=8",
+        "dtype=f16; b_dtype=i8; b_scale=group:32:zeros; math=keep_denormals",
+        "dtype=f64; epilogue=gate*up+a[m,n]+b[m,n]+c[m,n]+d[m,n]+e[m,n]+f[m,n]+g[m,n]+h[m,n]"}) {
+    for (const std::string layout : {"; layout=rcr", "; layout=crr"}) {
+      for (const GemmKernel& kernel : list_kernels(
+               parse_target(GetParam()), from_text("m=64; n=1..; k=1024; " + fields + layout))) {
+        EXPECT_EQ(to_text(parse_tile(to_text(kernel.tile))), to_text(kernel.tile));
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Family,
+                         testing::Values("gfx803", "gfx908", "gfx90a", "gfx942", "gfx950",
+                                         "gfx1030", "gfx1100", "gfx1201", "gfx936", "sm_75",
+                                         "sm_80", "sm_90"),
+                         [](const auto& info) { return info.param; });
+
+TEST(Launch, HugeGridsAreCutToHipsLimits) {
+  for (const char* text : {"m=4; n=9530399; k=4", "m=9530399; n=4; k=4",
+                           "m=4; n=4; k=4; batch=200000", "m=1000000; n=1000000; k=64"}) {
+    const GemmProblem problem = from_text(text + std::string("; dtype=f32"));
+    const GemmFamily family(parse_target("gfx1201"), problem);
+    GemmParams call = bound(family, problem, {});
+    const GemmKernel kernel = family.kernel(family.cell_of(call));
+    GridChecker checker;
+    kernel.launch(call, 32, checker);
+    EXPECT_EQ(checker.blocks,
+              Geometry(kernel.target, kernel.signature, kernel.tile).blocks(call.m, call.n) *
+                  problem.batch);
+  }
+}
+
+TEST(Launch, DecodingFillsAnMi300xWithLittlePartialTraffic) {
+  const Target target = parse_target("gfx942");
+  for (const std::string layer : {"n=6144; k=4096", "n=4096; k=14336", "n=2112; k=7168",
+                                  "n=7168; k=2048", "n=3584; k=18944", "n=10240; k=8192"}) {
+    for (const std::string m : {"m=1; ", "m=16; ", "m=32; ", "m=64; ", "m=128; ", "m=256; "}) {
+      const GemmProblem problem = from_text(m + layer + "; dtype=bf16");
+      const GemmKernel kernel = list_kernels(target, problem).front();
+      const Schedule schedule = best_schedule({target, kernel.signature, kernel.tile},
+                                              {problem.m, problem.n, problem.k}, 1, 304);
+      EXPECT_GE(schedule.fill, 0.8) << kernel.name() << " " << m;
+      EXPECT_LT(schedule.partial_traffic, 0.5) << kernel.name() << " " << m;
+    }
+  }
+}
+
+TEST(FamilyLookup, OnlyWhatIsCompiledInMakesAnotherFamily) {
+  const GemmProblem problem = from_text("m=16; n=64; k=64; dtype=f16");
+  const GemmFamily family(parse_target("gfx942"), problem);
+  for (const char* same :
+       {"m=900; n=64; k=64; dtype=f16; lda=99; batch=3", "m=1..9; n=64; k=64; dtype=f16"}) {
+    EXPECT_TRUE(family.contains(from_text(same)));
+    EXPECT_EQ(GemmFamily::hash(from_text(same)), GemmFamily::hash(problem));
+  }
+  for (const std::string other :
+       {"fixed=m", "layout=rrr", "out_dtype=f32", "c_dtype=f32", "epilogue=relu(acc)",
+        "a_scale=tensor", "groups=2", "math=keep_denormals"}) {
+    const GemmProblem changed = from_text("m=16; n=64; k=64; dtype=f16; " + other);
+    EXPECT_FALSE(family.contains(changed)) << other;
+    EXPECT_NE(to_text(GemmFamily(family.target(), changed).signature()),
+              to_text(family.signature()));
+  }
+}
+
+}  // namespace
+}  // namespace ck_jit::codegen
