@@ -157,6 +157,10 @@ CK_JIT_API ck_jit_status ck_jit_gemm_tune(ck_jit_context* context,
                                           const ck_jit_gemm_problem* problem, double budget_seconds,
                                           ck_jit_tuning* result);
 
+/* Rearranges a GPTQ or AWQ layer into a u4 B and its zero points, on the host. The checkpoint's
+ * scales serve as they are, as a row-major b_scale. */
+CK_JIT_API ck_jit_status ck_jit_pack_weights(const ck_jit_weight_packing* packing);
+
 #ifdef __cplusplus
 }
 #endif

@@ -197,6 +197,12 @@ inline void prefetch(const std::vector<GemmProblem>& problems) {
   prefetch(default_context(), problems);
 }
 
+/// Rearranges a GPTQ or AWQ layer into a u4 B and its zero points, on the host.
+inline void pack_weights(WeightPacking packing) {
+  packing.struct_size = sizeof packing;
+  detail::check(ck_jit_pack_weights(&packing));
+}
+
 /// Times the most promising kernels, and stores the fastest for this model of device.
 inline Tuning tune(Context& context, const GemmProblem& problem, double budget_seconds = 10) {
   Tuning result{};

@@ -153,6 +153,7 @@ struct GemmProblem {
 };
 
 using Operand = ck_jit_operand;
+using WeightPacking = ck_jit_weight_packing;
 
 /// An epilogue operand in device memory. `name` must outlive the launch call.
 inline Operand operand(const char* name, const void* data) {

@@ -1,6 +1,7 @@
 // The C API: products, plans and tuning.
 #include "src/gemm/gemm.hpp"
 
+#include "codegen/weight_packing.hpp"
 #include "src/api/handles.hpp"
 #include "src/gemm/plan.hpp"
 #include "src/gemm/tune.hpp"
@@ -51,6 +52,10 @@ ck_jit_status ck_jit_gemm_plan_run(const ck_jit_gemm_plan* plan, const ck_jit_ge
 
 ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context, const ck_jit_gemm_problem* problem) {
   return guarded([&] { prefetch(engine_of(context), required(problem, "problem")); });
+}
+
+ck_jit_status ck_jit_pack_weights(const ck_jit_weight_packing* packing) {
+  return guarded([&] { ck_jit::codegen::pack_weights(required(packing, "packing")); });
 }
 
 ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_problem* problem,
