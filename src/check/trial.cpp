@@ -55,7 +55,8 @@ class DeviceCopy {
   template <class T>
   void* upload(const std::vector<T>& values) {
     void* device = allocate(values.size() * sizeof(T));
-    platform_.copy_to_device(device, values.data(), values.size() * sizeof(T));
+    platform_.copy_to_device(device, static_cast<const void*>(values.data()),
+                             values.size() * sizeof(T));
     return device;
   }
 

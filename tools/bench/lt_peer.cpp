@@ -149,7 +149,8 @@ class LtPeer final : public Peer {
 
   template <class Setter, class T>
   void set(Setter setter, const Shared& object, int attribute, const T& value) const {
-    require(setter(object.get(), attribute, &value, sizeof(T)), "describe the product");
+    require(setter(object.get(), attribute, static_cast<const void*>(&value), sizeof(T)),
+            "describe the product");
   }
 
   Shared layout(const Matrix& x, std::int64_t rows, std::int64_t columns,

@@ -12,13 +12,15 @@
 #include <thread>
 #include <vector>
 
+#include "src/options.hpp"
+
 namespace ck_jit::tools {
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr double kBytesPerCompiler = 400 << 20;
-constexpr double kMaxJobs = 1024;
+constexpr int kMaxJobs = 1024;
 
 /// The number at this position of a file; 0 for "max", or if there is none.
 double number_in(const fs::path& file, int position = 0) {
@@ -42,6 +44,11 @@ double jobs_allowed_in(const fs::path& group) {
   return jobs;
 }
 
+int count_in(const char* variable, int otherwise) {
+  const long count = std::strtol(runtime::environment(variable).c_str(), nullptr, 10);
+  return count > 0 && count <= kMaxJobs ? static_cast<int>(count) : otherwise;
+}
+
 }  // namespace
 
 int jobs_allowed_by_cgroups(const std::string& root) {
@@ -62,10 +69,13 @@ int jobs_allowed_by_cgroups(const std::string& root) {
 
 int default_jobs() {
   cpu_set_t allowed;
-  const int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                       ? CPU_COUNT(&allowed)
-                       : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(cpus, 1, jobs_allowed_by_cgroups(""));
+  const auto all = static_cast<int>(std::thread::hardware_concurrency());
+  const int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : all;
+  // A launcher need not bind its ranks, which would then each claim the whole node.
+  const int ranks =
+      std::max(count_in("OMPI_COMM_WORLD_LOCAL_SIZE", 1), count_in("MPI_LOCALNRANKS", 1));
+  const int share = std::min(all, jobs_allowed_by_cgroups("")) / ranks;
+  return std::max(1, std::min({cpus, share, count_in("SLURM_CPUS_PER_TASK", cpus)}));
 }
 
 void run_jobs(std::size_t count, int jobs, const std::function<void(std::size_t)>& work,

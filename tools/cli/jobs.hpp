@@ -8,6 +8,7 @@
 namespace ck_jit::tools {
 
 /// The compilers that this process's CPUs and its cgroups' quotas of CPU time and memory can feed.
+/// The ranks of a job share their node.
 int default_jobs();
 /// The cgroups' part of that, of a system whose /proc and /sys lie under `root`.
 int jobs_allowed_by_cgroups(const std::string& root);

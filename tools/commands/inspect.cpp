@@ -122,6 +122,7 @@ class Inspector {
 
   void print_as_text() const {
     std::vector<Record> rows;
+    rows.reserve(kernels_.size());
     for (const Inspected& x : kernels_) rows.push_back(row_of(x));
     if (rows.size() > 1 && !source_ && !disassembly_) return print_table(rows);
     for (const Inspected& x : kernels_) {

@@ -53,7 +53,7 @@ class BlasCall {
   int64_t size(Names names) const {
     if (text(names).empty()) reject("{} is missing", *names.begin());
     const int64_t value = number(names, 0);
-    codegen::check_size(names.begin()->data(), value);
+    codegen::check_size(std::string(*names.begin()).c_str(), value);
     return value;
   }
   bool is_set(Names names) const { return truth_value(*names.begin(), text(names)); }
