@@ -117,7 +117,7 @@ TEST(Trial, SamplesTheCorners) {
   TrialOptions options;
   options.budget = 1000;
   const auto spoil = [](float x, int64_t row, int64_t column) {
-    return x + (row == 199 && column == 0);
+    return row == 199 && column == 0 ? x + 1 : x;
   };
   EXPECT_EQ(outcome("m=200; n=200; k=2; dtype=f32", {0, spoil}, options).wrong, 1);
 }

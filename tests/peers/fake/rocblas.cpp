@@ -19,7 +19,8 @@ DType type_of(int code) {
 extern "C" {
 
 int rocblas_create_handle(void** handle) {
-  *handle = handle;
+  static int state = 0;
+  *handle = &state;
   return 0;
 }
 int rocblas_destroy_handle(void* /*handle*/) { return 0; }

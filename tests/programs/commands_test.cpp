@@ -1,0 +1,55 @@
+#include "tests/programs/shell.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using Inspect = ShellWithRocm;
+
+TEST_F(Inspect, ShowsAKernelAndSavesItsCodeObject) {
+  const Result result =
+      run("ck-jit inspect --arch gfx942 -m 64 -n 64 -k 256 --dtype half --source --disassembly -o "
+          "k.co");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  for (const char* part : {"\ntile ", "\nvgprs ", "__builtin_amdgcn_mfma", "v_mfma_f32"}) {
+    EXPECT_NE(result.out.find(part), std::string::npos) << part;
+  }
+  EXPECT_EQ(read("k.co").substr(0, 4), "\177ELF");
+}
+
+TEST_F(Inspect, GivesAListOneRowAKernel) {
+  write("list.csv", "label,m,n,k\nfirst,4,64,64\nsecond,4,32,64\n");
+  const std::string inspect = "ck-jit inspect --arch gfx1100 --dtype f16 list.csv ";
+  EXPECT_THAT(run(inspect).out,
+              testing::MatchesRegex("label [^\n]*\nfirst [^\n]*\nsecond [^\n]*\n"));
+  EXPECT_THAT(run(inspect + "-o k.co").errors, HasSubstr("there are 2"));
+}
+
+TEST_F(Shell, InfoSaysWhereItLookedForRocm) {
+  const Result result = run("ROCM_PATH=/nonexistent ck-jit info --device sim:gfx90a");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.out, HasSubstr("/nonexistent/lib"));
+  EXPECT_THAT(result.out, HasSubstr("sim:gfx90a"));
+}
+
+TEST_F(Shell, VerifyTriesARangeAtEachBand) {
+  const Result result =
+      run("ck-jit verify --device sim:gfx1030 --quick --json -m 1..12 -n 5 -k 7 --dtype f32");
+  EXPECT_EQ(result.status, 0) << result.out << result.errors;
+  EXPECT_EQ(result.number("checked"), (1 + 9 + 12) * 5);
+}
+
+TEST_F(Shell, VerifysOwnSuitePasses) {
+  if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "only with tools/test --all";
+  const Result result = run("ck-jit verify --device sim:gfx942");
+  EXPECT_EQ(result.status, 0) << result.out << result.errors;
+}
+
+TEST_F(Shell, NoSubcommandIsBadUsage) {
+  const Result result = run("ck-jit");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, HasSubstr("inspect"));
+  EXPECT_EQ(run("ck-jit verfy").status, 2);
+}
+
+}  // namespace
+}  // namespace ck_jit::tools

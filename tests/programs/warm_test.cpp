@@ -1,0 +1,148 @@
+#include "tests/programs/shell.hpp"
+
+namespace ck_jit::tools {
+namespace {
+
+using Warm = ShellWithRocm;
+using WarmWithoutCompiling = Shell;
+
+/// Three problems whose generic kernels are quick to compile.
+const std::string kList = "m,n,k,dtype\n1,64,64,f16\n1,64,64,bf16\n1,64,64,f32\n";
+const std::string kGeneric = "ck-jit-warm --arch gfx942 --generic --json list.csv ";
+
+TEST_F(Warm, StoresEachTargetsKernelsOnce) {
+  write("list.csv", "m,n,k,dtype\n4,64,64,f16\n5,64,64,f16\n");
+  const std::string warm = "ck-jit-warm --arch gfx942,gfx1100 --cache k.db --json ";
+  const Result dry = run(warm + "--dry-run list.csv");
+  EXPECT_EQ(dry.status, 0);
+  EXPECT_EQ(dry.number("missing"), 4);
+  EXPECT_EQ(run(warm + "--check list.csv").status, 1);
+  EXPECT_FALSE(exists("k.db"));
+
+  const Result first = run(warm + "list.csv");
+  EXPECT_EQ(first.status, 0) << first.errors;
+  EXPECT_THAT(first.out,
+              HasSubstr(R"("problems":2,"kernels":4,"compiled":4,"cached":0,"failed":0)"));
+  EXPECT_EQ(first.errors, "");
+
+  const Result second = run("ROCM_PATH=/nonexistent " + warm + "- <list.csv");
+  EXPECT_EQ(second.status, 0) << second.errors;
+  EXPECT_THAT(second.out, HasSubstr(R"("compiled":0,"cached":4)"));
+  EXPECT_EQ(run(warm + "--check list.csv").status, 0);
+
+  const Result again = run("ck-jit-warm --arch gfx90a --cache new.db --dry-run --json k.db");
+  EXPECT_EQ(again.number("problems"), 2) << again.errors;
+}
+
+TEST_F(Warm, RefusesAnUnknownTargetBeforeItStoresAnything) {
+  write("list.csv", kList);
+  const Result result = run("ck-jit-warm --arch gfx942,gfx9999 --cache k.db list.csv");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, HasSubstr("gfx9999"));
+  EXPECT_FALSE(exists("k.db"));
+}
+
+TEST_F(Warm, GoesOnAfterAKernelFails) {
+  write("list.csv", kList);
+  const Result result = run("HIPRTC_COMPILE_OPTIONS_APPEND=--no-such-flag " + kGeneric + "-j 1");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_EQ(result.number("failed"), 3);
+  EXPECT_THAT(result.errors, HasSubstr("list.csv:4: "));
+}
+
+TEST_F(Warm, KeepsWhatWasFinishedBeforeCtrlC) {
+  write("list.csv", kList + "1,64,64,i8\n1,64,64,f64\n1,64,64,f8e4m3\n");
+  // Job control gives the run a process group, which a terminal's Ctrl-C goes to as a whole.
+  const Result stopped = run("set -m; " + kGeneric + "-j 1 & until " + kGeneric +
+                             "--check | grep -q '\"cached\":[1-9]' || ! kill -0 $!; do sleep 0.02; "
+                             "done; kill -INT -- -$!; set +m; wait $!");
+  EXPECT_EQ(stopped.status, 130) << stopped.errors;
+  EXPECT_EQ(stopped.number("failed"), 0);
+  const Result rest = run(kGeneric + "--check");
+  EXPECT_GE(rest.number("cached"), stopped.number("compiled"));
+  EXPECT_GT(rest.number("missing"), 0);
+  EXPECT_EQ(run(kGeneric).number("compiled"), rest.number("missing"));
+}
+
+TEST_F(Warm, ShardsUnderMpirunMergeIntoASingleRunsBytes) {
+  if (run("command -v mpirun").status != 0) GTEST_SKIP() << "mpirun is not installed";
+  write("list.csv", kList);
+  const Result ranks =
+      run("export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+          "OMPI_MCA_plm_rsh_agent=false "
+          "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_oob_tcp_if_include=lo\n"
+          "mpirun -n 2 " +
+          kGeneric + "--shard auto --cache k.db");
+  ASSERT_EQ(ranks.status, 0) << ranks.errors;
+  EXPECT_THAT(ranks.out, testing::AllOf(HasSubstr("\"compiled\":1"), HasSubstr("\"compiled\":2")));
+
+  const Result joined =
+      run("set -e; ck-jit cache merge --cache merged.db k.db.shard1 k.db.shard0\n" + kGeneric +
+          "--cache single.db\n"
+          "ck-jit cache export merged.db -o a; ck-jit cache export single.db -o b");
+  ASSERT_EQ(joined.status, 0) << joined.errors;
+  EXPECT_TRUE(read("a") == read("b"));
+}
+
+TEST_F(Warm, DrawsABarOnATerminal) {
+  if (run("command -v script").status != 0) GTEST_SKIP() << "script is not installed";
+  const Result result =
+      run("TERM=xterm script -qec 'ck-jit-warm --arch gfx942 --generic -m 1 -n 8 -k 8 --dtype f16' "
+          "/dev/null");
+  EXPECT_THAT(result.out, HasSubstr("] 0/1 kernels"));
+}
+
+TEST_F(WarmWithoutCompiling, BadInputIsStatus2AndStoresNothing) {
+  write("list.csv", kList + "1,64,-3,f16\n");
+  write("good.csv", kList);
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"list.csv", "list.csv:5: k is -3"},
+           {"absent.csv", "absent.csv: No such file"},
+           {".", "Is a directory"},
+           {"", "no problem was given"},
+           {"--jobs 0 good.csv", "--jobs"},
+           {"--shard 2/2 good.csv", "no shard 2 of 2"},
+           {"--tokens 1..8 good.csv", "config.json"},
+           {"--no-such-flag good.csv", "--no-such-flag"}}) {
+    const Result result = run("ck-jit-warm --arch gfx942 --cache k.db " + arguments);
+    EXPECT_EQ(result.status, 2) << arguments;
+    EXPECT_THAT(result.errors, HasSubstr(cause));
+    EXPECT_FALSE(exists("k.db"));
+  }
+  EXPECT_EQ(run("ck-jit-warm --arch gfx942 --cache list.csv good.csv").status, 2);
+  EXPECT_EQ(read("list.csv"), kList + "1,64,-3,f16\n");
+}
+
+TEST_F(WarmWithoutCompiling, GuessesNoTarget) {
+  if (run("ck-jit info --json").number("count") != 0) GTEST_SKIP() << "there is a GPU";
+  const Result result = run("ck-jit-warm $EXAMPLES/llama3-8b.csv");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.errors, HasSubstr("no --arch was given and no GPU was found"));
+}
+
+TEST_F(WarmWithoutCompiling, FindsTheExamplesListWithinItsModel) {
+  const std::string model =
+      "ck-jit-warm --arch gfx942 --dry-run --json --tokens 1..8192 $EXAMPLES/llama3-8b ";
+  const Result alone = run(model), both = run(model + "$EXAMPLES/llama3-8b.csv");
+  EXPECT_EQ(alone.number("problems"), 7) << alone.errors;
+  EXPECT_EQ(both.number("problems"), 7);
+  EXPECT_EQ(both.number("kernels"), alone.number("kernels"));
+}
+
+/// From a live application's record to a deployment that never compiles.
+TEST_F(Shell, ARecordedRunWarmsACacheThatAlwaysHits) {
+  const std::string application =
+      "ck-jit verify --device sim:gfx942 -m 5 -n 24 -k 32 --dtype f16 --lda 40 --batch 2 "
+      "--epilogue 'relu(acc + bias[n])' --operand-types bias:f32";
+  ASSERT_EQ(run("CK_JIT_RECORD=seen CK_JIT_CACHE=off " + application + " --quick").status, 0);
+  EXPECT_THAT(run("ck-jit-warm --arch sim:gfx942 --dry-run seen").out,
+              HasSubstr("m=5; n=24; k=32; dtype=f16; layout=rcr; batch=2; lda=40; "
+                        "epilogue=relu(acc + bias[n]); operand_types=bias:f32"));
+  EXPECT_EQ(run("CK_JIT_ON_MISS=fail " + application).status, 1);
+  ASSERT_EQ(run("ck-jit-warm --arch sim:gfx942 seen").status, 0);
+  const Result deployed = run("CK_JIT_ON_MISS=fail " + application);
+  EXPECT_EQ(deployed.status, 0) << deployed.out;
+}
+
+}  // namespace
+}  // namespace ck_jit::tools
