@@ -30,9 +30,8 @@ TEST(Declarations, Hip) {
 #ifdef __HIP_PLATFORM_AMD__
   using runtime::HipApi;
   // These have C++ overloads. Each line compiles only if the C function has this type.
-  [[maybe_unused]] hipError_t (*const hipMalloc)(void**, size_t) = ::hipMalloc;
-  [[maybe_unused]] hipError_t (*const hipMallocAsync)(void**, size_t, hipStream_t) =
-      ::hipMallocAsync;
+  decltype(static_cast<hipError_t (*)(void**, size_t)>(::hipMalloc)) hipMalloc;
+  decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(::hipMallocAsync)) hipMallocAsync;
 #undef hipGetDeviceProperties
   // The header hides the old function behind the new one, whose parameters are alike.
 #if HIP_VERSION_MAJOR >= 6
