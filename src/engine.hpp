@@ -18,16 +18,15 @@ class Engine {
   /// Null until current_device() has succeeded once.
   Platform* platform() const { return platform_.load(std::memory_order_acquire); }
 
-  Device& current_device() {
-    if (platform() == nullptr) platform_ = &select_platform(service.options());
-    return Device::of(*platform(), platform()->current_device());
-  }
+  Device& current_device();
 
   KernelService service;
   Recorder recorder;
   FamilyTable gemm_families;
 
  private:
+  void log_surroundings(const Device& device);
+
   std::atomic<Platform*> platform_{nullptr};
 };
 

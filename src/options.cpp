@@ -6,7 +6,6 @@
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
 #include <initializer_list>
 
 #include "codegen/errors.hpp"
@@ -124,11 +123,6 @@ std::uint64_t parse_byte_size(std::string_view what, std::string_view text) {
     count *= 1024;
   }
   reject("{} is '{}', but must be a size such as 500M or 2G", what, text);
-}
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace ck_jit::runtime

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "src/system/process_state.hpp"
+
 namespace ck_jit::runtime {
 
 enum class OnMiss { compile, background, generic, fail };
@@ -34,8 +36,5 @@ struct Options {
 
 /// Reads "4096", "512K", "64MB" or "1.5GiB", all in powers of 1024. `what` names it in the error.
 std::uint64_t parse_byte_size(std::string_view what, std::string_view text);
-
-/// The variable's value; empty if it is unset.
-std::string environment(const char* name);
 
 }  // namespace ck_jit::runtime

@@ -7,6 +7,7 @@
 #include <list>
 #include <optional>
 
+#include "cache/database.hpp"
 #include "codegen/errors.hpp"
 #include "src/compiler/helper_process.hpp"
 
@@ -22,7 +23,7 @@ constexpr std::array<const char*, 3> kToolchainNames = {"hiprtc", "nvrtc", "clan
 
 struct IdleHelper {
   std::unique_ptr<HelperProcess> process;
-  Toolchain toolchain;
+  std::string kind;  // its toolchain, and the flags that its environment adds
   Clock::time_point expiry;
 };
 
@@ -44,6 +45,9 @@ struct Compiler::State : std::enable_shared_from_this<State> {
   const Installation& installation(Toolchain toolchain) {
     std::optional<Installation>& known = installations.at(static_cast<int>(toolchain));
     if (const StateLock lock; known) return *known;
+    // The search walks the loaded libraries, under a lock of libc that a forked child would
+    // inherit.
+    const cache::ConnectionLock fork_waits;
     Installation found = find_installation(toolchain, options.rocm_path);
     const StateLock lock;
     if (!known) known = std::move(found);
@@ -51,21 +55,24 @@ struct Compiler::State : std::enable_shared_from_this<State> {
   }
 
   Message ask(const codegen::Target& target, const Message& request) {
-    std::unique_ptr<HelperProcess> helper = take_helper(target.toolchain());
+    const Toolchain toolchain = target.toolchain();
+    const std::string kind =
+        kToolchainNames.at(static_cast<int>(toolchain)) + hidden_flags(toolchain);
+    std::unique_ptr<HelperProcess> helper = take_helper(toolchain, kind);
     Message reply = helper->ask(request, Seconds(options.compile_timeout), cancelled);
     const auto status = static_cast<Status>(std::strtol(reply[0].c_str(), nullptr, 10));
-    if (helper->requests() < kRequestsPerHelper) keep_helper(std::move(helper), target.toolchain());
+    if (helper->requests() < kRequestsPerHelper) keep_helper(std::move(helper), kind);
     if (status != Status::success) throw Error(status, reply.back());
     return reply;
   }
 
-  std::unique_ptr<HelperProcess> take_helper(Toolchain toolchain) {
+  std::unique_ptr<HelperProcess> take_helper(Toolchain toolchain, const std::string& kind) {
     for (;;) {
       std::list<IdleHelper> taken;
       {
         const StateLock lock;
         const auto found = std::find_if(idle.begin(), idle.end(), [&](const IdleHelper& helper) {
-          return helper.toolchain == toolchain;
+          return helper.kind == kind;
         });
         if (found == idle.end()) break;
         taken.splice(taken.end(), idle, found);
@@ -79,7 +86,7 @@ struct Compiler::State : std::enable_shared_from_this<State> {
     return std::make_unique<HelperProcess>(find_helper(options.helper), arguments);
   }
 
-  void keep_helper(std::unique_ptr<HelperProcess>&& helper, Toolchain toolchain) {
+  void keep_helper(std::unique_ptr<HelperProcess>&& helper, const std::string& kind) {
     const StateLock lock;
     if (cancelled) return;
     if (watched_in != process_generation()) {
@@ -87,7 +94,7 @@ struct Compiler::State : std::enable_shared_from_this<State> {
         return;
       watched_in = process_generation();
     }
-    idle.push_front({std::move(helper), toolchain, Clock::now() + kIdleLife});
+    idle.push_front({std::move(helper), kind, Clock::now() + kIdleLife});
   }
 
   /// Runs while there are idle helpers.

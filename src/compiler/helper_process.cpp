@@ -44,10 +44,10 @@ std::vector<std::string> helper_environment(const std::string& scratch) {
   constexpr std::string_view kDropped[] = {
       "TMPDIR",     "AMD_COMGR_CACHE",     "CUDA_CACHE_DISABLE",
       "LD_PRELOAD", "GPU_ENABLE_WGP_MODE", "GPU_ENABLE_WAVE32_MODE"};
-  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    const std::string_view name(*variable, std::strcspn(*variable, "="));
+  for (const std::string& variable : environment_variables()) {
+    const std::string name = variable.substr(0, variable.find('='));
     if (std::count(std::begin(kDropped), std::end(kDropped), name) == 0)
-      variables.emplace_back(*variable);
+      variables.push_back(variable);
   }
   return variables;
 }

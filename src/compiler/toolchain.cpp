@@ -129,15 +129,14 @@ std::vector<std::string> target_flags(const codegen::Target& target) {
           "-fuse-cuid=none"};  // or each compile gives other bytes
 }
 
+std::string hidden_flags(Toolchain toolchain) {
+  if (toolchain != Toolchain::hiprtc) return {};
+  return environment("HIPRTC_COMPILE_OPTIONS_APPEND") + '\n' +
+         environment("AMD_COMGR_DRIVER_OPTIONS_APPEND");
+}
+
 std::string options_digest(const codegen::Target& target) {
-  std::vector<std::string> parts = target_flags(target);
-  const auto add = [&](std::initializer_list<const char*> variables) {
-    for (const char* variable : variables) parts.push_back(environment(variable));
-  };
-  if (target.toolchain() == Toolchain::hiprtc) {
-    add({"HIPRTC_COMPILE_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"});
-  }
-  return digest_of(join(parts, "\n"));
+  return digest_of(join(target_flags(target), "\n") + '\n' + hidden_flags(target.toolchain()));
 }
 
 }  // namespace ck_jit::runtime

@@ -22,7 +22,10 @@ Installation find_installation(codegen::Toolchain toolchain, const std::string& 
 /// The flags that come before Source::options.
 std::vector<std::string> target_flags(const codegen::Target& target);
 
-/// A digest of target_flags() and of the variables that add flags behind our back.
+/// The flags that the compiler takes from the environment.
+std::string hidden_flags(codegen::Toolchain toolchain);
+
+/// A digest of both.
 std::string options_digest(const codegen::Target& target);
 
 }  // namespace ck_jit::runtime

@@ -13,11 +13,8 @@ using codegen::GemmParams;
 const Module* load(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved,
                    OnMiss on_miss) {
   if (const Module* module = slot.module) return module;
-  if (slot.code == nullptr) {
-    slot.code =
-        &engine.service.kernel(family.device, request_for(slot.kernel, codegen::to_text(resolved)));
-  }
-  const Module* module = engine.service.load(*slot.code, family.device, on_miss);
+  const Module* module =
+      engine.service.load(code_of(engine, family, slot, resolved), family.device, on_miss);
   if (module != nullptr) slot.module = module;
   return module;
 }
@@ -132,6 +129,14 @@ Slot& choose(Engine& engine, Family& family, int cell) {
         tuned->module);
   }
   return engine.gemm_families.fill(family, cell, kernels.kernel(cell), nullptr);
+}
+
+Kernel& code_of(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved) {
+  if (slot.code == nullptr) {
+    slot.code =
+        &engine.service.kernel(family.device, request_for(slot.kernel, codegen::to_text(resolved)));
+  }
+  return *slot.code;
 }
 
 const Module* load_special(Engine& engine, Family& family, Slot& slot,

@@ -23,6 +23,12 @@ Plan::Plan(Engine& engine, const GemmProblem& problem, Family& family)
       smallest_{max_size, max_size, max_size} {
   const GemmProblem resolved = codegen::resolve(problem);
   engine.recorder.record(codegen::to_fields(resolved));
+  std::set<Kernel*> needed = {&code_of(engine, family, family.generic, resolved)};
+  for (const int cell : family_.cells(problem)) {
+    Slot& slot = choose(engine, family, cell);
+    if (slot.module == nullptr) needed.insert(&code_of(engine, family, slot, resolved));
+  }
+  engine.service.compile_missing(needed);
   generic_.module = &load_generic(engine, family, resolved);
 
   for (const int cell : family_.cells(problem)) {

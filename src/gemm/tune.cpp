@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "codegen/errors.hpp"
@@ -20,7 +19,6 @@ using codegen::GemmKernel;
 using codegen::Sizes;
 
 constexpr std::size_t kMaxCandidates = 32;
-constexpr unsigned kMaxCompilers = 4;
 constexpr std::int64_t kLargestTimed = 8192;        // of a size whose range has no useful end
 constexpr std::int64_t kCheckedProducts = 1 << 23;  // multiply-adds of the float64 reference
 constexpr double kRotatedBytes = 512 << 20;  // past the last cache of any GPU, as weights are
@@ -64,7 +62,7 @@ class Contest {
       if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
       if (suited) field.push_back({std::move(kernel)});
     }
-    const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxCompilers);
+    const std::size_t at_once = foreground_compilers();
     std::vector<Runner> finishers;
     for (std::size_t i = 0; i < field.size() && (i == 0 || Clock::now() < deadline); ++i) {
       if (i % at_once == 0) compile(&field[i], std::min(at_once, field.size() - i));

@@ -1,5 +1,7 @@
 #include "src/service/kernel_service.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 
 #include "codegen/errors.hpp"
@@ -14,6 +16,12 @@ constexpr int kBackgroundCompilers = 2;            // the host has its own work 
 constexpr std::chrono::minutes kFailureMemory{1};  // it may have been for want of memory or disk
 
 }  // namespace
+
+int foreground_compilers() {
+  constexpr int kMost = 4;
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? std::min(CPU_COUNT(&cpus), kMost) : kMost;
+}
 
 KernelService::KernelService(Options options)
     : options_(std::move(options)),
@@ -49,6 +57,15 @@ void KernelService::prefetch(Kernel& kernel) {
     else if (!fetch(kernel))
       handle_miss(kernel, on_miss);
   });
+}
+
+void KernelService::compile_missing(const std::set<Kernel*>& kernels) {
+  if (options_.on_miss != OnMiss::compile) return;
+  WorkQueue queue(foreground_compilers());
+  for (Kernel* kernel : kernels) {
+    if (!fetch(*kernel)) queue.add([this, kernel] { fetch_or_compile(*kernel); });
+  }
+  queue.wait();
 }
 
 KernelService::Code KernelService::fetch(Kernel& kernel) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ class Kernel {
   Clock::time_point retry_at_;
 };
 
+/// How many compiles to run at once while the caller waits for them.
+int foreground_compilers();
+
 class KernelService {
  public:
   explicit KernelService(Options options);
@@ -61,6 +65,8 @@ class KernelService {
   const Module* load(Kernel& kernel, Device& device, OnMiss on_miss);
   /// Brings the code into memory in the background, and compiles it if the options allow.
   void prefetch(Kernel& kernel);
+  /// If on_miss says to wait for compiles, has those of these kernels done side by side.
+  void compile_missing(const std::set<Kernel*>& kernels);
   void wait() { queue_.wait(); }
 
   /// A tuning result: what the operation noted with it, and its loaded code.

@@ -69,6 +69,11 @@ std::string network_cache_path(const Options& options) {
   return options.cache.empty() && is_on_network(folder) ? file_in(folder) : "";
 }
 
+std::string lasting_cache_path(const Options& options) {
+  const std::string writable = writable_cache_path(options), shared = network_cache_path(options);
+  return shared.empty() ? writable : shared;
+}
+
 std::vector<std::string> system_cache_paths(const Options& options) {
   std::vector<std::string> places;
   if (options.system_cache) {

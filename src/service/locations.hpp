@@ -19,4 +19,8 @@ std::vector<std::string> system_cache_paths(const Options& options);
 /// is done on the node. Else empty.
 std::string network_cache_path(const Options& options);
 
+/// What the tools work on: that file if there is one, as every node reads it; else the writable
+/// one.
+std::string lasting_cache_path(const Options& options);
+
 }  // namespace ck_jit::runtime

@@ -36,6 +36,7 @@ Shared* shared_state = nullptr;
 std::atomic<unsigned> generation{1};
 std::atomic<bool> exiting{false};
 thread_local bool in_background = false;
+thread_local const std::vector<std::string>* inherited_variables = nullptr;
 
 void before_fork() {
   cache::connection_mutex().lock();
@@ -106,8 +107,9 @@ bool start_background_thread(const StateLock& /*held*/, std::function<void()> wo
   pthread_sigmask(SIG_SETMASK, &all, &before);
   bool started = true;
   try {
-    std::thread([work = std::move(work)]() mutable {
+    std::thread([work = std::move(work), variables = environment_variables()]() mutable {
       in_background = true;
+      inherited_variables = &variables;
       std::exchange(work, nullptr)();  // what it captured is gone before exit() goes on
       const StateLock lock;
       --shared().background_threads;
@@ -122,6 +124,27 @@ bool start_background_thread(const StateLock& /*held*/, std::function<void()> wo
 }
 
 bool must_finish() { return in_background && exiting; }
+
+std::vector<std::string> environment_variables() {
+  if (inherited_variables != nullptr) return *inherited_variables;
+  std::vector<std::string> variables;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    variables.emplace_back(*variable);
+  }
+  return variables;
+}
+
+std::string environment(const char* name) {
+  if (inherited_variables == nullptr) {
+    const char* value = std::getenv(name);
+    return value == nullptr ? "" : value;
+  }
+  const std::string prefix = std::string(name) + '=';
+  for (const std::string& variable : *inherited_variables) {
+    if (variable.rfind(prefix, 0) == 0) return variable.substr(prefix.size());
+  }
+  return {};
+}
 
 Descriptor::Descriptor(const std::function<int()>& open) {
   const std::lock_guard lock(shared().descriptor_mutex);

@@ -5,6 +5,9 @@
 #include <chrono>
 #include <functional>
 #include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
 
 namespace ck_jit::runtime {
 
@@ -65,6 +68,12 @@ class Turn {
 bool start_background_thread(const StateLock& held, std::function<void()> work);
 /// True on such a thread once the process has begun to exit.
 bool must_finish();
+
+/// Each as NAME=VALUE. A background thread sees those that its starter saw, since reading them
+/// while the host sets one is not safe.
+std::vector<std::string> environment_variables();
+/// One of them; empty if it is unset.
+std::string environment(const char* name);
 
 /// A file descriptor that a forked child does not keep, as it would hold our locks and pipes open.
 class Descriptor {

@@ -60,6 +60,14 @@ TEST_F(Helper, IsReusedAndGivesTheSameBytes) {
   EXPECT_TRUE(compile_with({}).code == code);
 }
 
+TEST_F(Helper, IsNotReusedOnceTheEnvironmentAddsOtherFlags) {
+  Compiler compiler;
+  const codegen::Source source = {tiny_source(1).text + "int x = FROM_OUTSIDE;", {}, {"tiny"}};
+  EXPECT_THROW(compiler.compile(gfx942, source), Error);
+  set_variable("HIPRTC_COMPILE_OPTIONS_APPEND", "-DFROM_OUTSIDE=1");
+  EXPECT_NO_THROW(compiler.compile(gfx942, source));
+}
+
 TEST_F(Helper, SeveralRunAtOnce) {
   Compiler compiler(Options::from_environment({{"helper", gated_helper("gate")}}));
   std::vector<std::future<Binary>> results(3);

@@ -52,6 +52,13 @@ TEST_F(Guest, ASecondProcessCompilesNothingAndBothAreSilent) {
   EXPECT_EQ(output, "compiles 0\n");
 }
 
+TEST_F(Guest, TheLogNamesTheRuntimeAndTheCompiler) {
+  set_variable("CK_JIT_LOG", "info");
+  EXPECT_EQ(run_program({CK_JIT_GUEST, "multiply"}), 0);
+  EXPECT_THAT(output, AllOf(HasSubstr("mock_rocm/lib/libamdhip64"), HasSubstr("libamd_comgr"),
+                            HasSubstr("ck_jit: compiled gemm_f16")));
+}
+
 TEST_F(Guest, AMovedInstallationFindsItsHelperAndItsPreWarmedFiles) {
   fs::create_directories(path("prefix/lib"));
   fs::create_directories(path("prefix/libexec/ck_jit"));
@@ -70,10 +77,14 @@ TEST_F(Guest, AMovedInstallationFindsItsHelperAndItsPreWarmedFiles) {
   EXPECT_EQ(output, "compiles 0\n");
 }
 
-TEST_F(Guest, AnotherLlvmInTheHostDoesNoHarm) {
+TEST_F(Guest, AnotherLlvmAndSqliteInTheHostDoNoHarm) {
   const auto libraries = matching_paths(distribution_library_folders()[0], "/libLLVM-*.so*");
   if (libraries.empty() || rig::kSanitized) GTEST_SKIP() << "no LLVM can be preloaded";
-  set_variable("LD_PRELOAD", libraries.back());
+  // conda-forge's ROCm brings a SQLite of its own, which needs its C++ runtime.
+  const std::string rocm =
+      folder_of(Compiler().installation(codegen::Toolchain::hiprtc).files.at(0));
+  set_variable("LD_PRELOAD", libraries.back() + ":" + library_in(rocm, "libstdc++") + ":" +
+                                 library_in(rocm, "libsqlite3"));
   EXPECT_EQ(run_program({CK_JIT_GUEST, "multiply"}), 0);
   EXPECT_EQ(output, "compiles 1\n");
 }

@@ -230,7 +230,8 @@ TEST_F(Hip, ModulesStayBoundedAndAreNeverUnloaded) {
   WatchedContext context{{"max_kernels", "2"}};
   const long unloads = controls().unloads;
   std::set<const void*> modules;
-  for (int n = 1; n <= 10000; ++n) modules.insert(run(context, small_problem(n)).module);
+  for (int n = 1; n <= (rig::kSanitized ? 100 : 10000); ++n)
+    modules.insert(run(context, small_problem(n)).module);
   EXPECT_LE(modules.size(), 3U);  // and the generic one
   EXPECT_EQ(context.counters().compiles, modules.size());
   EXPECT_EQ(controls().unloads, unloads);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <list>
 
 #include "cache/file.hpp"
 #include "src/service/kernel_service.hpp"
@@ -71,6 +72,20 @@ TEST_F(Caches, APreWarmedFileWorksAloneInAReadOnlyFolderWithNoCompiler) {
     EXPECT_THAT(rig::list_folder(path(folder)), ElementsAre("copy.db"));
     EXPECT_TRUE(rig::read_file(file) == bytes);
   }
+}
+
+TEST_F(Caches, ManyReadersOfAPreWarmedFileWriteNothingAndWaitForNothing) {
+  const std::string file = warm(path("shipped/model.db"));
+  const auto written = fs::last_write_time(file);
+  std::list<rig::Child> readers;
+  for (int i = 0; i < 64; ++i) {
+    readers.emplace_back([&] {
+      return visit({{"system_cache", file}, {"lock_timeout", "0"}}).system_cache_hits == 1 ? 0 : 1;
+    });
+  }
+  for (rig::Child& reader : readers) EXPECT_EQ(reader.wait(), 0);
+  EXPECT_EQ(fs::last_write_time(file), written);
+  EXPECT_FALSE(is_file(default_cache()));
 }
 
 TEST_F(Caches, OneFileServesEveryCardAndModeOfAnArchitecture) {
@@ -204,6 +219,7 @@ TEST_F(Caches, AHomeOnTheNetworkIsReadButWrittenOnTheNode) {
   EXPECT_EQ(visit({}, small_problem(128)).compiles, 1U);
   EXPECT_EQ(visit({}, small_problem(128)).user_cache_hits, 1U);
   EXPECT_TRUE(rig::read_file(shared) == before);
+  EXPECT_EQ(lasting_cache_path(Options()), shared);
   EXPECT_EQ(fs::status(local).permissions(), fs::perms::owner_all);
 
   const auto is_refused = [&] {

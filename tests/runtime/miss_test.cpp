@@ -47,7 +47,7 @@ TEST_F(Miss, APreWarmedRangeAlwaysHits) {
   problem.m_range = {};
   GemmArgs misaligned = unread_operands();
   misaligned.a = reinterpret_cast<void*>(0x10000002);
-  for (problem.m = 1; problem.m <= 16384; ++problem.m) {
+  for (problem.m = 1; problem.m <= 16384; problem.m += rig::kSanitized ? 7 : 1) {
     run(context, problem);
     run(context, problem, misaligned);
   }

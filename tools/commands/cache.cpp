@@ -64,7 +64,7 @@ struct CacheCommand {
   bool json = false, repair = false, all = false, dry_run = false;
 
   std::string path(bool must_exist = true) const {
-    const std::string path = runtime::writable_cache_path(runtime::Options::from_environment(
+    const std::string path = runtime::lasting_cache_path(runtime::Options::from_environment(
         file.empty() ? runtime::Options::Settings() : runtime::Options::Settings{{"cache", file}}));
     return must_exist && !file.empty() ? existing(path) : path;
   }

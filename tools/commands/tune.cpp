@@ -27,8 +27,11 @@ class Tuner {
     const ProblemList list = problems_->read();
     runtime::Options::Settings settings = device_settings(device_);
     if (!cache_.empty()) settings.emplace_back("cache", cache_);
-    const runtime::Options options = runtime::Options::from_environment(settings);
-    if (options.cache != "off") cache::holds_cache(runtime::writable_cache_path(options));
+    runtime::Options options = runtime::Options::from_environment(settings);
+    if (options.cache != "off") {
+      options.cache = runtime::lasting_cache_path(options);
+      cache::holds_cache(options.cache);  // refuses another program's file before the work
+    }
     const auto engine = std::make_unique<runtime::Engine>(options);
     runtime::Device& device = engine->current_device();
 

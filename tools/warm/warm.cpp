@@ -64,7 +64,7 @@ class Warmer {
     const Shard shard = shard_.empty() ? Shard() : Shard::parse(shard_, runtime::environment);
     const std::vector<codegen::Target> targets = targets_or_current(archs_);
     const runtime::Options options = runtime::Options::from_environment();
-    path_ = shard.file(path_.empty() ? runtime::writable_cache_path(options) : path_);
+    path_ = shard.file(path_.empty() ? runtime::lasting_cache_path(options) : path_);
     const WarmFile file(path_);
 
     plan(problems_->read(), targets, shard);
