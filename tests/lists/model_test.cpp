@@ -98,7 +98,7 @@ TEST(Model, FollowsTheQuantisation) {
   EXPECT_EQ(first_layer(blocks), "dtype=f8e4m3fnuz" + scales);
   EXPECT_EQ(first_layer(blocks, "gfx950"), "dtype=f8e4m3" + scales);
   EXPECT_EQ(first_layer(R"({"quant_method": "awq", "bits": 4, "group_size": 64})"),
-            "dtype=bf16; layout=rcr; b_dtype=u4; b_scale=group:64:bf16:zeros");
+            "dtype=bf16; layout=rcr; b_dtype=u4; b_scale=group:64:bf16:r:zeros");
   EXPECT_EQ(first_layer(R"({"quant_method": "compressed-tensors", "config_groups": {"g": {
                 "weights": {"num_bits": 8, "type": "int", "strategy": "channel"},
                 "input_activations": {"num_bits": 8, "strategy": "token"}}}})"),

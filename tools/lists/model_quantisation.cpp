@@ -83,12 +83,13 @@ Forms forms_of(const Settings& q, const std::string& dtype) {
   if (method == "fbgemm_fp8") return {both_quantised("fp8", dtype, "channel", "channel")};
   if (method == "gptq" || method == "awq") {
     const std::string type = integer_type(q.size("bits"));
+    const std::string scaling = groups_of(q) + ":r";  // these checkpoints' scales are row-major
     if (method == "awq") {
-      return {weights_only(type, dtype, groups_of(q), q.flag("zero_point", true))};
+      return {weights_only(type, dtype, scaling, q.flag("zero_point", true))};
     }
     // A symmetric checkpoint stores zero points too, which a framework may pass on or drop.
-    Forms forms = {weights_only(type, dtype, groups_of(q), true)};
-    if (q.flag("sym", true)) forms.push_back(weights_only(type, dtype, groups_of(q), false));
+    Forms forms = {weights_only(type, dtype, scaling, true)};
+    if (q.flag("sym", true)) forms.push_back(weights_only(type, dtype, scaling, false));
     return forms;
   }
   if (method != "compressed-tensors") {
