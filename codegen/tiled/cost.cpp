@@ -55,6 +55,8 @@ class Model {
     lds_ = (reads + 2.0 * (t.m + t.n) * g.line_bytes) / lds_bytes_per_cycle(g.hardware.isa);
     const double rows = std::min<double>(t.m, real(ceil_div(sizes.m, groups)));
     load_ = (rows * a_size + std::min<double>(t.n, real(b_columns)) * b_size) * t.k / kL2Bytes;
+    // Rows past m cost LDS and registers that deeper loads could have had.
+    load_ *= std::max(t.m / std::max(rows, 16.0), 1.0);
     const double converted = (s.a.dtype != x.a ? t.m : 0) + (s.b.dtype != x.b ? t.n : 0);
     multiply_ += converted * t.k / 16;
     epilogue_ = g.fragments_m * 4 * kBarrier + real(t.m) * t.n / 12;
@@ -88,9 +90,10 @@ class Model {
         rounds * (static_cast<double>(steps) * step + (kLatency + epilogue_) / together);
     const double computing = cycles / (g_.hardware.gigahertz * 1e9);
 
-    // Idle units ask for no memory.
+    // Idle units ask for no memory, and when many are, too few loads are in flight to hide it.
     const double bandwidth = g_.hardware.gigabytes_per_second * 1e9 * kUsableBandwidth;
-    const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
+    const double moving =
+        (operand_bytes_ + output_bytes_) / (bandwidth * fill * std::min(fill / 0.85, 1.0));
     const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
     const double adding = splits == 1 ? 0 : kSecondKernel + partial_bytes / bandwidth;
     const double seconds =

@@ -105,7 +105,7 @@ bool Geometry::fits() const {
   const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;
   const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
   return lds_bytes() <= hardware.lds_bytes && registers() <= available &&
-         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) <= kVectorRegisters;
+         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) < kVectorRegisters;
 }
 
 std::int64_t Geometry::blocks(std::int64_t m, std::int64_t n) const {

@@ -40,11 +40,11 @@ struct Side {
     return kMovesBack ? moved_back(first + line / kVector * kVector, kVector, extent) : 0;
   }
 
-  // The channel that a line holds. Lines past the edge repeat others.
-  CK_DEVICE u32 channel(u32 line) const {
+  // The channel that a line holds, or the first of `length`. Lines past the edge repeat others.
+  CK_DEVICE u32 channel(u32 line, u32 length = 1) const {
     const u32 half = line / kHalfLines;
     line %= kHalfLines;
-    return half * extent + smaller(first + line - back(line), extent - 1);
+    return half * extent + smaller(first + line - back(line), extent - length);
   }
 
   static CK_DEVICE u32 swizzle(u32 line) {

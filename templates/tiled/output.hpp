@@ -46,6 +46,26 @@ struct OutputRun {
   }
 };
 
+// LLVM pairs narrow stores, and then fails on a pair with one half in an accumulator register. So
+// the sums go as vectors, or through ordinary registers.
+template <class LaneSums>
+CK_DEVICE void stage(Sum* fragment_row, Lane lane, const LaneSums& sums) {
+  constexpr int kWidth = kInterleavedSums ? 1 : smaller(kLaneSums, 4);
+#pragma unroll
+  for (int first = 0; first < kLaneSums; first += kWidth) {
+    Vector<Sum, kWidth> run;
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      Sum sum = sums[first + i];
+      if constexpr (kInterleavedSums) {
+        CK_IN_REGISTER(sum);
+      }
+      run[i] = sum;
+    }
+    *reinterpret_cast<Vector<Sum, kWidth>*>(fragment_row + lane.column_summed(first)) = run;
+  }
+}
+
 template <class Totals>
 CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> columns,
                           const Totals& totals, u8* lds) {
@@ -63,10 +83,8 @@ CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> c
     for_each_index<0, kFragmentsM>([&](auto i) CK_INLINE {
       if (pass != i.value) return;
 #pragma unroll
-      for (int at = 0; at < kFragmentsN * kLaneSums; ++at) {
-        const int j = at / kLaneSums, sum = at % kLaneSums;
-        own[j * kColumns + lane.column_summed(sum)] = totals.sums[i.value][j][sum];
-      }
+      for (int j = 0; j < kFragmentsN; ++j)
+        stage(own + j * kColumns, lane, totals.sums[i.value][j]);
     });
     sync_block();
 

@@ -48,7 +48,7 @@ class Stager {
     const auto ld_bytes = static_cast<u32>(ld_ * kTypeBits / 8);
 #pragma unroll
     for (u32 piece = 0; piece < kPieces; ++piece) {
-      const u32 channel = side.channel(line(piece));
+      const u32 channel = side.channel(line(piece), kPieceLines);
 #pragma unroll
       for (u32 i = 0; i < kLoads; ++i) {
         offsets_[piece][i] = S::kAlongK

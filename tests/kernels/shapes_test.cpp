@@ -63,8 +63,9 @@ TEST_P(Shapes, EmptySizesAndZeroFactorsReadNothingTheyNeedNot) {
 }
 
 TEST_P(Shapes, OnesAndPrimesAreRight) {
-  for (const char* sizes : {"m=1; n=1; k=1", "m=128; n=128; k=133", "m=3; n=251; k=7; layout=crr",
-                            "m=255; n=32; k=1031; layout=rrc"}) {
+  for (const char* sizes :
+       {"m=1; n=1; k=1", "m=128; n=128; k=133", "m=3; n=251; k=7; layout=crr",
+        "m=255; n=32; k=1031; layout=rrc", "m=8; n=40; k=64; layout=crr; fixed=m"}) {
     EXPECT_TRUE(rig.is_right(from_text(sizes + std::string("; dtype=bf16"))));
   }
 }
