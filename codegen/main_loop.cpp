@@ -1,12 +1,13 @@
 #include "codegen/main_loop.hpp"
 
+#include "codegen/hopper/hopper_loop.hpp"
 #include "codegen/tiled/tiled_loop.hpp"
 
 namespace ck_jit::codegen {
 
 const std::vector<const MainLoop*>& main_loops() {
   // Never destroyed, as a compile may still run when the process exits.
-  static const auto* loops = new std::vector<const MainLoop*>{&tiled_loop()};
+  static const auto* loops = new std::vector<const MainLoop*>{&hopper_loop(), &tiled_loop()};
   return *loops;
 }
 

@@ -1,4 +1,5 @@
-ck_jit_add_tests(cuda_tests)
+ck_jit_add_tests(cuda_tests ck_jit_runtime)
+target_sources(cuda_tests PRIVATE ../kernels/rig.cpp)
 
 find_path(CK_JIT_CUDA_HEADERS cublasLt.h HINTS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
 if(CK_JIT_CUDA_HEADERS)

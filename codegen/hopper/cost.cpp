@@ -1,0 +1,250 @@
+// Estimates a kernel's time from the resources that it can run out of: the tensor cores, shared
+// memory, each multiprocessor's link to L2, the depth of its ring, L2 and memory.
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/dtype.hpp"
+#include "codegen/hopper/division.hpp"
+#include "codegen/hopper/geometry.hpp"
+#include "codegen/hopper/hopper_loop.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+/// In nanoseconds, fitted to the candidates that `ck-jit bench` timed on an H100.
+struct Costs {
+  // One step of one block.
+  double tensor_line = 0.267;  // for each line of Y in an instruction
+  double instruction = 7.64;   // at least, when it waits for the one before
+  double shared_read_kb = 2.06;
+  double shared_write_kb = 1.55;
+  double step = 39.6;
+  double lone_step = 8.46;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 7.44;
+  double box = 8.35;
+  double ring_trip = 538;
+  double ring_trip_to_memory = 94.3;
+  double shared_miss_trip = 100;
+  double multicast_trip = 298;
+  double stages_held = 1.85;
+  double crowded = 0.00278;  // share lost where the next grid's blocks may double up
+  // The forms that multiply in other ways.
+  double panel = 40.8;
+  double panel_sum = 2.27;
+  double line_scale_sum = 2.06;
+  double staged_scale = 0.497;
+  double weight_batch = 125;
+  double lone_weight_batch = 158;
+  double weight_factors = 0.173;
+  double fma = 0.628;
+  double fma_wide_rows = 0.1;  // share lost where 64 lines of Y are read across k
+  double fma_read = 2.78;
+  // One tile's epilogue, for each element of a thread unless a tile's.
+  double tile = 300;
+  double staged_element = 5.01;
+  double narrow_chunk = 1.29;
+  double direct_element = 24.1;
+  double fused_element = 17.4;
+  double scaled_element = 5;
+  double crowded_registers = 2.01;
+  double drain_kb = 0.852;
+  double first_stage = 1;  // times a step's loading
+  double gather = 63.3;
+  double gather_kb = 86;
+  // The whole grid.
+  double l2_mb = 58.1;
+  double merged_loads =
+      0.3;  // share of the loads that a neighbouring cluster makes too, and L2 sees once
+  double power_mb = 1.11;  // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 312;
+  double short_burst = 0.03;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.01;
+  double few_blocks = 0.01;
+  double memory_rereads = 0.05;
+  double launch = 900;
+  double cluster = 300;
+  double large_cluster = 100;
+  double late_start = 378;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1520;
+  double partial_mb = 770;
+  double step_overlap = 7.5,
+         grid_overlap = 4;  // exponents: the higher, the better costs hide each other
+};
+
+constexpr Costs kCosts;
+
+double overlapped(std::initializer_list<double> times, double exponent) {
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, exponent);
+  return std::pow(sum, 1 / exponent);
+}
+
+class Estimate {
+ public:
+  Estimate(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members, int compute_units)
+      : s_(kernel.signature),
+        t_(kernel.tile),
+        g_(s_, t_),
+        d_(s_, t_, sizes, members, compute_units),
+        m_(static_cast<double>(sizes.m)),
+        n_(static_cast<double>(sizes.n)),
+        k_(static_cast<double>(sizes.k)),
+        members_(static_cast<double>(members)),
+        ragged_d_(sizes.n * bits_of(s_.d.dtype) % 128 != 0) {
+    const auto groups = static_cast<double>(s_.groups.count);
+    b_matrices_ = std::clamp(m_, 1.0, std::max(groups, 1.0));
+    patches_ = static_cast<double>(d_.patches);
+    waves_ = static_cast<double>(d_.waves);
+    if (groups > 0) {
+      // On average a group's last tile is half empty.
+      const double rows = t_.m * t_.cluster_m;
+      patches_ *=
+          std::max(m_ / rows + b_matrices_ / 2, b_matrices_) / static_cast<double>(d_.patches_m);
+      waves_ = patches_ / d_.resident_clusters + 0.5;
+    }
+    a_lines_ = std::min<double>(t_.m, m_);
+    b_lines_ = std::min<double>(t_.n, n_ * g_.b.halves);
+  }
+
+  double nanoseconds(const Costs& c) const {
+    const auto steps = static_cast<double>(d_.steps);
+    const double memory = memory_time(c);
+    const double l2_mb = patches_ * d_.cluster_blocks * steps * step_mb(c);
+
+    // The more of its time the grid needs memory for, the longer each load waits.
+    const double busy = multiplying(c);
+    const double memory_share = memory / (memory + waves_ * steps * busy);
+    const double trip = c.ring_trip +
+                        (c.ring_trip_to_memory + c.shared_miss_trip * rereads()) * memory_share +
+                        (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
+    const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
+                                 1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
+    const double loading = c.link_kb * g_.stage_bytes / 1024 + c.box * boxes;
+    const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
+    const double step = overlapped(
+        {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
+
+    const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
+    const double loop = steps * step * (shares ? 1 + c.crowded : 1);
+    const double finish = epilogue(c);
+    const double tile = t_.waves_n == 1 ? loop + finish : std::max(loop, (loop + finish) / 2);
+    const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
+
+    const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
+    double ends = c.launch + c.first_stage * loading + finish +
+                  c.drain_kb * tile_kb / t_.cluster_k + (d_.cluster_blocks > 1 ? c.cluster : 0) +
+                  (d_.cluster_blocks > 2 ? c.large_cluster : 0) + (shares ? 0 : c.late_start);
+    if (t_.splits)
+      ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
+    return overlapped({blocks, c.l2_mb * l2_mb, memory}, c.grid_overlap) + ends;
+  }
+
+ private:
+  double outputs() const { return members_ * m_ * n_; }
+
+  bool streams_a() const { return m_ * g_.a.bits > b_matrices_ * n_ * g_.b.halves * g_.b.bits; }
+
+  /// From 0 to 1, as more clusters wait for the same lines of the larger operand.
+  double rereads() const {
+    const double readers =
+        static_cast<double>(streams_a() ? d_.patches_n : d_.patches_m) / b_matrices_;
+    return 1 - 1 / std::max(readers, 1.0);
+  }
+
+  /// What one block's step asks of L2.
+  double step_mb(const Costs& c) const {
+    const double down = static_cast<double>(std::min(d_.band, d_.patches_m));
+    const double merged = c.merged_loads / (1 + c.merged_loads);
+    const double a_share = 1 - (d_.patches_n > 1 ? merged / down : 0);
+    const double b_share = 1 - merged * (1 - 1 / down);
+    return t_.k *
+           (a_share * a_lines_ * g_.a.bits / t_.cluster_n +
+            b_share * b_lines_ * g_.b.bits / t_.cluster_m) /
+           8e6;
+  }
+
+  /// One step's use of the tensor cores and of shared memory.
+  double multiplying(const Costs& c) const {
+    const double y = g_.y().lines;
+    const double blocks = t_.waves_m * g_.blocks;
+    const double lone = t_.waves_m == 1 ? c.lone_step : 0;
+    if (g_.form == Form::scalar) {
+      const double reads =
+          (g_.x().along_k ? 0.5 : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
+      const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
+      return t_.k * (c.fma * (1 + wide) * blocks * y / 2 +
+                     c.fma_read * reads * std::max(t_.waves_m, 2) / 2) +
+             lone;
+    }
+    const double instructions = blocks * t_.k * g_.y().bits / 256;
+    const double read_kb = instructions * ((g_.form == Form::dequantising ? 0 : 2) + y / 32);
+    double time =
+        std::max({instructions * c.tensor_line * y, instructions / blocks * c.instruction,
+                  c.shared_read_kb * read_kb + c.shared_write_kb * g_.stage_bytes / 1024});
+    if (g_.form == Form::by_panels) {
+      const double panels = t_.k / 128.0;
+      const double adding = y / 2 * (c.panel_sum + (g_.y().scales > 1 ? c.line_scale_sum : 0));
+      // A warpgroup multiplies and adds in turn.
+      const double alone = time / t_.waves_m + panels * g_.blocks * (c.panel + adding);
+      time = overlapped({time, alone}, c.step_overlap) +
+             panels * c.staged_scale * (g_.a.scales + g_.b.scales);
+    }
+    if (g_.form == Form::dequantising) {
+      const double batches =
+          t_.k / 64.0 * g_.blocks * (s_.scales_weights() ? 1 : 1 - c.weight_factors);
+      time =
+          overlapped({time, batches * c.weight_batch * t_.waves_m, batches * c.lone_weight_batch},
+                     c.step_overlap);
+    }
+    return time + c.step + lone;
+  }
+
+  double epilogue(const Costs& c) const {
+    const bool staged = g_.chunk_bytes > 0 && !ragged_d_;
+    const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
+    double each = !staged ? c.direct_element
+                          : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
+    if (!s_.epilogue.nodes.empty()) each += c.fused_element;
+    if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
+    if (g_.sum_registers > 160 && (!staged || !s_.epilogue.operands.empty()))
+      each *= c.crowded_registers;
+    double time = c.tile + elements * each * (1 + t_.waves_m) / 2;
+    if (t_.cluster_k > 1) {
+      time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
+                             (t_.cluster_k - 1) / t_.cluster_k;
+    }
+    return time;
+  }
+
+  double memory_time(const Costs& c) const {
+    const double a_mb = members_ * m_ * k_ * g_.a.bits / 8e6;
+    const double b_mb = members_ * b_matrices_ * n_ * g_.b.halves * k_ * g_.b.bits / 8e6;
+    const Side& streamed = streams_a() ? g_.a : g_.b;
+    const double burst =
+        streamed.along_k ? t_.k * streamed.bits / 8.0 : streamed.lines * streamed.bits / 8.0;
+
+    const double lost = c.short_burst * 128 / burst + c.many_lines * streamed.lines / 64 +
+                        c.memory_rereads * rereads() +
+                        c.few_blocks * static_cast<double>(d_.resident_clusters) /
+                            std::min<double>(patches_, d_.resident_clusters);
+    return c.memory_mb * (a_mb + b_mb + outputs() * bits_of(s_.d.dtype) / 8e6) * (1 + lost);
+  }
+
+  const Signature& s_;
+  const Tile& t_;
+  Geometry g_;
+  Division d_;
+  double m_, n_, k_, members_;
+  bool ragged_d_;
+  double b_matrices_, patches_, waves_;
+  double a_lines_, b_lines_;  // of a tile, that lie inside the operand
+};
+
+}  // namespace
+
+double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+               int compute_units) {
+  return Estimate(kernel, sizes, members, compute_units).nanoseconds(kCosts) * 1e-9;
+}
+
+}  // namespace ck_jit::codegen::hopper

@@ -1,0 +1,91 @@
+// Hopper's GEMM kernel. One producer warp feeds a ring of stages through the copy engine, and one
+// or two teams of consumer warpgroups multiply them. Blocks stay for tile after tile.
+#pragma once
+
+#include "templates/hopper/output.hpp"
+#include "templates/hopper/plain.hpp"
+#include "templates/hopper/producer.hpp"
+#include "templates/hopper/slices.hpp"
+
+namespace ck_jit::device::hopper {
+
+constexpr u32 kConsumerWarps = kTeams * kTeamWarps;
+// The slices' sums overwrite the ring, unless they are small enough to have room of their own.
+constexpr bool kGathersInRing = kClusterK > 1 && kSumsOffset == 0;
+
+CK_DEVICE void await_all_slices() {
+  if (!kGathersInRing) return;
+  cluster_arrive();
+  cluster_wait();
+}
+
+CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
+  const u32 team = consumer / kTeamWarps, warp = consumer % kTeamWarps;
+  Output output(arguments, ring.shared + kChunksOffset + consumer * kWarpBytes, warp);
+  Schedule schedule(arguments, team, kTeams);
+  if (kTeams > 1) ring.skip(team * arguments.steps);
+  Work work;
+  bool working = schedule.next(work);
+  await_previous_grid();
+
+  // Two teams take turns at the ring, and so at the tensor cores.
+  constexpr u32 kFirstTurn = 1;
+  const auto pass_turn = [&] {
+    if (kTeams > 1) named_arrive(kFirstTurn + (team ^ 1), kConsumerWarps * 32);
+  };
+  if (team == 1) pass_turn();
+
+  for (; working; working = schedule.next(work)) {
+    output.prepare(work);
+    if (kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
+    Sums sums;
+    // The first product overwrites the sums, but the assembler cannot see that. Unless they are
+    // set, it keeps their registers from an epilogue that needs them.
+    if (kFetches || kSumRegisters > 160) clear(sums);
+    multiply(sums, ring, arguments.gemm, work, warp, arguments.steps, pass_turn);
+    if (kTeams > 1) ring.skip(arguments.steps);
+
+    await_all_slices();
+    if (kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
+    if (kClusterK > 1) break;
+  }
+  output.await_buffers();
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 1)
+    ck_jit_gemm(const __grid_constant__ Arguments arguments) {
+  extern __shared__ __align__(1024) u8 shared_memory[];
+  const Ring ring = {static_cast<u32>(__cvta_generic_to_shared(shared_memory))};
+  const u32 warp = warp_id();
+
+  if (warp == kConsumerWarps && lane_id() == 0) {
+    prefetch_map(arguments.a);
+    prefetch_map(arguments.b);
+    if (kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
+  }
+  if (warp == 0 && lane_id() < kStages) {
+    const Ring own = {ring.shared, lane_id()};
+    init_barrier(own.full(), kStageScaleBytes > 0 ? 1 + 32 : 1);
+    init_barrier(own.empty(), kTeamWarps * kPatchBlocks);
+    if (kClusterK > 1 && lane_id() == 0) {
+      init_barrier(ring.sums_arrived(), 1);
+      arrive_expecting(ring.sums_arrived(), gathered_bytes());
+    }
+    publish_barriers();
+  }
+  __syncthreads();
+  if (kClusterBlocks > 1) {
+    cluster_arrive();
+    cluster_wait();
+  }
+
+  if (warp < kConsumerWarps) {
+    if constexpr (kMovesRegisters) grow_registers<kConsumerWarps == 8 ? 232 : 152>();
+    consume(arguments, ring, warp);
+  } else {
+    if constexpr (kMovesRegisters) shrink_registers<40>();
+    if (warp == kConsumerWarps && produce(arguments, ring)) await_all_slices();
+  }
+}
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,86 @@
+// From a warp's sums to D. No warp waits for another here.
+#pragma once
+
+#include "templates/hopper/direct_output.hpp"
+#include "templates/hopper/staged_output.hpp"
+
+namespace ck_jit::device::hopper {
+
+class Output {
+ public:
+  CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 warp)
+      : arguments_(arguments), staged_(arguments, buffers, warp), buffers_(buffers), warp_(warp) {}
+
+  /// Called ahead of the tile's main loop.
+  CK_DEVICE void prepare(const Work& work) {
+    if (kSplitsK) return;
+    pin(lane_);
+    prefetch(work);
+    if constexpr (kChunkBytes > 0) staged_.prepare(work, lane_);
+  }
+
+  CK_DEVICE void store(const Work& work, const Sums& sums) {
+    // Or else the compiler works out every address ahead of the main loop, and spills them.
+    pin(lane_);
+    if constexpr (kChunkBytes > 0) {
+      if (staged_.takes(work)) return staged_.store(work, lane_, sums);
+      await_buffers();
+    }
+    DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
+  }
+
+  /// Until the copy engine has read them all.
+  CK_DEVICE void await_buffers() const {
+    if (kChunkBytes > 0 && lane_ == 0) await_stores<0>();
+    __syncwarp();
+  }
+
+ private:
+  CK_DEVICE u32 thread() const { return warp_ * 32 + lane_; }
+
+  /// Starts what the epilogue will read on its way to the caches, while the tile is multiplied.
+  CK_DEVICE void prefetch(const Work& work) const {
+    const GemmParams& p = arguments_.gemm;
+    const Product product = work.product(p);
+    if (!kGated && kC.row_major && p.beta != 0) {
+      prefetch_rows<kC.type, kTileM>(work, product.strided<kC.type>(p.c), p.c.ld);
+    }
+    if (kLateAScale) {
+      prefetch_line<true>(product.scale_at<false>(
+          p.a_scale.address, channel_inside<A>(p, work, thread() % kTileM), 0));
+    }
+    if (kLateBScale) {
+      prefetch_line<true>(product.scale_at<true>(
+          p.b_scale.address, channel_inside<B>(p, work, thread() * 2 % kTileN), 0));
+    }
+    for_each_index<0, kOperandCount>([&](auto index) {
+      using Operand = Operands<1, decltype(index)::value>;
+      constexpr bool kMatrix = Operand::kIndexing == Indexing::matrix;
+      if (Operand::kIndexing == Indexing::by_column ||
+          (kMatrix && Operand::kRowMajor && !Operand::kOutput)) {
+        prefetch_rows<Operand::kType, kMatrix ? kTileM : 1>(
+            work, Operand::base(product), kMatrix ? p.operands[index.value].matrix.ld : 0);
+      }
+    });
+  }
+
+  template <Type T, u32 kRows>
+  CK_DEVICE void prefetch_rows(const Work& work, Global matrix, i64 ld) const {
+    constexpr u32 kLineElements = (kRows == 1 ? 32 : 128) * 8 / kBits<T>;  // L1 fills by sectors
+    constexpr u32 kLines = ceil_div(kOutputColumns, kLineElements);
+#pragma unroll 1
+    for (u32 i = thread(); i < kRows * kLines; i += kTeamWarps * 32) {
+      const u32 row = work.row + i / kLines, column = work.column + i % kLines * kLineElements;
+      if (row >= work.row_end || column >= arguments_.gemm.n) continue;
+      prefetch_line<kRows == 1>(advance<T>(matrix, row * ld + column));
+    }
+  }
+
+  const Arguments& arguments_;
+  StagedOutput staged_;
+  u32 buffers_;  // this warp's own
+  u32 warp_;     // within its team
+  u32 lane_ = lane_id();
+};
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,161 @@
+// What only an NVIDIA GPU can show. These skip where there is none.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <random>
+
+#include "codegen/problem_text.hpp"
+#include "tests/cuda/samples.hpp"
+#include "tests/kernels/rig.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+using codegen::from_text;
+using std::int64_t;
+
+template <class Base>
+class OnNvidia : public Base {
+ protected:
+  void SetUp() override {
+    try {
+      rig_.emplace(devices({"cuda"}).front());
+    } catch (const Error& error) {
+      if (error.status() != Status::no_device) throw;
+      GTEST_SKIP() << error.what();
+    }
+    if (!rig().target().is_nvidia()) GTEST_SKIP() << "the device under test is not NVIDIA's";
+  }
+
+  Rig& rig() { return rig_.value(); }  // NOLINT(bugprone-unchecked-optional-access): SetUp() did
+
+ private:
+  std::optional<Rig> rig_;
+};
+
+using SampledTiles = OnNvidia<testing::TestWithParam<const char*>>;
+
+// The tiles chosen for products of all sizes, each on sizes that it was not chosen for.
+TEST_P(SampledTiles, AreRightAcrossWavesEdgesAndAlignments) {
+  const auto problem = [](const std::string& sizes) {
+    return from_text(sizes + "; " + GetParam());
+  };
+  for (const char* chosen_for :
+       {"m=4096; n=4096; k=4096", "m=2048; n=8192; k=512", "m=256; n=4096; k=4096",
+        "m=8; n=1024; k=8192", "m=64; n=64; k=65536"}) {
+    codegen::GemmKernel kernel = codegen::list_kernels(rig().target(), problem(chosen_for)).front();
+    kernel.signature.sizes = {codegen::kDynamic, codegen::kDynamic, codegen::kDynamic};
+    const Loaded loaded = rig().load(kernel);
+    const Loaded generic =
+        rig().load(codegen::GemmFamily(rig().target(), problem(chosen_for)).generic_kernel());
+    for (const char* sizes :
+         {"m=2600; n=2312; k=384", "m=3; n=77; k=1152", "m=300; n=261; k=256; ldd=272"}) {
+      check::TrialOptions options;
+      options.budget = 1 << 23;
+      EXPECT_TRUE(rig().is_right(loaded, problem(sizes), options, &generic));
+      options.beta = kernel.signature.epilogue.gated ? 0 : 2;
+      options.offsets.a = options.offsets.b = 1;
+      EXPECT_TRUE(rig().is_right(loaded, problem(sizes), options, &generic));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, SampledTiles, testing::ValuesIn(kHopperProblems));
+
+struct Chain {
+  int64_t size, width;  // the links are size x size, and what passes along them size x width
+  bool through_b;
+};
+
+std::ostream& operator<<(std::ostream& out, const Chain& chain) {
+  return out << chain.size << "x" << chain.width << (chain.through_b ? "_through_b" : "_through_a");
+}
+
+using Chains = OnNvidia<testing::TestWithParam<Chain>>;
+
+// A kernel may start before the one that writes its operand has ended. Each product here shifts
+// the last one's result by a line, exactly, and overwrites the operand of the one before it.
+TEST_P(Chains, EachProductSeesAllOfThePreviousOnesResult) {
+  const auto [size, width, through_b] = GetParam();
+  constexpr int kLinks = 40;
+  const GemmPlan link(
+      rig().context(),
+      from_text(fmt::format("m={}; n={}; k={}; dtype=bf16; layout=rrr", through_b ? size : width,
+                            through_b ? width : size, size)));
+
+  std::vector<double> shift(size * size), start(size * width), expected(size * width);
+  for (int64_t i = 0; i < size; ++i) shift[i * size + (i + 1) % size] = 1;
+  std::mt19937 random(1);
+  for (double& value : start) value = static_cast<double>(random() % 255) - 127;
+  for (int64_t i = 0; i < size; ++i) {
+    for (int64_t j = 0; j < width; ++j) {
+      const int64_t later = (i + kLinks) % size;
+      if (through_b) expected[i * width + j] = start[later * width + j];
+      if (!through_b) expected[j * size + later] = start[j * size + i];
+    }
+  }
+
+  runtime::Platform& platform = rig().platform();
+  const Buffer shifter(platform, DType::bf16, shift);
+  Buffer even(platform, DType::bf16, start), odd(platform, DType::bf16, start);
+  const Buffer workspace(platform, DType::i8, static_cast<int64_t>(link.workspace_size()) + 1);
+  const auto run_chain = [&, through_b = through_b](runtime::Stream stream) {
+    for (int i = 0; i < kLinks; ++i) {
+      GemmArgs args;
+      args.a = args.b = shifter.data();
+      (through_b ? args.b : args.a) = (i % 2 == 0 ? even : odd).data();
+      args.d = (i % 2 == 0 ? odd : even).data();
+      args.workspace = workspace.data();
+      link.run(args, stream);
+    }
+  };
+  run_chain(nullptr);
+  EXPECT_TRUE(even.get() == expected) << "on a stream";
+  even.set(0, start);
+  platform.capture(run_chain)->replay();
+  EXPECT_TRUE(even.get() == expected) << "in a graph";
+}
+
+INSTANTIATE_TEST_SUITE_P(, Chains,
+                         testing::Values(Chain{256, 256, false}, Chain{256, 256, true},
+                                         Chain{2048, 16, false}, Chain{2048, 16, true},
+                                         Chain{2048, 4096, false}, Chain{2048, 4096, true},
+                                         Chain{1001, 203, false}, Chain{1001, 203, true}),
+                         testing::PrintToStringParamName());
+
+using Nvidia = OnNvidia<testing::Test>;
+
+TEST_F(Nvidia, ZeroPointsNeedNotBeIntegers) {
+  constexpr int64_t kColumns = 64, kDepth = 256;
+  std::vector<double> zeros(kColumns * kDepth / 128, 3), expected(kColumns, (5 - 3) * kDepth);
+  zeros[2 * 17 + 1] = 3.25;
+  expected[17] -= 0.25 * 128;
+  runtime::Platform& platform = rig().platform();
+  const Buffer a(platform, DType::bf16, std::vector<double>(kDepth, 1));
+  const Buffer b(platform, DType::u4, std::vector<double>(kColumns * kDepth, 5));
+  const Buffer scale(platform, DType::bf16, std::vector<double>(zeros.size(), 1));
+  const Buffer zero(platform, DType::bf16, zeros), d(platform, DType::f32, kColumns);
+  GemmArgs args;
+  args.a = a.data(), args.b = b.data(), args.d = d.data();
+  args.b_scale = scale.data(), args.b_zero = zero.data();
+  gemm(rig().context(),
+       from_text(
+           "m=1; n=64; k=256; dtype=bf16; b_dtype=u4; out_dtype=f32; b_scale=group:128:bf16:zeros"),
+       args);
+  EXPECT_EQ(d.get(), expected);
+}
+
+TEST_F(Nvidia, AGraphCapturesTheWorkspaceThatALaunchAllocates) {
+  const GemmProblem problem = from_text("m=300; n=200; k=1001; dtype=f16");
+  const GemmPlan plan(rig().context(), problem);
+  const check::Trial trial(rig().platform(), problem);
+  rig()
+      .platform()
+      .capture([&](runtime::Stream stream) { plan.run(trial.args(), stream); })
+      ->replay();
+  EXPECT_EQ(trial.check().message, "");
+}
+
+}  // namespace
+}  // namespace ck_jit::test

@@ -1,0 +1,157 @@
+// What can be known of Hopper's loop with no GPU: its tiles, its launches, and that NVRTC takes it.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "codegen/gemm_family.hpp"
+#include "codegen/hopper/hopper_loop.hpp"
+#include "codegen/problem.hpp"
+#include "codegen/problem_text.hpp"
+#include "src/compiler/compiler.hpp"
+#include "tests/cuda/samples.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+using namespace codegen;
+
+constexpr int kUnits = 132;
+const Target kH100 = parse_target("sm_90");
+
+/// Refuses what the driver or the copy engine would.
+class StrictLauncher final : public Launcher {
+ public:
+  void launch(int entry, const Grid& grid, const void* /*argument*/, std::size_t bytes) override {
+    EXPECT_LE(bytes, 4096U);
+    EXPECT_GT(grid.blocks[0], 0U);
+    EXPECT_EQ(grid.blocks[0] % grid.cluster, 0U);
+    EXPECT_LE(grid.cluster, 8U);
+    EXPECT_LE(grid.dynamic_lds_bytes, 227U * 1024);
+    entries.push_back(entry);
+  }
+
+  TensorMap encode(const TensorView& view) override {
+    EXPECT_EQ(view.address % 16, 0U);
+    for (int i = 0; i < view.rank; ++i) {
+      EXPECT_GT(view.sizes[i], 0U);
+      EXPECT_EQ(view.byte_strides[i] % 16, 0U);
+      EXPECT_TRUE(view.box[i] > 0 && view.box[i] <= 256) << view.box[i];
+    }
+    const int line_bytes = static_cast<int>(view.box[0]) * view.element_bytes;
+    EXPECT_EQ(line_bytes % 16, 0);
+    EXPECT_TRUE(view.swizzle_bytes == 0 || view.swizzle_bytes == line_bytes);
+    return {};
+  }
+
+  std::vector<int> entries;
+};
+
+/// Nothing reads these addresses.
+GemmParams call_of(const GemmFamily& family, const GemmProblem& p, std::uintptr_t address = 4096) {
+  auto* pointer = reinterpret_cast<std::int32_t*>(address);
+  GemmArgs args;
+  args.a = args.b = args.d = pointer;
+  args.group_offsets = pointer;
+  if (p.a_scale.scaling != Scaling::none) args.a_scale = pointer;
+  if (p.b_scale.scaling != Scaling::none) args.b_scale = pointer;
+  if (p.b_scale.zero_points) args.b_zero = pointer;
+  for (const ExpressionOperand& x : family.signature().epilogue.operands) {
+    args.operands.push_back(operand(x.name.c_str(), pointer));
+  }
+  GemmParams call{};
+  EXPECT_TRUE(family.bind(p, detail::to_c(args), call));
+  call.workspace = std::uint64_t{1} << 32;
+  return call;
+}
+
+GemmKernel chosen(const std::string& text) { return list_kernels(kH100, from_text(text)).front(); }
+
+std::vector<int> entries_of(const std::string& text, std::uintptr_t address = 4096) {
+  const GemmProblem p = from_text(text);
+  GemmParams call = call_of(GemmFamily(kH100, p), p, address);
+  StrictLauncher launcher;
+  chosen(text).launch(call, kUnits, launcher);
+  return launcher.entries;
+}
+
+TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
+  std::mt19937 random(1);
+  const auto size = [&] { return 1 + random() % (4 << random() % 11); };
+  for (const char* fields : kHopperProblems) {
+    for (int round = 0; round < 4; ++round) {
+      const bool whole_groups = std::string_view(fields).find(":128") != std::string_view::npos;
+      const GemmProblem p = from_text(fmt::format("m={}; n={}; k={}; batch={}; {}", size(), size(),
+                                                  round_up(size(), whole_groups ? 128 : 1),
+                                                  round == 0 ? 3 : 1, fields));
+      const GemmFamily family(kH100, p);
+      for (const GemmKernel& kernel : family.candidates(family.cells(p).front())) {
+        SCOPED_TRACE(to_text(p) + " by " + to_text(kernel.tile));
+        ASSERT_EQ(kernel.tile.loop, &hopper_loop());
+        GemmParams call = call_of(family, p);
+        if (!kernel.accepts(call)) continue;
+        EXPECT_LE(kernel.workspace_bytes(call, kUnits),
+                  kernel.workspace_bound({p.m, p.n, p.k}, p.batch, kUnits));
+        StrictLauncher launcher;
+        kernel.launch(call, kUnits, launcher);
+        ASSERT_FALSE(HasFailure());
+      }
+    }
+  }
+}
+
+TEST(HopperTiles, AreFewWhereSeveralSizesAreDynamic) {
+  for (const char* fields : kHopperProblems) {
+    const GemmFamily family(kH100, from_text(fmt::format("m=1..; n=8..; k=128..1024; {}", fields)));
+    const std::size_t count =
+        hopper_loop().tiles(kH100, family.signature(), Menu::short_list).size();
+    EXPECT_TRUE(count > 0 && count <= kShortMenu) << fields << " has " << count;
+  }
+}
+
+TEST(HopperTiles, AreNotOfferedForWhatTheHardwareCannotLoadOrMultiply) {
+  for (const char* fields : {"dtype=f64", "dtype=f8e4m3fnuz", "dtype=i8; layout=rrr",
+                             "dtype=f16; layout=ccr; groups=2"}) {
+    EXPECT_NE(chosen(fmt::format("m=64; n=64; k=64; {}", fields)).tile.loop, &hopper_loop())
+        << fields;
+  }
+}
+
+TEST(HopperLaunches, RepackOnlyMisalignedOperands) {
+  const std::vector<int> alone = {hopper::kMultiply},
+                         repacked = {hopper::kRepack, hopper::kMultiply};
+  EXPECT_EQ(entries_of("m=999; n=1001; k=1024; dtype=bf16"), alone);
+  EXPECT_EQ(entries_of("m=1024; n=1024; k=1001; dtype=bf16"), repacked);
+  EXPECT_EQ(entries_of("m=1024; n=1024; k=1024; dtype=bf16", 4100), repacked);
+}
+
+TEST(HopperLaunches, SpreadADeepProductOverTheDevice) {
+  EXPECT_EQ(entries_of("m=64; n=64; k=262144; dtype=bf16"),
+            (std::vector<int>{hopper::kMultiply, hopper::kAddSlices}));
+}
+
+TEST(HopperLaunches, NeedABoundedWorkspaceForUnboundedSizes) {
+  const GemmKernel kernel = chosen("m=1..; n=1..; k=1..; dtype=bf16");
+  EXPECT_LT(kernel.workspace_bound({max_size, max_size, max_size}, 1000, kUnits),
+            std::size_t{1} << 30);
+}
+
+TEST(HopperSource, CompilesInEveryForm) {
+  runtime::Compiler compiler;
+  try {
+    compiler.check(kH100);
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  int turn = 0;
+  for (const char* fields : kHopperProblems) {
+    const char* sizes[] = {"m=4096; n=4096; k=4096", "m=16; n=4096; k=4096", "m=64; n=64; k=65536",
+                           "m=256; n=2048; k=1024"};
+    const GemmKernel kernel = chosen(fmt::format("{}; {}", sizes[turn++ % 4], fields));
+    const Source source = kernel.source();
+    EXPECT_EQ(compiler.compile(kH100, source).entries, source.entries) << kernel.name();
+  }
+}
+
+}  // namespace
+}  // namespace ck_jit::test
