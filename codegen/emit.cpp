@@ -145,18 +145,21 @@ std::vector<std::string> compiler_options(const Target& target) {
   if (target.simulated)
     return {"-std=c++17", "-O1", "-fno-strict-aliasing", "-fvisibility=hidden", "-w"};
 
-  std::vector<std::string> options = {"-std=c++17", "-O3", "-fno-strict-aliasing",
-                                      "-fno-gpu-flush-denormals-to-zero", "-fno-slp-vectorize",
-                                      "-fno-vectorize",
-                                      // The templates fix the order where it matters.
-                                      "-mllvm", "-enable-post-misched=0"};
+  std::vector<std::string> options;
+  const auto add = [&](std::initializer_list<const char*> more) {
+    options.insert(options.end(), more.begin(), more.end());
+  };
+  add({"-std=c++17", "-O3", "-fno-strict-aliasing", "-fno-gpu-flush-denormals-to-zero"});
+  // The templates link no library and make their own vectors; each of these saves compile time.
+  add({"-nogpulib", "-fno-slp-vectorize", "-fno-vectorize", "-w"});
+  // The templates fix the order where it matters.
+  if (target.hardware.isa != Isa::portable) add({"-mllvm", "-enable-post-misched=0"});
   // In its usual order, the allocator shuffles a large tile's sums on each turn of the loop.
   if (is_cdna(target.hardware.isa)) {
-    options.insert(options.end(), {"-mllvm", "-greedy-reverse-local-assignment=1"});
+    add({"-mllvm", "-greedy-reverse-local-assignment=1"});
   }
   // hipRTC's defaults for these changed between releases, and follow the environment.
-  if (target.hardware.wave_size == 32)
-    options.insert(options.end(), {"-mno-wavefrontsize64", "-mcumode"});
+  if (target.hardware.wave_size == 32) add({"-mno-wavefrontsize64", "-mcumode"});
   return options;
 }
 

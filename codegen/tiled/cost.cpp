@@ -10,7 +10,7 @@ namespace {
 
 // Cycles and rates of one compute unit.
 constexpr double kSimds = 4;
-constexpr double kLatency = 1200;         // of a load from memory
+constexpr double kL2Latency = 500, kMemoryLatency = 1200;
 constexpr double kL2Bytes = 32;           // a cycle, with every unit asking
 constexpr double kBarrier = 60;           // and the pipeline's bubble around it
 constexpr double kSecondKernel = 2.5e-6;  // seconds
@@ -55,6 +55,9 @@ class Model {
     lds_ = (reads + 2.0 * (t.m + t.n) * g.line_bytes) / lds_bytes_per_cycle(g.hardware.isa);
     const double rows = std::min<double>(t.m, real(ceil_div(sizes.m, groups)));
     load_ = (rows * a_size + std::min<double>(t.n, real(b_columns)) * b_size) * t.k / kL2Bytes;
+    const double loaded_bytes = load_ * kL2Bytes * real(tiles_) * real(k_tiles_);
+    const double misses = std::min(operand_bytes_ / std::max(loaded_bytes, 1.0), 1.0);
+    latency_ = kL2Latency + misses * (kMemoryLatency - kL2Latency);
     // Rows past m cost LDS and registers that deeper loads could have had.
     load_ *= std::max(t.m / std::max(rows, 16.0), 1.0);
     const double converted = (s.a.dtype != x.a ? t.m : 0) + (s.b.dtype != x.b ? t.n : 0);
@@ -85,19 +88,19 @@ class Model {
                                    : std::max(multiply_ + 0.8 * lds_, load_) + 4 * kBarrier;
     const double shared = bound + (alone - bound) * (pipelined ? 1 : 0.3 + 0.7 / together);
     const double step =
-        std::max(shared, (kLatency + load_) / together) * (g_.tile.generic ? 1.3 : 1);
+        std::max(shared, (latency_ + load_) / together) * (g_.tile.generic ? 1.3 : 1);
     const double cycles =
-        rounds * (static_cast<double>(steps) * step + (kLatency + epilogue_) / together);
+        rounds * (static_cast<double>(steps) * step + (latency_ + epilogue_) / together);
     const double computing = cycles / (g_.hardware.gigahertz * 1e9);
 
-    // Idle units ask for no memory, and when many are, too few loads are in flight to hide it.
+    // Idle units ask for no memory.
     const double bandwidth = g_.hardware.gigabytes_per_second * 1e9 * kUsableBandwidth;
-    const double moving =
-        (operand_bytes_ + output_bytes_) / (bandwidth * fill * std::min(fill / 0.85, 1.0));
+    const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
     const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
     const double adding = splits == 1 ? 0 : kSecondKernel + partial_bytes / bandwidth;
-    const double seconds =
-        std::max(computing, moving) + 0.25 * std::min(computing, moving) + adding;
+    // The two never overlap wholly, least of all in the long tail of a badly filled grid.
+    const double overlapped = std::max(computing, moving) + 0.25 * std::min(computing, moving);
+    const double seconds = overlapped * (fill < 0.8 ? 1.2 : 1) + adding;
     return {splits, steps * g_.tile.k, seconds, fill,
             partial_bytes / std::max(operand_bytes_, 1.0)};
   }
@@ -108,7 +111,7 @@ class Model {
   std::int64_t tiles_, k_tiles_;
   double operand_bytes_, output_bytes_, partial_bytes_;  // the last for one slice, out and back
   double multiply_, lds_, load_;                         // cycles of a workgroup's step along k
-  double epilogue_;
+  double latency_, epilogue_;
 };
 
 constexpr int kMostSplitRounds = 4;

@@ -54,6 +54,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
   CK_SIM::machine->trace(CK_SIM::machine, CK_SIM::Access::access, address, bytes)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): they stand in for the compiler's own.
+#define __bf16 short  // only ever moved, and the host may lack its conversions
 #define __builtin_amdgcn_workitem_id_x() CK_SIM::machine->thread
 #define __builtin_amdgcn_workgroup_id_x() CK_SIM::machine->block[0]
 #define __builtin_amdgcn_workgroup_id_y() CK_SIM::machine->block[1]

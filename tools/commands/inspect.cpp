@@ -1,6 +1,7 @@
 // Compiles the kernels that problems get, and shows what they are made of.
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <fstream>
 
@@ -87,8 +88,12 @@ class Inspector {
 
   void compile(Inspected& x, runtime::Compiler& compiler) const {
     const codegen::Source source = x.kernel.source();
+    compiler.check(x.kernel.target);  // starts a helper, which is not the compile's time
+    const auto start = std::chrono::steady_clock::now();
     const runtime::Binary binary = compiler.compile(x.kernel.target, source);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     x.figures = figures_of(x.kernel, binary);
+    x.figures.emplace_back("compile_seconds", elapsed.count());
     if (source_) x.source = source.text;
     const std::string disassembly = compiler.disassemble(x.kernel.target, binary);
     const auto add = [&](const Record& more) {
