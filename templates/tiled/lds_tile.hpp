@@ -14,7 +14,10 @@ constexpr u32 kLineChunks = kLineBytes / kChunk;
 // A vector that would cross an operand's edge is moved back to end there. This is how far the one
 // that starts at `start` moves; the elements that it then repeats are masked or never stored.
 CK_DEVICE u32 moved_back(u32 start, u32 length, u32 extent) {
-  return start + length > extent ? start + length - extent : 0;
+  auto excess = static_cast<i32>(start + length - extent);
+  CK_IN_REGISTER(
+      excess);  // or this becomes a clamped subtraction, which AMD's simulator gets wrong
+  return larger(excess, 0);
 }
 
 // A and B differ only in these. A channel is a row of A or a column of B.

@@ -103,8 +103,10 @@ class Stager {
 
  private:
   // Neighbouring threads take neighbouring addresses. Spare threads load some piece again.
+  static constexpr bool has_spares(u32 piece) { return (piece + 1) * kThreads > kTilePieces; }
   static CK_DEVICE u32 piece_index(u32 piece) {
-    return (thread_index() + piece * kThreads) % kTilePieces;
+    const u32 index = thread_index() + piece * kThreads;
+    return has_spares(piece) ? index % kTilePieces : index;
   }
   static CK_DEVICE u32 line(u32 piece) {
     constexpr u32 kAcross = S::kAlongK ? kTileK / kDepth : S::kLines / kPieceLines;
@@ -231,11 +233,10 @@ class Stager {
 
   CK_DEVICE void deposit(u32 piece, u32 i) const {
     // In the pipeline a branch would cost more than spare threads storing the same values again.
-    const bool has_spares = (piece + 1) * kThreads > kTilePieces;
-    if (!kPipelined && has_spares && thread_index() >= kTilePieces % kThreads) return;
+    if (!kPipelined && has_spares(piece) && thread_index() >= kTilePieces % kThreads) return;
     const auto run = line_of(piece, i);
     constexpr int kWords = smaller(run.kWords, 4);
-    const bool follows_first = S::kAlongK && !has_spares;
+    const bool follows_first = S::kAlongK && !has_spares(piece);
     const u32 first = line(follows_first ? 0 : piece);
     const u32 step = follows_first ? piece * (kThreads * kDepth / kTileK) : i;
 #pragma unroll
