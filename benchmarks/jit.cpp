@@ -8,6 +8,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "src/api/handles.hpp"
 #include "src/gemm/gemm.hpp"
 #include "tests/rig/mock_hip.hpp"
 #include "tests/rig/rig.hpp"
@@ -79,7 +80,7 @@ std::vector<GemmProblem> live_problems() {
   return problems;
 }
 
-/// From a problem and a launch's sizes to the kernel's slot, going round 1,000 problems.
+/// From a C++ problem, through the C API's handle, to its kernel, going round 1,000 problems.
 void FindKernel(benchmark::State& state) {
   Bench::get();
   static runtime::Engine engine(runtime::Options::from_environment());
@@ -92,7 +93,7 @@ void FindKernel(benchmark::State& state) {
   }
   int next = 0;
   for ([[maybe_unused]] const auto step : state) {
-    const runtime::Family& family = runtime::family_of(engine, problems[next]);
+    const runtime::Family& family = runtime::family_of(engine, *detail::handle_of(problems[next]));
     benchmark::DoNotOptimize(family.cells[family.kernels.cell_of(call)].load()->module.load());
     if (++next == kLiveProblems) next = 0;
   }

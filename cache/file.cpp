@@ -122,7 +122,7 @@ File::File(std::string path, Access access, double wait_seconds)
     if (!folder.empty()) std::filesystem::create_directories(folder, error);
     if (error) fail_unavailable(path_, error);
   }
-  database_.emplace(path_, access, wait_seconds);
+  database_ = std::make_unique<Database>(path_, access, wait_seconds);
   // 0 also when the file's first writer was killed, and SQLite has just rolled it back.
   const bool empty = database_->number("PRAGMA user_version") == 0;
   if (empty && access != Access::create) {
@@ -151,8 +151,9 @@ std::vector<Row> File::find(const Key& key) const {
       throw Fault(Fault::Kind::damaged, path_ + " is damaged (its index is out of order)");
     }
   }
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& x, const Row& y) { return x.entry.used > y.entry.used; });
+  std::sort(rows.begin(), rows.end(), [](const Row& x, const Row& y) {
+    return std::tie(x.entry.used, x.id) > std::tie(y.entry.used, y.id);
+  });
   return rows;
 }
 

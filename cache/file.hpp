@@ -6,7 +6,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -73,7 +73,7 @@ class File {
   ConnectionLock lock_;
   std::string path_;
   double wait_seconds_;
-  std::optional<Database> database_;  // absent for an empty file
+  std::unique_ptr<Database> database_;  // absent for an empty file
 };
 
 /// The time, as Entry::used counts it.

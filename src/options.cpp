@@ -111,9 +111,10 @@ Options Options::from_environment(const Settings& settings) {
 
 std::uint64_t parse_byte_size(std::string_view what, std::string_view text) {
   double count = -1;
-  const char* end = text.data() + text.size();
+  const char* begin = text.data();
+  const char* end = begin + text.size();
   std::string unit;
-  for (const char* c = std::from_chars(text.data(), end, count).ptr; c != end; ++c) {
+  for (const char* c = std::from_chars(begin, end, count).ptr; c != end; ++c) {
     if (*c != ' ') unit += static_cast<char>(std::toupper(static_cast<unsigned char>(*c)));
   }
   constexpr double kMost = 0x1p62;

@@ -49,7 +49,7 @@ class Contest {
 
   struct Runner {
     GemmKernel kernel;
-    std::optional<Binary> binary = {};
+    Binary binary = {};
     std::string failure = {};
     double seconds = 0;
   };
@@ -67,7 +67,7 @@ class Contest {
     for (std::size_t i = 0; i < field.size() && (i == 0 || Clock::now() < deadline); ++i) {
       if (i % at_once == 0) compile(&field[i], std::min(at_once, field.size() - i));
       Runner& runner = field[i];
-      if (runner.binary) measure(runner);
+      if (runner.failure.empty()) measure(runner);
       if (runner.failure.empty()) {
         finishers.push_back(std::move(runner));
       } else {
@@ -99,7 +99,7 @@ class Contest {
     Entrant(Contest& contest, const Runner& runner)
         : contest_(contest),
           kernel_(runner.kernel),
-          module_(contest.platform_.load(runner.binary->code, runner.binary->entries)),
+          module_(contest.platform_.load(runner.binary.code, runner.binary.entries)),
           bytes_(
               kernel_.workspace_bytes(contest.bind(0), contest.family_.device.info.compute_units)),
           workspace_(bytes_ == 0 ? nullptr : contest.platform_.allocate(bytes_)) {}
@@ -215,7 +215,7 @@ std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmPro
   for (const Contest::Runner& runner : runners) {
     result.candidates.push_back({codegen::to_text(runner.kernel.tile), runner.seconds});
   }
-  Binary winner = *std::move(best->binary);
+  Binary winner = std::move(best->binary);
   winner.variant = codegen::to_text(best->kernel.tile);
   result.stored = engine.service.store_tuned(family.device, family.kernels.cell_name(cell),
                                              codegen::to_text(resolved), std::move(winner));

@@ -32,10 +32,10 @@ KernelService::KernelService(Options options)
 
 KernelService::~KernelService() { compiler_.cancel(); }
 
-Kernel& KernelService::kernel(const Device& device, KernelRequest request) {
+Kernel& KernelService::kernel(const Device& device, const KernelRequest& request) {
   std::string key = device.info.target + '\n' + request.name + '\n' + request.device;
   const StateLock lock;
-  return kernels_.try_emplace(std::move(key), std::move(request), device).first->second;
+  return kernels_.try_emplace(std::move(key), request, device).first->second;
 }
 
 const Module* KernelService::load(Kernel& kernel, Device& device, OnMiss on_miss) {

@@ -58,7 +58,7 @@ class KernelService {
   Compiler& compiler() { return compiler_; }
 
   /// The record of this kernel, which lives as long as the service. Reads no file.
-  Kernel& kernel(const Device& device, KernelRequest request);
+  Kernel& kernel(const Device& device, const KernelRequest& request);
 
   /// Follows `on_miss`: null if that is background or generic and the kernel is not at hand.
   /// `device` is the current one.

@@ -150,8 +150,7 @@ int hipGetLastError() { return std::exchange(last_error, 0); }
 
 int hipModuleLoadData(void** module, const void* image) {
   const Card& card = kCards.at(current);
-  if (controls().loads_to_fail > 0 && controls().loads_to_fail-- > 0)
-    return finish(kNoBinaryForGpu);
+  if (controls().fail_next_load.exchange(false)) return finish(kNoBinaryForGpu);
   if (!runs_on(image, card.machine, std::strstr(card.target, "xnack+") != nullptr))
     return finish(kNoBinaryForGpu);
   ++controls().loads;

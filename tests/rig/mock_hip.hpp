@@ -32,7 +32,7 @@ struct Launch {
 };
 
 struct Controls {
-  std::atomic<int> loads_to_fail{0};
+  std::atomic<bool> fail_next_load{false};
   std::atomic<bool> out_of_memory{false};
   std::atomic<bool> keep_launches{true};  // if not, a launch costs next to nothing
 

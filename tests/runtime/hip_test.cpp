@@ -206,7 +206,7 @@ TEST_F(Hip, ACaptureSurvivesAPlanAndAColdCall) {
 TEST_F(Hip, CachedCodeThatDoesNotLoadIsAMissAndLeavesNoError) {
   const GemmProblem problem = small_problem(88);
   const std::string file = warm(path("system.db"), "gfx942", problem);
-  controls().loads_to_fail = 1;
+  controls().fail_next_load = true;
   const Visit result = visit({{"system_cache", file}}, problem);
   EXPECT_EQ(result.compiles, 1U);
   EXPECT_THAT(result.messages, ElementsAre(HasSubstr("no kernel image")));
@@ -221,7 +221,7 @@ TEST_F(Hip, TheCallersOwnErrorStays) {
 
 TEST_F(Hip, ALoadErrorMentionsTheOverride) {
   set_variable("HSA_OVERRIDE_GFX_VERSION", "9.4.2");
-  controls().loads_to_fail = 1;
+  controls().fail_next_load = true;
   EXPECT_THAT([] { visit({}, small_problem(96)); },
               FailsWith(Status::device_error, "HSA_OVERRIDE_GFX_VERSION=9.4.2"));
 }

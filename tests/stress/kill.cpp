@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <memory>
 #include <sstream>
 #include <thread>
 
@@ -86,9 +87,9 @@ Outcome kill_writers(const Settings& settings) {
   const std::string reports = sandbox.path("reports");
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // so that we can wait for the helpers of the dead
   std::mt19937 random(settings.seed);
-  std::array<std::optional<rig::Child>, 2> writers;
+  std::array<std::unique_ptr<rig::Child>, 2> writers;
   int started = 0, writers_killed = 0, helpers_killed = 0, in_commit = 0, errors = 0;
-  const auto end_writer = [&](std::optional<rig::Child>& writer) {
+  const auto end_writer = [&](std::unique_ptr<rig::Child>& writer) {
     kill(writer->pid(), SIGKILL);
     errors += writer->wait() == -SIGKILL ? 0 : 1;
     writer.reset();
@@ -97,7 +98,8 @@ Outcome kill_writers(const Settings& settings) {
   while (writers_killed + helpers_killed < settings.rounds) {
     for (auto& writer : writers) {
       if (!writer)
-        writer.emplace([&, number = started++] { return write_until_killed(number, reports); });
+        writer = std::make_unique<rig::Child>(
+            [&, number = started++] { return write_until_killed(number, reports); });
     }
     std::this_thread::sleep_for(std::chrono::microseconds(below(random, 120'000)));
     auto& victim = writers.at(below(random, writers.size()));

@@ -51,7 +51,7 @@ int64_t size_of(const std::string& path) {
 }
 
 /// A mistyped name must not pass for an empty cache.
-const std::string& existing(const std::string& path) {
+std::string existing(const std::string& path) {
   if (!std::filesystem::exists(path)) reject("{} does not exist", path);
   return path;
 }

@@ -45,7 +45,7 @@ int multiply() {
 
 /// Its destructor runs after the main thread's thread-local objects are gone.
 struct LastWords {
-  ~LastWords() { gemm(small_problem(), unread_operands()); }
+  ~LastWords() noexcept(false) { gemm(small_problem(), unread_operands()); }
 };
 
 int exit_while_compiling(int microseconds) {
