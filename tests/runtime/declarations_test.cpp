@@ -31,7 +31,8 @@ TEST(Declarations, Hip) {
   using runtime::HipApi;
   // These have C++ overloads. Each line compiles only if the C function has this type.
   decltype(static_cast<hipError_t (*)(void**, size_t)>(::hipMalloc)) hipMalloc;
-  decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(::hipMallocAsync)) hipMallocAsync;
+  decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(
+      ::hipMallocAsync)) hipMallocAsync;
 #undef hipGetDeviceProperties
   // The header hides the old function behind the new one, whose parameters are alike.
 #if HIP_VERSION_MAJOR >= 6
