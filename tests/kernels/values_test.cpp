@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <optional>
 
 #include "codegen/dtype.hpp"
 #include "codegen/problem_text.hpp"
@@ -19,16 +20,17 @@ constexpr DType kFp8Types[] = {DType::f8e4m3, DType::f8e5m2, DType::f8e4m3fnuz, 
 
 class Values : public OnDevice {
  protected:
-  // Each run of k values, summed, through a kernel with these fields.
+  // Each run of k values, summed, through a kernel with these fields. A `storage` of i8 makes the
+  // values the bytes of A.
   std::vector<double> sums(const std::string& fields, const std::vector<double>& values,
-                           std::int64_t k = 1) {
+                           std::int64_t k = 1, std::optional<DType> storage = {}) {
     const std::int64_t m = static_cast<std::int64_t>(values.size()) / k;
     constexpr std::int64_t kDepth = 16;  // enough for the specialised kernel
     GemmProblem p = codegen::from_text("m=1; n=1; k=16; " + fields);
     p.m = m;
     std::vector<double> padded(m * kDepth);
     for (std::int64_t i = 0; i < m * k; ++i) padded[i / k * kDepth + i % k] = values[i];
-    const Buffer a(rig.platform(), p.a.dtype, padded);
+    const Buffer a(rig.platform(), storage.value_or(p.a.dtype), padded);
     const Buffer b(rig.platform(), p.b.dtype, std::vector<double>(kDepth, 1));
     const Buffer d(rig.platform(), p.d.dtype, m);
     GemmArgs args;
@@ -47,10 +49,12 @@ TEST_P(Values, SumsRoundToNearestEven) {
 
 TEST_P(Values, EveryFp8CodeHasItsOwnValue) {
   for (const DType type : kFp8Types) {
-    std::vector<double> values;
-    for (unsigned code = 0; code < 256; ++code)
+    std::vector<double> codes, values;
+    for (int code = -128; code < 128; ++code) {
+      codes.push_back(code);
       values.push_back(codegen::load_element(type, &code, 0));
-    EXPECT_THAT(sums("out_dtype=f32; dtype=" + std::string(name_of(type)), values),
+    }
+    EXPECT_THAT(sums("out_dtype=f32; dtype=" + std::string(name_of(type)), codes, 1, DType::i8),
                 Pointwise(NanSensitiveDoubleEq(), values))
         << name_of(type);
   }
