@@ -27,6 +27,7 @@ void HostCost(benchmark::State& state, Caller caller) try {
   const auto workspace = tools::device_memory(platform, made.workspace_size() + 1);
   GemmArgs args = trial.args();
   args.workspace = workspace.get();
+  args.workspace_size = made.workspace_size();
 
   std::unique_ptr<tools::Peer> peer;
   tools::Product product = [&](const GemmArgs& x, void* stream) { gemm(problem, x, stream); };

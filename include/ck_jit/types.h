@@ -111,7 +111,7 @@ typedef struct ck_jit_gemm_args {
   int64_t outer_stride_a, outer_stride_b, outer_stride_c, outer_stride_d;
 
   void* workspace;       /* null: allocated and freed in stream order where one is needed */
-  size_t workspace_size; /* 0: at least what the plan asks for */
+  size_t workspace_size; /* 0: what the plan asks for; without a plan, no workspace */
 
   const ck_jit_operand* operands;
   size_t operand_count;

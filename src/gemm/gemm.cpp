@@ -1,5 +1,7 @@
 #include "src/gemm/gemm.hpp"
 
+#include <algorithm>
+
 #include "codegen/problem.hpp"
 #include "codegen/problem_text.hpp"
 #include "src/gemm/as_launched.hpp"
@@ -17,21 +19,6 @@ const Module* load(Engine& engine, Family& family, Slot& slot, const GemmProblem
       engine.service.load(code_of(engine, family, slot, resolved), family.device, on_miss);
   if (module != nullptr) slot.module = module;
   return module;
-}
-
-/// The part of the caller's workspace that we may count on. Its size may be left to be "what the
-/// plan asks for", which says nothing of a launch beyond the problem's own sizes.
-std::size_t workspace_at_hand(const GemmProblem& problem, const ck_jit_gemm_args& args,
-                              std::size_t bound) {
-  if (args.workspace_size != 0) return args.workspace_size;
-  const auto planned = [](std::int64_t given, std::int64_t size, SizeRange range = {}) {
-    return given == unset || given == size || range.sizing == Sizing::dynamic;
-  };
-  const bool covered =
-      planned(args.m, problem.m, problem.m_range) && planned(args.n, problem.n, problem.n_range) &&
-      planned(args.k, problem.k, problem.k_range) && planned(args.batch, problem.batch) &&
-      planned(args.outer_batch, problem.outer_batch);
-  return covered ? bound : 0;
 }
 
 /// One call of gemm(), once its arguments are checked.
@@ -63,22 +50,24 @@ struct Call {
     const Device& device = family.device;
     if (!suits(slot.kernel, family.generic.kernel, params, device)) return false;
     const std::size_t bytes = slot.kernel.workspace_bytes(params, device.info.compute_units);
-    if (bytes > 0 && args.workspace != nullptr && !fits_workspace(slot.kernel, bytes)) return false;
+    // Without a size it is as large as some plan asked for, and that may hold another kernel.
+    void* const workspace = args.workspace_size == 0 ? nullptr : args.workspace;
+    if (workspace != nullptr && args.workspace_size < bytes) {
+      check_workspace(args, std::min(bytes, workspace_bound(slot.kernel)));
+      return false;
+    }
 
     const Module* module = slot.module.load(std::memory_order_acquire);
     if (module == nullptr) module = load_late(slot);
     if (module == nullptr) return false;
-    launch(device, slot.kernel, *module, params, args.workspace, bytes, stream);
+    launch(device, slot.kernel, *module, params, workspace, bytes, stream);
     return true;
   }
 
-  bool fits_workspace(const codegen::GemmKernel& kernel, std::size_t bytes) const {
-    if (args.workspace_size >= bytes) return true;
+  std::size_t workspace_bound(const codegen::GemmKernel& kernel) const {
     const std::int64_t members = std::int64_t{params.batch} * params.outer_batch;
-    const std::size_t bound = kernel.workspace_bound({params.m, params.n, params.k}, members,
-                                                     family.device.info.compute_units);
-    check_workspace(args, std::min(bytes, bound));
-    return bytes <= workspace_at_hand(problem, args, bound);
+    return kernel.workspace_bound({params.m, params.n, params.k}, members,
+                                  family.device.info.compute_units);
   }
 
   const Module* load_late(Slot& slot) {

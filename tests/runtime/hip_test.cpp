@@ -148,11 +148,13 @@ TEST_F(Hip, TheWorkspaceIsTheCallersOrIsAllocatedInOrder) {
     args.workspace_size = size;
     made.run(args);
     EXPECT_EQ(params_of(take_launches().at(0)).workspace, 0x40000000U);
-    EXPECT_EQ(params_of(run(context, split_problem(), args)).workspace, 0x40000000U);
   }
+  EXPECT_EQ(params_of(run(context, split_problem(), args)).workspace, 0x40000000U);
   EXPECT_EQ(controls().allocations, allocations + 1);
   EXPECT_EQ(controls().frees, frees + 1);
 
+  args.workspace_size = 0;  // which only a plan can make sense of
+  EXPECT_NE(params_of(run(context, split_problem(), args)).workspace, 0x40000000U);
   args.workspace_size = 64;
   EXPECT_THAT([&] { made.run(args); },
               FailsWith(Status::invalid_argument, "workspace has 64 bytes"));
