@@ -48,7 +48,7 @@ CK_DEVICE double exp(double x) {
 #pragma unroll
   for (int term = 13; term > 0; --term) sum = multiply_add(sum * r, 1.0 / term, 1.0);
   // In two halves, as 2^n alone may be out of range.
-  const i32 power = saturate(n, -2000, 2000);
+  const i32 power = saturate(n, 2000);
   const auto two_to = [](i32 e)
                           CK_INLINE { return bit_cast<double>(static_cast<u64>(1023 + e) << 52); };
   return sum * two_to(power / 2) * two_to(power - power / 2);

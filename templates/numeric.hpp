@@ -111,13 +111,13 @@ struct Fp8 {
   }
 };
 
-// Rounds to nearest-even within [low, high]. NaN gives 0.
+// Rounds to nearest-even within [-high - 1, high], which Real holds exactly. NaN gives 0.
 template <class Real>
-CK_DEVICE i32 saturate(Real value, double low, double high) {
+CK_DEVICE i32 saturate(Real value, i32 high) {
   const Real rounded = nearest_integer(value);
-  if (rounded >= static_cast<Real>(high)) return static_cast<i32>(high);
-  if (rounded > static_cast<Real>(low)) return static_cast<i32>(rounded);
-  return rounded < 0 ? static_cast<i32>(low) : 0;
+  const Real magnitude = rounded < 0 ? -rounded : rounded;
+  if (magnitude <= static_cast<Real>(high)) return static_cast<i32>(rounded);
+  return rounded > 0 ? high : rounded < 0 ? -high - 1 : 0;
 }
 
 // N neighbouring elements, as they lie in memory. Indices are constants once loops are unrolled.
@@ -159,7 +159,7 @@ struct Run {
       } else if constexpr (T == Type::f32) {
         run.words[i] = bit_cast<u32>(static_cast<float>(value));
       } else if constexpr (T == Type::i32) {
-        run.words[i] = saturate(value, -2147483648.0, 2147483647.0);
+        run.words[i] = saturate<double>(value, 0x7fffffff);
       } else if constexpr (kBits<T> == 16) {
         const auto low = static_cast<float>(value);
         const auto high = static_cast<float>(values[smaller(i + 1, N - 1)]);
@@ -168,7 +168,7 @@ struct Run {
                                ? permute_bytes<0x07060302>(bit_cast<u32>(high), bit_cast<u32>(low))
                                : pack_bf16(low, high);
       } else if constexpr (T == Type::i8) {
-        run.words[i / 4] |= (saturate(value, -128, 127) & 0xffU) << (i % 4 * 8);
+        run.words[i / 4] |= (saturate(value, 127) & 0xffU) << (i % 4 * 8);
       } else {
         run.words[i / 4] |= Fp8<T>::encode(static_cast<float>(value)) << (i % 4 * 8);
       }

@@ -11,13 +11,18 @@ constexpr u32 kChunk = 16;
 constexpr u32 kLineBytes = kTileK * kBits<kLdsTypeA> / 8;
 constexpr u32 kLineChunks = kLineBytes / kChunk;
 
+// Hides a value's range from the optimiser, which would otherwise pick clamped subtractions and
+// 16-bit arithmetic. They gain nothing outside the loop, and AMD's simulator gets them wrong.
+template <class T>
+CK_DEVICE T unbounded(T value) {
+  CK_IN_REGISTER(value);
+  return value;
+}
+
 // A vector that would cross an operand's edge is moved back to end there. This is how far the one
 // that starts at `start` moves; the elements that it then repeats are masked or never stored.
 CK_DEVICE u32 moved_back(u32 start, u32 length, u32 extent) {
-  auto excess = static_cast<i32>(start + length - extent);
-  CK_IN_REGISTER(
-      excess);  // or this becomes a clamped subtraction, which AMD's simulator gets wrong
-  return larger(excess, 0);
+  return larger(unbounded(static_cast<i32>(start + length - extent)), 0);
 }
 
 // A and B differ only in these. A channel is a row of A or a column of B.

@@ -77,7 +77,7 @@ class Stager {
 #pragma unroll
         for (u32 i = 0; i < kLoads; ++i) {
           loads_[piece][i] = read(tile + offsets_[piece][i]);
-          erase_repeats(loads_[piece][i], static_cast<i32>(back - within - i));
+          erase_repeats(loads_[piece][i], unbounded(static_cast<i32>(back - within - i)));
         }
         fetch_factors(piece, k + depth(piece) - back);
       }
@@ -106,7 +106,8 @@ class Stager {
   static constexpr bool has_spares(u32 piece) { return (piece + 1) * kThreads > kTilePieces; }
   static CK_DEVICE u32 piece_index(u32 piece) {
     const u32 index = thread_index() + piece * kThreads;
-    return has_spares(piece) ? index % kTilePieces : index;
+    if (has_spares(piece)) return unbounded(unbounded(index) % kTilePieces);
+    return S::kAlongK ? index : unbounded(index);
   }
   static CK_DEVICE u32 line(u32 piece) {
     constexpr u32 kAcross = S::kAlongK ? kTileK / kDepth : S::kLines / kPieceLines;

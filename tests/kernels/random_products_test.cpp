@@ -158,7 +158,7 @@ TEST_P(RandomProducts, AreRight) {
     const Loaded generic = rig.load(family.generic_kernel());
     for (int launch = 0; launch < 5; ++launch) {
       const check::TrialOptions options = random_launch(dice, problem);
-      ASSERT_TRUE(rig.is_right(launch < 4 ? special : generic, problem, options, &generic));
+      EXPECT_TRUE(rig.is_right(launch < 4 ? special : generic, problem, options, &generic));
     }
   }
 }
