@@ -14,61 +14,65 @@ namespace {
 /// In nanoseconds, fitted to the candidates that `ck-jit bench` timed on an H100.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.267;  // for each line of Y in an instruction
-  double instruction = 7.64;   // at least, when it waits for the one before
-  double shared_read_kb = 2.06;
-  double shared_write_kb = 1.55;
-  double step = 39.6;
-  double lone_step = 8.46;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 7.44;
-  double box = 8.35;
-  double ring_trip = 538;
-  double ring_trip_to_memory = 94.3;
-  double shared_miss_trip = 100;
-  double multicast_trip = 298;
-  double stages_held = 1.85;
-  double crowded = 0.00278;  // share lost where the next grid's blocks may double up
+  double tensor_line = 0.243;  // for each line of Y in an instruction
+  double instruction = 5.39;   // at least, when it waits for the one before
+  double shared_read_kb = 1.4;
+  double shared_write_kb = 1.79;
+  double step = 15.5;
+  double lone_step = 2.27;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 5.73;
+  double box = 12.3;
+  double ring_trip = 57.2;
+  double ring_trip_to_memory = 77.6;
+  double shared_miss_trip = 1310;
+  double multicast_trip = 510;
+  double stages_held = 1.74;
+  double crowded = 0.00148;  // share lost where the next grid's blocks may double up
   // The forms that multiply in other ways.
-  double panel = 40.8;
-  double panel_sum = 2.27;
-  double line_scale_sum = 2.06;
-  double staged_scale = 0.497;
-  double weight_batch = 125;
-  double lone_weight_batch = 158;
-  double weight_factors = 0.173;
-  double fma = 0.628;
-  double fma_wide_rows = 0.1;  // share lost where 64 lines of Y are read across k
-  double fma_read = 2.78;
+  double panel = 47.8;
+  double panel_sum = 1.78;
+  double line_scale_sum = 2.38;
+  double staged_scale = 0.514;
+  double weight_batch = 135;
+  double lone_weight_batch = 136;
+  double weight_factors = 0.182;
+  double warp_panel = 233;
+  double warp_panel_line = 2.44;
+  double warp_rows_line = 4.27;
+  double warp_step = 150;
+  double lone_warp = 0.306;
+  double fma = 0.571;
+  double fma_wide_rows = 0.137;  // share lost where 64 lines of Y are read across k
+  double fma_read = 5.53;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 300;
-  double staged_element = 5.01;
-  double narrow_chunk = 1.29;
-  double direct_element = 24.1;
-  double fused_element = 17.4;
-  double scaled_element = 5;
-  double crowded_registers = 2.01;
-  double drain_kb = 0.852;
-  double first_stage = 1;  // times a step's loading
-  double gather = 63.3;
-  double gather_kb = 86;
+  double tile = 403;
+  double staged_element = 4.2;
+  double narrow_chunk = 1.59;
+  double direct_element = 23.9;
+  double fused_element = 22.2;
+  double scaled_element = 12.1;
+  double crowded_registers = 2;
+  double drain_kb = 0.384;
+  double first_stage = 2.52;  // times a step's loading
+  double gather = 18;
+  double gather_kb = 81.5;
   // The whole grid.
-  double l2_mb = 58.1;
-  double merged_loads =
-      0.3;  // share of the loads that a neighbouring cluster makes too, and L2 sees once
-  double power_mb = 1.11;  // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 312;
-  double short_burst = 0.03;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.01;
-  double few_blocks = 0.01;
-  double memory_rereads = 0.05;
-  double launch = 900;
-  double cluster = 300;
-  double large_cluster = 100;
-  double late_start = 378;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1520;
-  double partial_mb = 770;
-  double step_overlap = 7.5,
-         grid_overlap = 4;  // exponents: the higher, the better costs hide each other
+  double l2_mb = 96.9;
+  double merged_loads = 2.28;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 0.95;      // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 243;
+  double short_burst = 0.183;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0422;
+  double few_blocks = 0.00342;
+  double memory_rereads = 0.116;
+  double launch = 528;
+  double cluster = 388;
+  double large_cluster = 13.8;
+  double late_start = 255;  // where a block cannot start beside the previous grid's
+  double second_kernel = 2450;
+  double partial_mb = 341;
+  // Exponents: the higher, the better the costs hide each other.
+  double memory_overlap = 2.17, step_overlap = 3.51, grid_overlap = 2.07;
 };
 
 constexpr Costs kCosts;
@@ -136,7 +140,9 @@ class Estimate {
                   (d_.cluster_blocks > 2 ? c.large_cluster : 0) + (shares ? 0 : c.late_start);
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
-    return overlapped({blocks, c.l2_mb * l2_mb, memory}, c.grid_overlap) + ends;
+    return overlapped({overlapped({blocks, c.l2_mb * l2_mb}, c.grid_overlap), memory},
+                      c.memory_overlap) +
+           ends;
   }
 
  private:
@@ -175,6 +181,12 @@ class Estimate {
       return t_.k * (c.fma * (1 + wide) * blocks * y / 2 +
                      c.fma_read * reads * std::max(t_.waves_m, 2) / 2) +
              lone;
+    }
+    if (g_.by_warps) {
+      const double panels = t_.k / 256.0;
+      const double converting =
+          g_.blocks * (c.warp_panel + c.warp_panel_line * y) + c.warp_rows_line * y;
+      return panels * converting * (t_.waves_m + c.lone_warp / t_.waves_m) + c.warp_step;
     }
     const double instructions = blocks * t_.k * g_.y().bits / 256;
     const double read_kb = instructions * ((g_.form == Form::dequantising ? 0 : 2) + y / 32);

@@ -64,6 +64,9 @@ Geometry::Geometry(const Signature& s, const Tile& t)
     b.scales = staged_scales(s.b_scale, b, !swapped, !s.epilogue.gated);
   }
 
+  by_warps = s.b.dtype == DType::u4 && t.m <= 32 && t.k % 256 == 0 &&
+             (!varies_along_k(s.b_scale) || s.b_scale.size % 64 == 0);
+
   blocks = divide_up(x().lines, 64 * t.waves_m);
   const int block_sums = y().lines / 2;
   sum_registers = blocks * block_sums + (form == Form::by_panels      ? block_sums

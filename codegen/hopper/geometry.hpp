@@ -45,6 +45,7 @@ struct Geometry {
   const Side& y() const { return swapped ? a : b; }
 
   Form form;
+  bool by_warps = false;  // dequantising, with mma.sync
   bool swapped;
   Side a, b;
   int blocks = 0;         // of 64 lines of X, for each warpgroup

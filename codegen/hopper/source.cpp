@@ -20,9 +20,13 @@ std::string side_source(std::string_view name, const Side& side, int offset, int
                      side.line_bytes, side.panel_k, offset, side.scales, scale_offset);
 }
 
-const char* form_name(Form form) {
-  constexpr const char* kNames[] = {"plain", "by_panels", "dequantising", "scalar"};
-  return kNames[static_cast<int>(form)];
+std::vector<const char*> loop_templates(const Geometry& g) {
+  switch (g.form) {
+    case Form::by_panels: return {"by_panels"};
+    case Form::dequantising: return {"weights", g.by_warps ? "by_warps" : "dequantising"};
+    case Form::scalar: return {"scalar"};
+    default: return {"plain"};
+  }
 }
 
 std::string constants_source(const Tile& t, const Geometry& g) {
@@ -30,17 +34,18 @@ std::string constants_source(const Tile& t, const Geometry& g) {
   const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
   std::string text = side_source("A", g.a, t.swapped ? g.b.bytes : 0, t.swapped ? 0 : scale_bytes);
   text += side_source("B", g.b, t.swapped ? 0 : g.a.bytes, t.swapped ? scale_bytes : 0);
-  text += fmt::format(R"(using X = {};
+  text +=
+      fmt::format(R"(using X = {};
 using Y = {};
 
-constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {};
+constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
 constexpr int kTileM = {}, kTileN = {}, kTileK = {}, kStages = {};
 constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
 constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
 )",
-                      t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
-                      g.moves_registers, t.m, t.n, t.k, t.stages, t.cluster_m, t.cluster_n,
-                      t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
+                  t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
+                  g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m, t.cluster_n,
+                  t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
   return text + fmt::format(R"(constexpr int kStageBytes = {}, kStageScaleBytes = {};
 constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
 constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
@@ -63,7 +68,7 @@ std::string_view ptx_type(DType type) {
 
 // The instruction names each of its sums' registers, so no template can spell it.
 std::string instruction_source(const Signature& s, const Geometry& g) {
-  if (g.form == Form::scalar) return "";
+  if (g.form == Form::scalar || g.by_warps) return "";
   const bool integers = s.a.dtype == DType::i8;
   const bool from_registers = g.form == Form::dequantising;
   const DType y = g.swapped ? s.a.dtype : s.b.dtype;
@@ -109,14 +114,15 @@ Source source(const GemmKernel& kernel) {
                              constants_source(kernel.tile, geometry),
                              instruction_source(kernel.signature, geometry));
   source.text += template_text("split_k.hpp");
-  for (const char* part :
-       {"arguments", "primitives", "schedule", "producer", "multiply", form_name(geometry.form),
-        "slices", "staged_output", "direct_output", "output", "kernel", "repack"}) {
-    source.text += template_text(fmt::format("hopper/{}.hpp", part));
-  }
+  const auto append = [&](const std::vector<const char*>& names) {
+    for (const char* name : names) source.text += template_text(fmt::format("hopper/{}.hpp", name));
+  };
+  append({"arguments", "primitives", "schedule", "producer", "multiply"});
+  append(loop_templates(geometry));
+  append({"slices", "staged_output", "direct_output", "output", "kernel", "repack"});
   source.entries = {"ck_jit_gemm", "ck_jit_repack"};
   if (kernel.tile.splits) {
-    source.text += template_text("hopper/add_slices.hpp");
+    append({"add_slices"});
     source.entries.emplace_back("ck_jit_add_slices");
   }
   return source;

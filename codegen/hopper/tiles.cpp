@@ -17,7 +17,7 @@ bool is_multiplied(DType type) {
 bool takes_weights(const Signature& s) {
   const Scale& scale = s.b_scale;
   const bool fits_stages = !varies_along_k(scale) || scale.size == 32 || scale.size == 64 ||
-                           scale.size == 128 || scale.size % 256 == 0;
+                           scale.size == 128 || scale.size % 512 == 0 || scale.size == 256;
   // Zero points of another type would be rounded before they are subtracted.
   return (s.b.dtype == DType::u4 || is_multiplied(s.b.dtype)) && s.b.layout == Layout::col_major &&
          fits_stages && (!scale.zero_points || scale.dtype == s.a.dtype) &&
@@ -112,10 +112,9 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   // Widths that are no power of two fill the last wave of more products.
   w.add({128}, {48, 80, 96, 112, 144, 160, 176, 192, 208, 224}, 1, 2, {kM2});
   w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
-  w.add({256}, {96, 112, 160, 192}, 1, 2, {kN2});
+  w.add({256}, {96, 112, 192}, 1, 2, {kN2});
+  w.add({128}, {256}, 1, 2, {kAlone});
   w.add({256}, {128}, 1, 2, {kAlone});
-  w.add({192}, {192}, 1, 3, {kN2});
-  w.add({128}, {256}, 1, 2, {kN2});
   // Two teams hide long epilogues.
   w.add({128}, {64, 96, 128, 160}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
   w.add({128}, {192}, 1, 1, {kAlone}, kTwoTeams);
@@ -136,7 +135,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({64}, {32}, 1, 1, {kAlone, kK2}, kHalfShared);
   w.add({16, 32}, {16, 48, 64}, 2, 1, {kAlone}, kHalfShared);
   w.add({16, 32}, {16, 32}, 2, 1, {kK2}, kHalfShared);
-  w.add({16, 32}, {48, 64}, 4, 1, {kAlone});
+  w.add({16, 32}, {48}, 4, 1, {kAlone});
   w.add({8}, {32}, 4, 1, {kAlone, kK2}, kSwapped | kHalfShared);
   w.add({8, 16}, {48}, 2, 1, {kAlone, kK4}, kSwapped | kHalfShared);
   w.add({8}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
@@ -146,21 +145,23 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
 
 // Converting takes the time, so these spread it over as many warps as they can.
 void write_dequantising_menu(MenuWriter& w, Menu menu) {
-  w.add({16, 64, 128}, {128}, 1, 2, {kAlone, kK2, kK4}, kSwapped);
-  w.add({16}, {256}, 2, 4, {kAlone}, kSwapped);
-  w.add({16}, {256}, 2, 4, {kAlone}, kSwapped | kSplits);
-  w.add({16, 64}, {256}, 1, 2, {kAlone, kK2}, kSwapped);
-  w.add({64}, {128}, 1, 1, {kAlone, kK2}, kSwapped);
+  w.add({16}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
+  w.add({16}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({16}, {128}, 2, 2, {kAlone}, kSwapped | kSplits | kHalfShared);
+  w.add({64, 128}, {128}, 1, 2, {kAlone, kK2, kK4}, kSwapped);
+  // A gated tile needs two blocks for each warpgroup.
+  w.add({16, 64}, {128}, 1, 1, {kAlone, kK2, kK4}, kSwapped);
   if (menu == Menu::short_list) return;
 
-  w.add({16, 32}, {64}, 2, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
-  w.add({16, 32}, {128}, 2, 2, {kAlone, kK2, kK3, kK4}, kSwapped | kHalfShared);
-  w.add({16, 32}, {192}, 2, 3, {kAlone, kK2, kK3, kK4}, kSwapped);
-  w.add({16}, {256}, 2, 4, {kK2, kK4}, kSwapped);
-  w.add({16}, {256}, 2, 4, {kK2}, kSwapped | kSplits);
-  w.add({16}, {192}, 2, 3, {kAlone, kK2}, kSwapped | kSplits);
-  w.add({16}, {128}, 2, 2, {kAlone, kK2}, kSwapped | kSplits | kHalfShared);
-  w.add({16}, {256}, 1, 2, {kAlone}, kSwapped | kSplits);
+  w.add({8}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
+  w.add({8, 16}, {128}, 4, 2, {kAlone, kK2, kK3, kK4}, kSwapped);
+  w.add({8, 16}, {192}, 4, 3, {kAlone}, kSwapped);
+  w.add({8}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({8, 16}, {128}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({8, 16, 32}, {256}, 2, 2, {kAlone, kK2}, kSwapped);
+  w.add({16, 32}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
+  w.add({32}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped);
+  w.add({64}, {256}, 1, 2, {kAlone, kK2}, kSwapped);
   w.add({128, 192}, {128}, 1, 2, {kN2}, kSwapped);
 }
 
@@ -188,6 +189,9 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     case Form::dequantising: write_dequantising_menu(writer, menu); break;
     default: write_matrix_menu(writer, menu);
   }
+  // Groups cannot share B across a cluster without wasting rows, so taller tiles do it for them.
+  if (signature.groups.count > 0 && form_of(signature) == Form::plain)
+    writer.add({192}, {192}, 1, 3, {kN2});
   return writer.tiles;
 }
 

@@ -2,136 +2,9 @@
 // from registers: each thread reads its own weights from the ring and converts them to A's type.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/weights.hpp"
 
 namespace ck_jit::device::hopper {
-
-constexpr bool kBf16 = kA.type == Type::bf16;
-
-// These work on pairs of A's type.
-
-CK_DEVICE u32 subtract_pairs(u32 x, u32 y) {
-  if (kBf16) asm("sub.rn.bf16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  if (!kBf16) asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  return x;
-}
-
-CK_DEVICE u32 multiply_pairs(u32 x, u32 y) {
-  if (kBf16) asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  if (!kBf16) asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(x) : "r"(y));
-  return x;
-}
-
-CK_DEVICE u32 pair_of(float low, float high) {
-  return kBf16 ? pack_bf16(low, high) : pack_f16(low, high);
-}
-
-/// (x & mask) | bits in one instruction, which the compiler makes two of if both are constants.
-CK_DEVICE u32 masked_into(u32 x, u32 mask, u32 bits) {
-  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(x) : "r"(mask), "r"(bits));
-  return x;
-}
-
-// A small integer put in the mantissa of 128 (bf16) or 1024 (f16) is added to it.
-constexpr u32 kIntegerBase = kBf16 ? 0x43004300 : 0x64006400;
-
-/// Elements 2 q and 2 q + 1 of the word's eight, where q is the lane's place in its four, each
-/// plus the base.
-CK_DEVICE u32 raised_nibbles(u32 word) {
-  return masked_into(word >> lane_id() % 4 * 4, 0x000f000f, kIntegerBase);
-}
-
-CK_DEVICE u32 convert_bytes(u16 bytes) {
-  if (kB.type == Type::i8) {
-    const u32 spread = __byte_perm(bytes, 0, 0x4140);
-    // The low seven bits, less 128 if the eighth is set.
-    return subtract_pairs(masked_into(spread, 0x007f007f, kIntegerBase),
-                          masked_into(spread, 0x00800080, kIntegerBase));
-  }
-  u32 halves;
-  if (kB.type == Type::f8e4m3) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bytes));
-  if (kB.type != Type::f8e4m3) halves = __byte_perm(bytes, 0, 0x1404);
-  return kBf16 ? pack_bf16(f16_to_float(halves), f16_to_float(halves >> 16)) : halves;
-}
-
-constexpr bool kNibbles = kB.type == Type::u4;
-constexpr int kOwnLines = kBlocks * 2;
-constexpr int kGroupK =
-    kBScale.scaling >= Scaling::group ? smaller<int>(kBScale.size, kTileK) : kTileK;
-constexpr int kStageGroups = kTileK / kGroupK;
-
-/// Reads the scales and zero points of this thread's lines, one stage ahead of their use.
-class FactorReader {
- public:
-  using Factor = Run<kBScale.type, 1>;
-
-  CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 warp) : p_(p) {
-    if (!kScalesWeights) return;
-#pragma unroll
-    for (int line = 0; line < kOwnLines; ++line) {
-      const u32 channel =
-          channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_id() / 4);
-      scales_[line] = work.product(p).scale_at<true>(p.b_scale.address, channel, 0);
-      zeros_[line] = work.product(p).scale_at<true>(p.b_zero, channel, 0);
-      // Or else the compiler works them out anew in every step.
-      pin(scales_[line]);
-      if (kBScale.zero_points) pin(zeros_[line]);
-    }
-  }
-
-  CK_DEVICE void fetch(u32 step) {
-    if (!kScalesWeights) return;
-#pragma unroll
-    for (int group = 0; group < kStageGroups; ++group) {
-      const u32 k = min(step * kTileK + group * kGroupK, p_.k - 1);
-      const i64 along =
-          kBScale.scaling >= Scaling::group ? k / kBScale.size * p_.b_scale.k_step : 0;
-#pragma unroll
-      for (int line = 0; line < kOwnLines; ++line) {
-        scale[line][group] = Factor::load_whole(advance<kBScale.type>(scales_[line], along));
-        if (kBScale.zero_points)
-          zero[line][group] = Factor::load_whole(advance<kBScale.type>(zeros_[line], along));
-      }
-    }
-  }
-
-  Factor scale[kOwnLines][kStageGroups], zero[kOwnLines][kStageGroups];
-
- private:
-  const GemmParams& p_;
-  Global scales_[kOwnLines], zeros_[kOwnLines];
-};
-
-/// One stage's factors, as pairs. A weight stands for (raised - offset - fraction) * scale: the
-/// offset takes away the base with the zero point, which leaves a fraction only if that is no
-/// integer.
-struct Factors {
-  CK_DEVICE explicit Factors(const FactorReader& read) {
-    const auto twice = [](const FactorReader::Factor& x) {
-      return kBScale.type == kA.type ? __byte_perm(x.words[0], 0, 0x1010)
-                                     : pair_of(x.get(0), x.get(0));
-    };
-    constexpr u32 kMinusBase = kIntegerBase | 0x80008000;
-    u32 fractions = 0;
-#pragma unroll
-    for (int i = 0; i < kOwnLines * kStageGroups; ++i) {
-      const int line = i / kStageGroups, group = i % kStageGroups;
-      if (kScalesWeights) scale[line][group] = twice(read.scale[line][group]);
-      offset[line][group] = kIntegerBase + 0x00080008;
-      if (!kBScale.zero_points) continue;
-      const u32 zero = twice(read.zero[line][group]);
-      offset[line][group] = kNibbles ? subtract_pairs(zero, kMinusBase) : zero;
-      fraction[line][group] =
-          kNibbles ? subtract_pairs(zero, subtract_pairs(offset[line][group], kIntegerBase)) : 0;
-      fractions |= fraction[line][group];
-    }
-    has_fractions = kNibbles && kBScale.zero_points && __any_sync(~0U, fractions != 0);
-  }
-
-  u32 scale[kOwnLines][kStageGroups], offset[kOwnLines][kStageGroups],
-      fraction[kOwnLines][kStageGroups];
-  bool has_fractions;
-};
 
 constexpr int kBatchK = 64;  // converted while the products of the batch before run
 
@@ -151,14 +24,11 @@ CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& fac
       const u32 lines_on = k / B::kPanelK * B::kLines + warp_line(0, line / 2) + line % 2 * 8;
       const u32 vector =
           stage + swizzled<B::kLineBytes>(first_line, byte / 16 * 16) + lines_on * B::kLineBytes;
-      u32 weights = kNibbles
-                        ? raised_nibbles(shared_at<Words<4>>(vector)[eighth % 4])
-                        : convert_bytes(shared_at<u16>(vector + byte % 16 + lane_id() % 4 * 2));
-      if (kNibbles || kBScale.zero_points)
-        weights = subtract_pairs(weights, factors.offset[line][group]);
-      if (kFractions) weights = subtract_pairs(weights, factors.fraction[line][group]);
-      if (kScalesWeights) weights = multiply_pairs(weights, factors.scale[line][group]);
-      fragments[line / 2][eighth / 2][eighth % 2 * 2 + line % 2] = weights;
+      const u32 weights =
+          kNibbles ? raised_nibbles(shared_at<Words<4>>(vector)[eighth % 4], lane_id() % 4)
+                   : convert_bytes(shared_at<u16>(vector + byte % 16 + lane_id() % 4 * 2));
+      fragments[line / 2][eighth / 2][eighth % 2 * 2 + line % 2] =
+          factors.apply<kFractions>(weights, line, group);
     }
   }
 }
@@ -167,13 +37,13 @@ template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& p, const Work& work, u32 warp,
                         u32 steps, Issued issued) {
   FactorReader reader(p, work, warp);
-  reader.fetch(work.first_step);
+  reader.fetch(work.first_step * kTileK);
   Fragments fragments[2];
   Ring previous = ring;
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step) {
     const Factors factors(reader);
-    reader.fetch(work.first_step + step + 1);
+    reader.fetch((work.first_step + step + 1) * kTileK);
     const u32 stage = stage_over_16(ring);
     await(ring.full(), ring.lap);
 #pragma unroll

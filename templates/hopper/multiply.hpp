@@ -1,5 +1,5 @@
 // What the forms of the consumers' main loop share; a kernel has one of plain.hpp,
-// by_panels.hpp, dequantising.hpp and scalar.hpp.
+// by_panels.hpp, dequantising.hpp, by_warps.hpp and scalar.hpp.
 //
 // X is the matrix instruction's first operand and Y
 // its second: A and B, or B and A where they are swapped.

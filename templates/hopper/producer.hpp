@@ -18,9 +18,10 @@ class TileLoader {
     outer_member_ = matrix.outer_stride != 0 ? work.outer_member : 0;
 #pragma unroll
     for (u32 i = 0; i < kOwnBoxes; ++i) channels_[i] = channel_of<Side>(p, work, first_line(i));
-    const u32 readers = Side::kIsB ? arguments.patches_m : arguments.patches_n;
-    // What only one patch reads should not push the other operand out of L2.
-    policy_ = readers == 1 ? kEvictFirst : kEvictNormally;
+    // What no later wave reads again should not push the other operand out of L2.
+    const bool is_streamed =
+        Side::kIsB ? arguments.patches_m <= arguments.band : arguments.patches_n == 1;
+    policy_ = is_streamed ? kEvictFirst : kEvictNormally;
   }
 
   CK_DEVICE void load(const Ring& ring, u32 step) const {

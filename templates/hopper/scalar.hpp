@@ -37,6 +37,47 @@ CK_DEVICE void read_quads(float (&quads)[kLines][kQuad], u32 stage, u32 own, u32
   }
 }
 
+// Where X's lines are contiguous, a thread reads two neighbours at once, not lines 8 apart.
+constexpr bool kPairsLines = !X::kAlongK;
+
+CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
+  constexpr int kRows = kBlocks * 2, kColumns = Y::kLines / 4;
+  constexpr int kTogether = kPairsLines ? 2 : 1;
+  float x[kRows / kTogether][kTogether][kQuad], y[kColumns / 2][2][kQuad];
+#pragma unroll
+  for (int i = 0; i < kRows; i += kTogether) {
+    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane_id() / 4 * kTogether,
+                  warp_line(0, i / 2) + i % 2 * 8, k);
+  }
+#pragma unroll
+  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane_id() % 4 * 2, j * 8, k);
+
+  // Back and forth, so that each product shares a factor with the one before.
+  constexpr int kInner = X::kAlongK ? kRows : kColumns;
+#pragma unroll
+  for (int term = 0; term < kQuad * kRows * kColumns; ++term) {
+    const int at = term / (kRows * kColumns), outer = term % (kRows * kColumns) / kInner;
+    const int inner = outer % 2 == 0 ? term % kInner : kInner - 1 - term % kInner;
+    const int i = X::kAlongK ? inner : outer, j = X::kAlongK ? outer : inner;
+    Sum& sum = sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2];
+    sum = multiply_add(x[i / kTogether][i % kTogether][at], y[j / 2][j % 2][at], sum);
+  }
+}
+
+CK_DEVICE void unpair_lines(Sums& sums) {
+#pragma unroll
+  for (int i = 0; i < kBlocks * kBlockSums / 2; ++i) {
+    Sum* const own = &sums[i * 2 / kBlockSums][i * 2 % kBlockSums / 4 * 4 + i % 2];
+    const Sum even = own[0], odd = own[2];
+#pragma unroll
+    for (int h = 0; h < 2; ++h) {
+      const u32 line = h * 8 + lane_id() / 4, from = line / 2 * 4 + lane_id() % 4;
+      const Sum of_even = __shfl_sync(~0U, even, from), of_odd = __shfl_sync(~0U, odd, from);
+      own[h * 2] = line % 2 == 0 ? of_even : of_odd;
+    }
+  }
+}
+
 template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const Work& /*work*/,
                         u32 warp, u32 steps, Issued issued) {
@@ -46,30 +87,12 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const W
     await(ring.full(), ring.lap);
     // Past some 512 instructions the loop falls out of the innermost instruction cache.
 #pragma unroll(larger(512 / (kBlocks * kBlockSums * kQuad), 1))
-    for (u32 k = 0; k < kTileK; k += kQuad) {
-      float x[kBlocks * 2][1][kQuad];
-#pragma unroll
-      for (int i = 0; i < kBlocks * 2; ++i) {
-        read_quads<X>(x[i], ring.operands(), warp_line(warp, 0) + lane_id() / 4,
-                      warp_line(0, i / 2) + i % 2 * 8, k);
-      }
-#pragma unroll
-      for (int j = 0; j < Y::kLines / 8; ++j) {
-        float y[2][kQuad];
-        read_quads<Y>(y, ring.operands(), lane_id() % 4 * 2, j * 8, k);
-#pragma unroll
-        for (int term = 0; term < kQuad * 2 * kBlocks * 2; ++term) {
-          const int i = term % (kBlocks * 2), column = term / (kBlocks * 2) % 2,
-                    at = term / (kBlocks * 4);
-          Sum& sum = sums[i / 2][j * 4 + i % 2 * 2 + column];
-          sum = multiply_add(x[i][0][at], y[column][at], sum);
-        }
-      }
-    }
+    for (u32 k = 0; k < kTileK; k += kQuad) multiply_quad(sums, ring.operands(), warp, k);
     __syncwarp();
     ring.release();
   }
   issued();
+  if (kPairsLines) unpair_lines(sums);
 }
 
 }  // namespace ck_jit::device::hopper

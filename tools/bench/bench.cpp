@@ -22,6 +22,7 @@ constexpr double kPeerSlack = 4096;
 
 struct BenchOptions {
   explicit BenchOptions(Command& command) : problems(command) {
+    add_device_option(command, device);
     command.option("--peer", peer, "The library to time (default: the usual one for this GPU)")
         .one_of({"hipblaslt", "rocblas", "cublaslt"});
     command.option("--peer-choices", peer_choices, "How many of the vendor's choices to time")
@@ -36,11 +37,18 @@ struct BenchOptions {
   }
 
   ProblemOptions problems;
-  std::string peer;
+  std::string device, peer;
   int peer_choices = 8, candidates = 0, rounds = 15;
   double tflops = 0, bandwidth = 0;
   bool tuned = false, json = false;
 };
+
+std::vector<Option> context_options(const BenchOptions& options) {
+  std::vector<Option> settings = {{"on_miss", "compile"}};
+  if (!options.device.empty()) settings.push_back({"device", options.device});
+  if (!options.tuned) settings.insert(settings.end(), {{"cache", "off"}, {"system_cache", ""}});
+  return settings;
+}
 
 /// What an H100 sustains on random data. For other devices the user says.
 double known_tflops(const codegen::Target& target, const GemmProblem& p) {
@@ -63,10 +71,11 @@ class Bench {
  public:
   explicit Bench(const BenchOptions& options)
       : options_(options),
-        platform_(runtime::select_platform(runtime::Options::from_environment())),
+        platform_(runtime::select_platform(
+            runtime::Options::from_environment(device_settings(options.device)))),
         device_(platform_.describe(platform_.current_device())),
         target_(codegen::parse_target(device_.target)),
-        context_(options.tuned ? Context() : Context{{"cache", "off"}, {"system_cache", ""}}),
+        context_(context_options(options)),
         peer_(options.peer_choices > 0 ? open_peer(platform_, target_, options.peer) : nullptr) {
     timing_.rounds = options.rounds;
     // Four times an H100's L2, or an MI300X's last-level cache.
@@ -113,9 +122,10 @@ class Bench {
     const double tflops = options_.tflops > 0 ? options_.tflops : known_tflops(target_, problem);
     const double bandwidth =
         options_.bandwidth > 0 ? options_.bandwidth : target_.hardware.gigabytes_per_second;
-    m.floor = floor_seconds(problem, {tflops * 1e12, bandwidth * 1e9});
-
     check::Trial trial(platform_, problem, trial_options());
+    m.floor = floor_seconds(problem, groups_in_use(trial), {tflops * 1e12, bandwidth * 1e9});
+    if (problem.groups.count > 0) m.group_offsets = trial.group_offsets();
+
     const codegen::GemmFamily family(target_, problem);
     if (!options_.tuned) m.tile = to_text(family.kernel(family.cells(problem).back()).tile);
     const std::vector<Candidate> candidates =
@@ -193,6 +203,11 @@ class Bench {
     std::vector<Record> rows;
     for (const Measurement& m : measurements) {
       rows.push_back(problem_row(m));
+      if (options_.json && !m.group_offsets.empty()) {
+        Value offsets;
+        offsets.data = std::vector<Value>(m.group_offsets.begin(), m.group_offsets.end());
+        rows.back().emplace_back("group_offsets", offsets);
+      }
       if (m.candidates.empty()) continue;
       if (options_.json) {
         rows.back().emplace_back("candidates", candidate_rows(m));

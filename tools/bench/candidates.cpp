@@ -1,50 +1,12 @@
 #include "tools/bench/candidates.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <thread>
 
+#include "src/gemm/launch.hpp"
 #include "tools/bench/timing.hpp"
+#include "tools/cli/jobs.hpp"
 
 namespace ck_jit::tools {
-namespace {
-
-class StreamLauncher final : public codegen::Launcher {
- public:
-  StreamLauncher(runtime::Platform& platform, const runtime::Module& module, runtime::Stream stream)
-      : platform_(platform), module_(module), stream_(stream) {}
-
-  void launch(int entry, const codegen::Grid& grid, const void* argument,
-              std::size_t bytes) override {
-    module_.launch(entry, grid, argument, bytes, stream_);
-  }
-  codegen::TensorMap encode(const codegen::TensorView& view) override {
-    return platform_.encode(view);
-  }
-
- private:
-  runtime::Platform& platform_;
-  const runtime::Module& module_;
-  runtime::Stream stream_;
-};
-
-std::vector<runtime::Binary> compile_all(runtime::Compiler& compiler,
-                                         const std::vector<Candidate>& candidates) {
-  std::vector<runtime::Binary> binaries(candidates.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < candidates.size(); i = next++) {
-      binaries[i] = compiler.compile(candidates[i].kernel.target, candidates[i].kernel.source());
-    }
-  };
-  std::vector<std::future<void>> workers(std::max(std::thread::hardware_concurrency(), 1U));
-  for (auto& worker : workers) worker = std::async(std::launch::async, work);
-  for (auto& worker : workers) worker.get();
-  return binaries;
-}
-
-}  // namespace
 
 std::vector<Candidate> load_candidates(runtime::Platform& platform, runtime::Compiler& compiler,
                                        const codegen::GemmFamily& family,
@@ -65,7 +27,10 @@ std::vector<Candidate> load_candidates(runtime::Platform& platform, runtime::Com
   }
 
   const std::shared_ptr<void> workspace = device_memory(platform, workspace_bytes);
-  std::vector<runtime::Binary> binaries = compile_all(compiler, candidates);
+  std::vector<runtime::Binary> binaries(candidates.size());
+  run_jobs(candidates.size(), default_jobs(), [&](std::size_t i) {
+    binaries[i] = compiler.compile(family.target(), candidates[i].kernel.source());
+  });
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     const std::shared_ptr<runtime::Module> module =
         platform.load(std::move(binaries[i].code), binaries[i].entries);
@@ -74,7 +39,7 @@ std::vector<Candidate> load_candidates(runtime::Platform& platform, runtime::Com
       codegen::GemmParams bound{};
       family.bind(problem, detail::to_c(launch), bound);
       bound.workspace = reinterpret_cast<std::uintptr_t>(workspace.get());
-      StreamLauncher launcher(platform, *module, stream);
+      runtime::StreamLauncher launcher(platform, *module, stream);
       kernel.launch(bound, units, launcher);
     };
   }

@@ -37,11 +37,10 @@ double flops_of(const GemmProblem& p) {
   return 2 * members(p) * static_cast<double>(p.m * b_columns(p)) * static_cast<double>(p.k);
 }
 
-double floor_seconds(const GemmProblem& p, const Ceilings& ceilings) {
+double floor_seconds(const GemmProblem& p, std::int64_t groups_in_use, const Ceilings& ceilings) {
   if (ceilings.flops <= 0 || ceilings.bytes_per_second <= 0) return 0;
-  const std::int64_t groups = std::max<std::int64_t>(std::min(p.groups.count, p.m), 1);
   const std::int64_t bytes = codegen::bytes_of(p.a.dtype, p.m * p.k) +
-                             codegen::bytes_of(p.b.dtype, p.k * b_columns(p) * groups) +
+                             codegen::bytes_of(p.b.dtype, p.k * b_columns(p) * groups_in_use) +
                              codegen::bytes_of(p.d.dtype, p.m * p.n);
   return std::max(flops_of(p) / ceilings.flops,
                   members(p) * static_cast<double>(bytes) / ceilings.bytes_per_second);

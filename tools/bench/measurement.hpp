@@ -18,6 +18,7 @@ struct Measurement {
 
   ListedProblem listed;
   std::string tile;
+  std::vector<std::int32_t> group_offsets;
   double ours = 0;
   double peer = 0, best_peer = 0;  // its first choice, and the fastest of its first few
   double floor = 0;
@@ -33,7 +34,8 @@ struct Ceilings {
 
 double flops_of(const GemmProblem& problem);
 /// The longer of the times to do the arithmetic, and to read A and B and write D once.
-double floor_seconds(const GemmProblem& problem, const Ceilings& ceilings);
+double floor_seconds(const GemmProblem& problem, std::int64_t groups_in_use,
+                     const Ceilings& ceilings);
 
 Record problem_row(const Measurement& measurement);
 std::vector<Record> candidate_rows(const Measurement& measurement);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace ck_jit::tools {
 namespace {
@@ -22,8 +23,16 @@ std::shared_ptr<void> device_memory(runtime::Platform& platform, std::size_t byt
   return {platform.allocate(bytes), [&platform](void* memory) { platform.free(memory); }};
 }
 
+std::int64_t groups_in_use(const check::Trial& trial) {
+  const std::set<std::int32_t> ends(trial.group_offsets().begin(), trial.group_offsets().end());
+  return std::max<std::int64_t>(static_cast<std::int64_t>(ends.size()) - 1, 1);
+}
+
 int copies_to_rotate(const check::Trial& trial, const TimingOptions& options) {
-  const std::size_t filling = options.rotation_bytes / std::max<std::size_t>(trial.bytes(), 1);
+  const std::size_t read = trial.bytes() /
+                           std::max<std::int64_t>(trial.launched().groups.count, 1) *
+                           groups_in_use(trial);
+  const std::size_t filling = options.rotation_bytes / std::max<std::size_t>(read, 1);
   return static_cast<int>(std::min(filling + 2, kMaxCopies));
 }
 

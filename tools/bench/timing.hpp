@@ -18,6 +18,8 @@ struct TimingOptions {
   int rounds = 15;
 };
 
+/// The groups that have rows, whose B is read; 1 for a product without groups.
+std::int64_t groups_in_use(const check::Trial& trial);
 int copies_to_rotate(const check::Trial& trial, const TimingOptions& options);
 
 /// The median seconds that each takes for one product. Every round replays each one's graph once.
