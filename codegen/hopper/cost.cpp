@@ -14,65 +14,66 @@ namespace {
 /// In nanoseconds, fitted to the candidates that `ck-jit bench` timed on an H100.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.243;  // for each line of Y in an instruction
-  double instruction = 5.39;   // at least, when it waits for the one before
-  double shared_read_kb = 1.4;
-  double shared_write_kb = 1.79;
-  double step = 15.5;
-  double lone_step = 2.27;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 5.73;
-  double box = 12.3;
-  double ring_trip = 57.2;
-  double ring_trip_to_memory = 77.6;
-  double shared_miss_trip = 1310;
-  double multicast_trip = 510;
+  double tensor_line = 0.193;  // for each line of Y in an instruction
+  double instruction = 4.13;   // at least, when it waits for the one before
+  double shared_read_kb = 0.622;
+  double shared_power_kb = 1.13;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 2.17;
+  double step = 5.05;
+  double lone_step = 2.09;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 5.82;
+  double box = 10.2;
+  double ring_trip = 45.8;
+  double ring_trip_to_memory = 68.7;
+  double shared_miss_trip = 1210;
+  double multicast_trip = 552;
   double stages_held = 1.74;
-  double crowded = 0.00148;  // share lost where the next grid's blocks may double up
+  double crowded = 0.000824;  // share lost where the next grid's blocks may double up
   // The forms that multiply in other ways.
-  double panel = 47.8;
-  double panel_sum = 1.78;
-  double line_scale_sum = 2.38;
-  double staged_scale = 0.514;
-  double weight_batch = 135;
-  double lone_weight_batch = 136;
-  double weight_factors = 0.182;
-  double warp_panel = 233;
-  double warp_panel_line = 2.44;
-  double warp_rows_line = 4.27;
-  double warp_step = 150;
-  double lone_warp = 0.306;
+  double panel = 56.1;
+  double panel_sum = 1.68;
+  double line_scale_sum = 2.55;
+  double staged_scale = 0.388;
+  double weight_batch = 133;
+  double lone_weight_batch = 116;
+  double weight_factors = 0.185;
+  double warp_panel = 190;
+  double warp_panel_line = 6.67;
+  double warp_rows_line = 0.49;
+  double warp_step = 69.5;
+  double lone_warp = 0.25;
   double fma = 0.571;
-  double fma_wide_rows = 0.137;  // share lost where 64 lines of Y are read across k
-  double fma_read = 5.53;
+  double fma_wide_rows = 0.144;  // share lost where 64 lines of Y are read across k
+  double fma_read = 5.52;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 403;
-  double staged_element = 4.2;
-  double narrow_chunk = 1.59;
-  double direct_element = 23.9;
-  double fused_element = 22.2;
-  double scaled_element = 12.1;
-  double crowded_registers = 2;
-  double drain_kb = 0.384;
-  double first_stage = 2.52;  // times a step's loading
-  double gather = 18;
-  double gather_kb = 81.5;
+  double tile = 502;
+  double staged_element = 3.98;
+  double narrow_chunk = 1.61;
+  double direct_element = 25;
+  double fused_element = 20.1;
+  double scaled_element = 11.7;
+  double crowded_registers = 1.88;
+  double drain_kb = 0.251;
+  double first_stage = 1.42;  // times a step's loading
+  double gather = 11;
+  double gather_kb = 76.6;
   // The whole grid.
-  double l2_mb = 96.9;
-  double merged_loads = 2.28;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 0.95;      // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 243;
-  double short_burst = 0.183;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0422;
-  double few_blocks = 0.00342;
-  double memory_rereads = 0.116;
-  double launch = 528;
-  double cluster = 388;
-  double large_cluster = 13.8;
-  double late_start = 255;  // where a block cannot start beside the previous grid's
-  double second_kernel = 2450;
-  double partial_mb = 341;
+  double l2_mb = 99.3;
+  double merged_loads = 2.67;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 1.6;       // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 236;
+  double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.061;
+  double few_blocks = 0.0033;
+  double memory_rereads = 0.111;
+  double launch = 579;
+  double cluster = 384;
+  double large_cluster = 7.13;
+  double late_start = 321;  // where a block cannot start beside the previous grid's
+  double second_kernel = 2310;
+  double partial_mb = 329;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 2.17, step_overlap = 3.51, grid_overlap = 2.07;
+  double memory_overlap = 2.19, step_overlap = 3.56, grid_overlap = 1.97;
 };
 
 constexpr Costs kCosts;
@@ -208,7 +209,7 @@ class Estimate {
           overlapped({time, batches * c.weight_batch * t_.waves_m, batches * c.lone_weight_batch},
                      c.step_overlap);
     }
-    return time + c.step + lone;
+    return time + c.shared_power_kb * read_kb + c.step + lone;
   }
 
   double epilogue(const Costs& c) const {
@@ -256,7 +257,12 @@ class Estimate {
 
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units) {
-  return Estimate(kernel, sizes, members, compute_units).nanoseconds(kCosts) * 1e-9;
+  const double seconds = Estimate(kernel, sizes, members, compute_units).nanoseconds(kCosts) * 1e-9;
+  // A dynamic k has no end past its last band, and only these tiles spread further as it grows.
+  const bool may_deepen =
+      kernel.tile.splits && kernel.signature.sizes.k == kDynamic && sizes.k >= 8192 &&
+      Division(kernel.signature, kernel.tile, sizes, members, compute_units).splits >= 8;
+  return may_deepen ? seconds * 0.6 : seconds;
 }
 
 }  // namespace ck_jit::codegen::hopper

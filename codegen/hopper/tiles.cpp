@@ -98,7 +98,7 @@ class MenuWriter {
 // Each menu starts with its short list.
 
 void write_matrix_menu(MenuWriter& w, Menu menu) {
-  w.add({128}, {64, 128, 256}, 1, 2, {kM2});
+  w.add({128}, {64, 96, 128, 160, 224, 256}, 1, 2, {kM2});
   w.add({128}, {64, 128}, 1, 2, {kK2});
   w.add({256}, {128}, 1, 2, {kN2});
   w.add({128}, {192}, 1, 1, {kM2}, kTwoTeams);
@@ -110,7 +110,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   if (menu == Menu::short_list) return;
 
   // Widths that are no power of two fill the last wave of more products.
-  w.add({128}, {48, 80, 96, 112, 144, 160, 176, 192, 208, 224}, 1, 2, {kM2});
+  w.add({128}, {48, 80, 112, 144, 176, 192, 208}, 1, 2, {kM2});
   w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
   w.add({256}, {96, 112, 192}, 1, 2, {kN2});
   w.add({128}, {256}, 1, 2, {kAlone});
@@ -154,7 +154,7 @@ void write_dequantising_menu(MenuWriter& w, Menu menu) {
   if (menu == Menu::short_list) return;
 
   w.add({8}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
-  w.add({8, 16}, {128}, 4, 2, {kAlone, kK2, kK3, kK4}, kSwapped);
+  w.add({16}, {128}, 4, 2, {kAlone, kK2, kK3, kK4}, kSwapped);
   w.add({8, 16}, {192}, 4, 3, {kAlone}, kSwapped);
   w.add({8}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   w.add({8, 16}, {128}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
@@ -190,8 +190,7 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     default: write_matrix_menu(writer, menu);
   }
   // Groups cannot share B across a cluster without wasting rows, so taller tiles do it for them.
-  if (signature.groups.count > 0 && form_of(signature) == Form::plain)
-    writer.add({192}, {192}, 1, 3, {kN2});
+  if (signature.groups.count > 0 && menu == Menu::full) writer.add({192}, {192}, 1, 3, {kN2});
   return writer.tiles;
 }
 

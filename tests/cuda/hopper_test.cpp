@@ -77,7 +77,7 @@ std::vector<int> entries_of(const std::string& text, std::uintptr_t address = 40
 
 TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
   std::mt19937 random(1);
-  const auto size = [&] { return 1 + random() % (4 << random() % 11); };
+  const auto size = [&] { return static_cast<std::int64_t>(1 + random() % (4 << random() % 11)); };
   for (const char* fields : kHopperProblems) {
     for (int round = 0; round < 4; ++round) {
       const bool whole_groups = std::string_view(fields).find(":128") != std::string_view::npos;

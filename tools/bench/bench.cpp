@@ -11,6 +11,7 @@
 #include "tools/bench/candidates.hpp"
 #include "tools/bench/measurement.hpp"
 #include "tools/bench/timing.hpp"
+#include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -87,11 +88,11 @@ class Bench {
 
   int run(const ProblemList& list) {
     std::vector<ListedProblem> problems = list.for_target(target_);
-    for (ListedProblem& listed : problems) {
-      listed.problem = at_one_size(listed.problem);
-      prefetch(context_, {listed.problem});
-    }
-    context_.wait();
+    // The context keeps the kernels, so this compiles them all at once.
+    run_jobs(problems.size(), default_jobs(), [&](std::size_t i) {
+      problems[i].problem = at_one_size(problems[i].problem);
+      plan(context_, problems[i].problem);
+    });
 
     std::vector<Measurement> measurements;
     measurements.reserve(problems.size());
@@ -105,7 +106,7 @@ class Bench {
   static check::TrialOptions trial_options() {
     check::TrialOptions options;
     options.null_c = true;
-    options.budget = std::int64_t{1} << 24;
+    options.budget = std::int64_t{1} << 23;
     return options;
   }
 
@@ -127,7 +128,14 @@ class Bench {
     if (problem.groups.count > 0) m.group_offsets = trial.group_offsets();
 
     const codegen::GemmFamily family(target_, problem);
-    if (!options_.tuned) m.tile = to_text(family.kernel(family.cells(problem).back()).tile);
+    codegen::GemmParams call{};
+    if (!options_.tuned && family.bind(problem, detail::to_c(trial.args()), call)) {
+      const codegen::GemmKernel special = family.kernel(family.cell_of(call)),
+                                generic = family.generic_kernel();
+      const bool suits =
+          special.accepts(call) && !prefers_generic(special, generic, call, device_.compute_units);
+      m.tile = to_text((suits ? special : generic).tile);
+    }
     const std::vector<Candidate> candidates =
         load_candidates(platform_, compiler_, family, problem, trial.args(), options_.candidates);
 
