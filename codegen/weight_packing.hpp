@@ -6,6 +6,6 @@
 namespace ck_jit::codegen {
 
 /// ck_jit_pack_weights() describes it.
-void pack_weights(const ck_jit_weight_packing& packing);
+void pack_weights(const ck_jit_weight_packing& x);
 
 }  // namespace ck_jit::codegen

@@ -79,7 +79,7 @@ TEST(Expression, FuzzedTextIsParsedWellOrRefused) {
   const std::vector<std::string> pieces = {
       "(", ")",  ",", "[", "]", "m",  "n", "acc",   "up",   "+",    "-",
       "<", "==", "?", ":", ".", "1e", " ", "save(", "min(", "\xff", std::string(1, '\0')};
-  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  std::mt19937 random(7);
   int parsed = 0;
   for (int turn = 0; turn < 30000; ++turn) {
     std::string text = seeds[random() % seeds.size()];

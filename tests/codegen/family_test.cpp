@@ -50,7 +50,7 @@ TEST_P(Family, DynamicSizesNeedFewKernels) {
 
 TEST_P(Family, EveryLaunchInRangeFindsAListedKernelAndFitsItsWorkspace) {
   const Target target = parse_target(GetParam());
-  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  std::mt19937 random(3);
   for (const char* text : {"m=1..32768; n=1536; k=7168; dtype=bf16",
                            "m=3..700; n=5..32768; k=1..32768; dtype=f16; layout=rrc"}) {
     const GemmProblem problem = from_text(text);

@@ -135,9 +135,9 @@ INSTANTIATE_TEST_SUITE_P(, Traffic,
 
 TEST(TrafficModel, SeesConflictsAndWastedLines) {
   using device::sim::Access;
-  std::vector<std::vector<runtime::sim::Touch>> lanes;
+  std::vector<std::vector<runtime::sim::Touch>> lanes(64);
   for (std::uintptr_t lane = 0; lane < 64; ++lane) {
-    lanes.push_back({{Access::lds_read, lane * 128, 16}, {Access::operand_read, lane * 4096, 16}});
+    lanes[lane] = {{Access::lds_read, lane * 128, 16}, {Access::operand_read, lane * 4096, 16}};
   }
   runtime::sim::Traffic traffic;
   runtime::sim::count_traffic(codegen::Isa::cdna3, lanes.data(), 64, traffic);

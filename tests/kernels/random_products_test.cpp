@@ -36,7 +36,7 @@ class Dice {
   }
 
  private:
-  std::mt19937_64 engine_;  // NOLINT(bugprone-random-generator-seed): the constructor seeds it
+  std::mt19937_64 engine_;
 };
 
 std::int64_t unit_of_k(const GemmProblem& p) {

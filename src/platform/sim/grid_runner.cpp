@@ -40,6 +40,7 @@ enum class Stop { at_barrier, at_multiply, finished };
 
 class Workgroup : Machine {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
   Workgroup(const codegen::Hardware& hardware, Entry entry, std::uint32_t threads,
             const void* argument, Traffic* traffic)
       : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_lds, on_trace},
@@ -144,7 +145,7 @@ class Workgroup : Machine {
   std::vector<fiber> lanes_;
   Stop stop_ = Stop::finished;
   bool running_ = false, closing_ = false;
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  std::minstd_rand random_;
 };
 
 }  // namespace
