@@ -11,9 +11,9 @@ namespace {
 // Cycles and rates of one compute unit.
 constexpr double kSimds = 4;
 constexpr double kL2Latency = 500, kMemoryLatency = 1200;
-constexpr double kL2Bytes = 32;           // a cycle, with every unit asking
-constexpr double kBarrier = 60;           // and the pipeline's bubble around it
-constexpr double kSecondKernel = 2.5e-6;  // seconds
+constexpr double kL2Bytes = 32;         // a cycle, with every unit asking
+constexpr double kBarrier = 60;         // and the pipeline's bubble around it
+constexpr double kSecondKernel = 2e-6;  // seconds
 constexpr double kUsableBandwidth = 0.8;
 
 double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || is_rdna(isa) ? 256 : 128; }
@@ -97,7 +97,9 @@ class Model {
     const double bandwidth = g_.hardware.gigabytes_per_second * 1e9 * kUsableBandwidth;
     const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
     const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
-    const double adding = splits == 1 ? 0 : kSecondKernel + partial_bytes / bandwidth;
+    const double waiting = static_cast<double>(ceil_div(splits, kSlicesInFlight)) * kL2Latency /
+                           (g_.hardware.gigahertz * 1e9);
+    const double adding = splits == 1 ? 0 : kSecondKernel + waiting + partial_bytes / bandwidth;
     // The two never overlap wholly, least of all in the long tail of a badly filled grid.
     const double overlapped = std::max(computing, moving) + 0.25 * std::min(computing, moving);
     const double seconds = overlapped * (fill < 0.8 ? 1.2 : 1) + adding;

@@ -11,6 +11,9 @@ namespace ck_jit::codegen {
 /// Tile::stages of the two schedules in templates/tiled/gemm.hpp.
 inline constexpr int kPlain = 1, kPipelined = 2;
 
+/// The slices of split-K that the adding kernel loads at once.
+inline constexpr int kSlicesInFlight = 8;
+
 /// Elements of one 16-byte load.
 int vector_length(DType type);
 bool is_along_k(const Signature& signature, bool is_b);

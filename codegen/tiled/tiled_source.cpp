@@ -67,7 +67,8 @@ Source tiled_source(const GemmKernel& kernel) {
   }
   add_entry(source, kernel.name(), geometry.threads, geometry.waves_per_simd(), "tiled_gemm");
   if (kernel.tile.splits) {
-    add_entry(source, kernel.name() + "_add", device::kPartialThreads, 1, "add_partial_sums");
+    add_entry(source, kernel.name() + "_add", device::kPartialThreads, 1,
+              fmt::format("add_partial_sums<{}>", kSlicesInFlight));
   }
   return source;
 }
