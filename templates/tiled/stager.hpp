@@ -43,6 +43,8 @@ class Stager {
   CK_DEVICE Stager(const Product& product, S side, u8* lds)
       : product_(product), side_(side), lds_(lds), ld_(IsB ? product.p.b.ld : product.p.a.ld) {
     base_ = IsB ? product.b() : product.a();
+#pragma unroll
+    for (u32 piece = 0; piece < kPieces; ++piece) indices_[piece] = piece_index(piece);
     if constexpr (kGeneric) return;
     if (S::kAlongK) base_ = advance<kType>(base_, side.first * ld_);
     const auto ld_bytes = static_cast<u32>(ld_ * kTypeBits / 8);
@@ -109,13 +111,13 @@ class Stager {
     if (has_spares(piece)) return unbounded(unbounded(index) % kTilePieces);
     return S::kAlongK ? index : unbounded(index);
   }
-  static CK_DEVICE u32 line(u32 piece) {
+  CK_DEVICE u32 line(u32 piece) const {
     constexpr u32 kAcross = S::kAlongK ? kTileK / kDepth : S::kLines / kPieceLines;
-    return S::kAlongK ? piece_index(piece) / kAcross : piece_index(piece) % kAcross * kPieceLines;
+    return S::kAlongK ? indices_[piece] / kAcross : indices_[piece] % kAcross * kPieceLines;
   }
-  static CK_DEVICE u32 depth(u32 piece) {
+  CK_DEVICE u32 depth(u32 piece) const {
     if (S::kAlongK) return thread_index() % (kTileK / kDepth) * kDepth;
-    return piece_index(piece) / (S::kLines / kPieceLines) * kDepth;
+    return indices_[piece] / (S::kLines / kPieceLines) * kDepth;
   }
 
   CK_DEVICE Global at(i64 k) const { return advance<kType>(base_, S::kAlongK ? k : k * ld_); }
@@ -254,6 +256,7 @@ class Stager {
   u8* lds_;
   i64 ld_;
   Global base_;
+  u32 indices_[kPieces];
   u32 offsets_[kPieces][kLoads];
   Load loads_[kPieces][kLoads];
   Factor scales_[kPieces][kPieceLines], zeros_[kPieces][kPieceLines];

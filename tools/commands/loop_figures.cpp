@@ -40,6 +40,8 @@ std::vector<Line> instructions_of(std::string_view disassembly) {
     if (text.rfind("  ", 0) != 0 ||
         !(std::istringstream(text) >> std::hex >> line.address >> mnemonic))
       continue;
+    // Addresses start again with the next kernel function.
+    if (!lines.empty() && line.address < lines.back().address) break;
     line.flop = flop_of(mnemonic);
     constexpr std::string_view kTarget = "; to ";
     if (const auto at = text.find(kTarget); at != std::string::npos) {
