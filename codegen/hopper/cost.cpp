@@ -14,66 +14,67 @@ namespace {
 /// In nanoseconds, fitted to the candidates that `ck-jit bench` timed on an H100.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.193;  // for each line of Y in an instruction
-  double instruction = 4.13;   // at least, when it waits for the one before
-  double shared_read_kb = 0.622;
-  double shared_power_kb = 1.13;  // even a hidden read takes power, and so clock
-  double shared_write_kb = 2.17;
-  double step = 5.05;
-  double lone_step = 2.09;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 5.82;
-  double box = 10.2;
-  double ring_trip = 45.8;
-  double ring_trip_to_memory = 68.7;
-  double shared_miss_trip = 1210;
-  double multicast_trip = 552;
-  double stages_held = 1.74;
-  double crowded = 0.000824;  // share lost where the next grid's blocks may double up
+  double tensor_line = 0.198;  // for each line of Y in an instruction
+  double instruction = 2.15;   // at least, when it waits for the one before
+  double shared_read_kb = 0.273;
+  double shared_power_kb = 0.946;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 1.62;
+  double step = 3.65;
+  double lone_step = 2.3;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 5.69;
+  double box = 10.6;
+  double ring_trip = 75.8;
+  double ring_trip_to_memory = 160;
+  double shared_miss_trip = 969;
+  double multicast_trip = 575;
+  double stages_held = 2.13;
+  double one_team = 0.0361;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000637;  // share lost where the next grid's blocks may double up
   // The forms that multiply in other ways.
-  double panel = 56.1;
-  double panel_sum = 1.68;
-  double line_scale_sum = 2.55;
-  double staged_scale = 0.388;
-  double weight_batch = 133;
-  double lone_weight_batch = 116;
-  double weight_factors = 0.185;
-  double warp_panel = 190;
-  double warp_panel_line = 6.67;
-  double warp_rows_line = 0.49;
-  double warp_step = 69.5;
-  double lone_warp = 0.25;
-  double fma = 0.571;
-  double fma_wide_rows = 0.144;  // share lost where 64 lines of Y are read across k
-  double fma_read = 5.52;
+  double panel = 52.2;
+  double panel_sum = 1.55;
+  double line_scale_sum = 2.27;
+  double staged_scale = 0.522;
+  double weight_batch = 151;
+  double lone_weight_batch = 121;
+  double weight_factors = 0.171;
+  double warp_panel = 189;
+  double warp_panel_line = 6.48;
+  double warp_rows_line = 0.394;
+  double warp_step = 76.2;
+  double lone_warp = 0.285;
+  double fma = 0.56;
+  double fma_wide_rows = 0.148;  // share lost where 64 lines of Y are read across k
+  double fma_read = 5.31;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 502;
-  double staged_element = 3.98;
-  double narrow_chunk = 1.61;
-  double direct_element = 25;
-  double fused_element = 20.1;
-  double scaled_element = 11.7;
-  double crowded_registers = 1.88;
-  double drain_kb = 0.251;
-  double first_stage = 1.42;  // times a step's loading
-  double gather = 11;
-  double gather_kb = 76.6;
+  double tile = 472;
+  double staged_element = 3.07;
+  double narrow_chunk = 1.08;
+  double direct_element = 20.5;
+  double fused_element = 19.3;
+  double scaled_element = 11.6;
+  double crowded_registers = 2.26;
+  double drain_kb = 0.138;
+  double first_stage = 1.34;  // times a step's loading
+  double gather = 6.81;
+  double gather_kb = 72.1;
   // The whole grid.
-  double l2_mb = 99.3;
-  double merged_loads = 2.67;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 1.6;       // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 236;
-  double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.061;
-  double few_blocks = 0.0033;
-  double memory_rereads = 0.111;
-  double launch = 579;
-  double cluster = 384;
-  double large_cluster = 7.13;
-  double late_start = 321;  // where a block cannot start beside the previous grid's
-  double second_kernel = 2310;
-  double partial_mb = 329;
+  double l2_mb = 98.7;
+  double merged_loads = 2.61;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 3.3;       // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 205;
+  double short_burst = 0.178;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.128;
+  double few_blocks = 0.00208;
+  double memory_rereads = 0.0676;
+  double launch = 674;
+  double cluster = 443;
+  double large_cluster = 4.11;
+  double late_start = 361;  // where a block cannot start beside the previous grid's
+  double second_kernel = 2280;
+  double partial_mb = 357;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 2.19, step_overlap = 3.56, grid_overlap = 1.97;
+  double memory_overlap = 1.94, step_overlap = 4.12, grid_overlap = 2.02;
 };
 
 constexpr Costs kCosts;
@@ -132,7 +133,8 @@ class Estimate {
     const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
-    const double tile = t_.waves_n == 1 ? loop + finish : std::max(loop, (loop + finish) / 2);
+    const double tile =
+        t_.waves_n == 1 ? (loop + finish) * (1 + c.one_team) : std::max(loop, (loop + finish) / 2);
     const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;

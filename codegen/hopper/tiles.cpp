@@ -112,9 +112,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   // Widths that are no power of two fill the last wave of more products.
   w.add({128}, {48, 80, 112, 144, 176, 192, 208}, 1, 2, {kM2});
   w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
-  w.add({256}, {96, 112, 192}, 1, 2, {kN2});
-  w.add({128}, {256}, 1, 2, {kAlone});
-  w.add({256}, {128}, 1, 2, {kAlone});
+  w.add({256}, {96}, 1, 2, {kN2});
   // Two teams hide long epilogues.
   w.add({128}, {64, 96, 128, 160}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
   w.add({128}, {192}, 1, 1, {kAlone}, kTwoTeams);

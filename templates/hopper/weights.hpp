@@ -73,11 +73,6 @@ class FactorReader {
           channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_id() / 4);
       scales_[line] = work.product(p).scale_at<true>(p.b_scale.address, channel, 0);
       zeros_[line] = work.product(p).scale_at<true>(p.b_zero, channel, 0);
-      // A later stage's factors lie in other sectors, and a miss takes longer than a stage.
-      const u32 ahead = min(work.first_step * kTileK + (lane_id() % 4 + 1) * 2048, p.k - 1);
-      prefetch_line<false>(work.product(p).scale_at<true>(p.b_scale.address, channel, ahead));
-      if (kBScale.zero_points)
-        prefetch_line<false>(work.product(p).scale_at<true>(p.b_zero, channel, ahead));
       // Or else the compiler works them out anew in every step.
       pin(scales_[line]);
       if (kBScale.zero_points) pin(zeros_[line]);
