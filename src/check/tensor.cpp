@@ -45,10 +45,14 @@ Image make_image(size_t bytes) {
   return {static_cast<char*>(memory), [bytes](char* start) { munmap(start, bytes); }};
 }
 
-/// Sends the pattern once, and doubles it on the device.
+/// Sends the first few megabytes, and doubles them on the device. Small trials thus need no copy
+/// kernel, which HIP 6.3 cannot run on AMD's simulated gfx942.
 void repeat(runtime::Platform& platform, char* device, size_t bytes, std::string_view pattern) {
-  size_t done = std::min(bytes, pattern.size());
-  platform.copy_to_device(device, pattern.data(), done);
+  constexpr size_t kFromHost = size_t{2} << 20;
+  std::string start(pattern);
+  while (start.size() < std::min(bytes, kFromHost)) start += start;
+  size_t done = std::min(bytes, start.size());
+  platform.copy_to_device(device, start.data(), done);
   for (; done < bytes; done *= 2) {
     platform.copy_on_device(device + done, device, std::min(done, bytes - done));
   }
