@@ -56,7 +56,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const W
       }
     }
   }
-  issued();
+  issued(true);
 }
 
 }  // namespace ck_jit::device::hopper

@@ -79,7 +79,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& p, const Work&
     __syncwarp();
     ring.release();
   }
-  issued();
+  issued(true);
 #pragma unroll
   for (int i = 0; i < kBlocks * kBlockSums; ++i) {
     const int block = i / kBlockSums, at = i % kBlockSums;

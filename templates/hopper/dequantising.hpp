@@ -71,7 +71,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& p, const Work&
     previous = ring;
     ring.advance();
   }
-  issued();
+  issued(true);
   await_products<0>();
   pin(sums);
   previous.release();

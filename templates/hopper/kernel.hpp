@@ -13,6 +13,9 @@ constexpr u32 kConsumerWarps = kTeams * kTeamWarps;
 // The slices' sums overwrite the ring, unless they are small enough to have room of their own.
 constexpr bool kGathersInRing = kClusterK > 1 && kSumsOffset == 0;
 
+// Finds the next tile while the last products run, where that time would otherwise be lost.
+constexpr bool kLooksAhead = kDefersStores;
+
 CK_DEVICE void await_all_slices() {
   if (!kGathersInRing) return;
   cluster_arrive();
@@ -35,21 +38,29 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   };
   if (team == 1) pass_turn();
 
-  for (; working; working = schedule.next(work)) {
+  while (working) {
+    Work next;
+    const auto issued = [&](bool last) {
+      if (!last) return output.go_on();
+      pass_turn();
+      if (kLooksAhead) working = schedule.next(next);
+    };
     output.prepare(work);
     if (kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
     Sums sums;
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches || kSumRegisters > 160) clear(sums);
-    multiply(sums, ring, arguments.gemm, work, warp, arguments.steps, pass_turn);
+    multiply(sums, ring, arguments.gemm, work, warp, arguments.steps, issued);
     if (kTeams > 1) ring.skip(arguments.steps);
 
     await_all_slices();
     if (kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
     if (kClusterK > 1) break;
+    if (!kLooksAhead) working = schedule.next(next);
+    work = next;
   }
-  output.await_buffers();
+  output.finish();
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 1)

@@ -23,19 +23,30 @@ class Output {
     // Or else the compiler works out every address ahead of the main loop, and spills them.
     pin(lane_);
     if constexpr (kChunkBytes > 0) {
+      staged_.send_all(lane_);
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
       await_buffers();
     }
     DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
+    staged_.forget();
   }
 
+  /// Goes on with the previous tile's stores, between two steps of the main loop.
+  CK_DEVICE void go_on() { staged_.send_next(lane_); }
+
+  /// Shared memory must outlive the stores that read it.
+  CK_DEVICE void finish() {
+    staged_.send_all(lane_);
+    await_buffers();
+  }
+
+ private:
   /// Until the copy engine has read them all.
   CK_DEVICE void await_buffers() const {
     if (kChunkBytes > 0 && lane_ == 0) await_stores<0>();
     __syncwarp();
   }
 
- private:
   CK_DEVICE u32 thread() const { return warp_ * 32 + lane_; }
 
   /// Starts what the epilogue will read on its way to the caches, while the tile is multiplied.

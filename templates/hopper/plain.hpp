@@ -5,7 +5,7 @@
 
 namespace ck_jit::device::hopper {
 
-/// `issued` is called once the last products are under way.
+/// `issued(last)` does other work while products are under way: after any step, and after the last.
 template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const Work& /*work*/,
                         u32 warp, u32 steps, Issued issued) {
@@ -28,8 +28,9 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const W
     if (step > 0) previous.release();
     previous = ring;
     ring.advance();
+    issued(false);
   }
-  issued();
+  issued(true);
   await_products<0>();
   pin(sums);
   previous.release();

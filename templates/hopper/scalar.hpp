@@ -91,7 +91,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const W
     __syncwarp();
     ring.release();
   }
-  issued();
+  issued(true);
   if (kPairsLines) unpair_lines(sums);
 }
 

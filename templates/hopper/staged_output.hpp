@@ -41,6 +41,12 @@ CK_DEVICE u32& word_of(Operands<2, I>& operands) {
   }
 }
 
+// With one team the tensor cores idle during the epilogue. So a large plain tile is only rounded
+// then, and its chunks leave the registers one by one during the next tile's first steps.
+constexpr bool kDefersStores = kChunkBytes > 0 && kTeams == 1 && kClusterK == 1 && !kFetches &&
+                               kBits<kD.type> == 16 && X::kElementBits == 16 && kWarpgroups == 2 &&
+                               kSumRegisters >= 80 && kSumRegisters <= 128;
+
 class StagedOutput {
  public:
   CK_DEVICE StagedOutput(const Arguments& arguments, u32 buffers, u32 warp)
@@ -70,17 +76,50 @@ class StagedOutput {
 
   CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) {
     if constexpr (!kFetches && !kGated) {
-      if (arguments_.gemm.beta != 0) return store_chunks<true>(work, lane, sums);
+      if (arguments_.gemm.beta != 0) {
+        store_chunks<true>(work, lane, sums);
+        return forget();
+      }
     }
-    store_chunks<false>(work, lane, sums);
+    if constexpr (!kDefersStores) return store_chunks<false>(work, lane, sums);
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk)
+      evaluate_chunk<false, false>(work, lane, sums, chunk, 0);
+    deferred_work_ = work;
+    next_deferred_ = 0;
+  }
+
+  CK_DEVICE void send_next(u32 lane) {
+    if (!kDefersStores || next_deferred_ == kChunks) return;
+    const u32 buffer = take_buffer(lane);
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      if (chunk != next_deferred_) continue;
+#pragma unroll
+      for (int i = 0; i < kChunkVectors; ++i)
+        store_blocks(blocks_line(buffer, lane, i), deferred_[chunk][i]);
+    }
+    send(deferred_work_, lane, next_deferred_++, buffer);
+  }
+
+  CK_DEVICE void send_all(u32 lane) {
+#pragma unroll 1
+    while (kDefersStores && next_deferred_ < kChunks) send_next(lane);
+  }
+
+  /// Called after a tile that defers nothing, so that its epilogue may have the registers.
+  CK_DEVICE void forget() {
+#pragma unroll
+    for (int i = 0; i < kChunks * kChunkVectors * 4; ++i)
+      deferred_[i / 4 / kChunkVectors][i / 4 % kChunkVectors][i % 4] = 0;
   }
 
  private:
   static constexpr int kChunkVectors = kChunkPitch / 32;  // of each lane
   // Most products have no C, and should not give up many registers for it.
-  static constexpr int kSpareRegisters = smaller(kRowOperand >= 0      ? 64
-                                                 : kRowsOfC && !kGated ? 32
-                                                                       : 0,
+  static constexpr int kSpareRegisters = smaller(kRowOperand >= 0                        ? 64
+                                                 : kRowsOfC && !kGated && !kDefersStores ? 32
+                                                                                         : 0,
                                                  larger(192 - kSumRegisters, 0));
   static constexpr int kHeld = smaller(kSpareRegisters / (4 * kChunkVectors), kChunks);
   static constexpr int kSlots = larger(kHeld, 1);
@@ -95,6 +134,30 @@ class StagedOutput {
     return (i * 32 + lane) / (kChunkPitch / 16);
   }
   static CK_DEVICE u32 byte_of_vector(u32 lane) { return lane % (kChunkPitch / 16) * 16; }
+
+  /// What the lane names to move the chunk's `i`th 16 columns as four blocks.
+  static CK_DEVICE u32 blocks_line(u32 buffer, u32 lane, int i) {
+    return buffer + swizzled<kChunkPitch>(lane % 16, (i * 2 + lane / 16) * 16);
+  }
+
+  CK_DEVICE u32 take_buffer(u32 lane) {
+    const u32 buffer = buffers_ + next_buffer_ * 16 * kChunkPitch;
+    next_buffer_ = next_buffer_ + 1 == kChunkBuffers ? 0 : next_buffer_ + 1;
+    if (lane == 0) await_stores<larger(kChunkBuffers - 1, 0)>();
+    __syncwarp();
+    return buffer;
+  }
+
+  CK_DEVICE void send(const Work& work, u32 lane, int chunk, u32 buffer) const {
+    publish_to_copy_engine();
+    __syncwarp();
+    if (lane == 0) {
+      store_box(arguments_.d,
+                {first_column(work, chunk), first_row(work, chunk), work.member, work.outer_member},
+                buffer);
+    }
+    if (kDefersStores) __syncwarp();
+  }
 
   CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk) {
     const GemmParams& p = arguments_.gemm;
@@ -115,11 +178,7 @@ class StagedOutput {
     for (int chunk = 0; chunk < kChunks; ++chunk) {
       if (warp_line(warp_, chunk / kBlockChunks) >= kTileM) continue;
       if (kTakesRows && kHeld == 0) load_rows(work, lane, chunk);
-      const u32 buffer = buffers_ + next_buffer_ * 16 * kChunkPitch;
-      next_buffer_ = next_buffer_ + 1 == kChunkBuffers ? 0 : next_buffer_ + 1;
-      if (lane == 0) await_stores<larger(kChunkBuffers - 1, 0)>();
-      __syncwarp();
-
+      const u32 buffer = take_buffer(lane);
       if (kTakesRows) {
 #pragma unroll
         for (int i = 0; i < kChunkVectors; ++i) {
@@ -131,22 +190,14 @@ class StagedOutput {
         __syncwarp();
       }
       evaluate_chunk<kReadsC, kTakesRows>(work, lane, sums, chunk, buffer);
-
-      publish_to_copy_engine();
-      __syncwarp();
-      if (lane == 0) {
-        store_box(
-            arguments_.d,
-            {first_column(work, chunk), first_row(work, chunk), work.member, work.outer_member},
-            buffer);
-      }
+      send(work, lane, chunk, buffer);
     }
   }
 
   // A thread has runs of two elements. Run 2 j + h lies in its row half h, at column 8 j.
   template <bool kReadsC, bool kTakesRows>
   CK_DEVICE void evaluate_chunk(const Work& work, u32 lane, const Sums& sums, int chunk,
-                                u32 buffer) const {
+                                u32 buffer) {
     constexpr int kRuns = kChunkColumns / 4;
     constexpr int kInFlight = smaller(kRuns, kSumRegisters > 160 ? 8 : 16);
     constexpr int kRunBytes = kBits<kD.type> / 4;
@@ -166,11 +217,9 @@ class StagedOutput {
         for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(product, place(run + i));
       }
       Epilogue<2, kReadsC>& epilogue = epilogues[run % kInFlight];
-      const u32 blocks_line =
-          buffer + swizzled<kChunkPitch>(lane % 16, (run / 4 * 2 + lane / 16) * 16);
       if constexpr (kTakesRows) {
         // What fetch() would have loaded in its place is now unused, and the compiler drops it.
-        if (run % 4 == 0) load_blocks(blocks_line, blocks);
+        if (run % 4 == 0) load_blocks(blocks_line(buffer, lane, run / 4), blocks);
         if constexpr (kReadsC) epilogue.c.words[0] = blocks[run % 4];
         if constexpr (!kReadsC) word_of(epilogue.operands) = blocks[run % 4];
       }
@@ -183,9 +232,11 @@ class StagedOutput {
       }
       const Run<kD.type, 2> values = epilogue.evaluate(product, place(run), own);
 
-      if constexpr (kRunBytes == 4) {
+      if constexpr (kDefersStores && !kReadsC) {
+        deferred_[chunk][run / 4][run % 4] = values.words[0];
+      } else if constexpr (kRunBytes == 4) {
         blocks[run % 4] = values.words[0];
-        if (run % 4 == 3) store_blocks(blocks_line, blocks);
+        if (run % 4 == 3) store_blocks(blocks_line(buffer, lane, run / 4), blocks);
       } else {
         const u32 to = buffer + swizzled<kChunkPitch>(run % 2 * 8 + lane / 4,
                                                       (run / 2 * 4 + lane % 4) * kRunBytes);
@@ -200,6 +251,9 @@ class StagedOutput {
   u32 warp_;     // within its team
   u32 next_buffer_ = 0;
   uint4 rows_[kSlots][kChunkVectors];
+  u32 deferred_[kChunks][kChunkVectors][4] = {};
+  Work deferred_work_ = {};
+  int next_deferred_ = kChunks;
 };
 
 }  // namespace ck_jit::device::hopper
