@@ -117,10 +117,10 @@ struct Epilogue {
     if (kHasC && p.beta != 0) {
       c = place.template load<kC.type, kC.row_major>(product.matrix<kC.type>(p.c), p.c.ld);
     }
-    if (kLateAScale && p.k != 0) {
+    if (kLateAScale && product.multiplies) {
       a_scale = a_scale.load_whole(product.scale_at<false>(p.a_scale.address, place.row, 0));
     }
-    if (kLateBScale && p.k != 0) {
+    if (kLateBScale && product.multiplies) {
 #pragma unroll
       for (u32 half = 0; half < kHalves; ++half) {
         const u32 channel = half * product.n() + place.column;

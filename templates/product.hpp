@@ -30,6 +30,7 @@ struct Product {
   u32 inner, outer;
   u32 group = 0;
   bool by_pointers = p.pointer_arrays != 0;
+  bool multiplies = p.k != 0;
 
   CK_DEVICE Product(const GemmParams& params, u32 index)
       : p(params), member(index), inner(index % params.batch), outer(index / params.batch) {}

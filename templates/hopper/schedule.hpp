@@ -25,7 +25,8 @@ struct Work {
     Product product(p, 0);
     product.member = outer_member * p.batch + member;
     product.inner = member, product.outer = outer_member, product.group = group;
-    product.by_pointers = false;
+    // Other calls go to the generic kernel.
+    product.by_pointers = false, product.multiplies = true;
     return product;
   }
 };
