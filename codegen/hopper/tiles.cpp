@@ -187,8 +187,11 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     case Form::dequantising: write_dequantising_menu(writer, menu); break;
     default: write_matrix_menu(writer, menu);
   }
-  // Groups cannot share B across a cluster without wasting rows, so taller tiles do it for them.
-  if (signature.groups.count > 0 && menu == Menu::full) writer.add({192}, {192}, 1, 3, {kN2});
+  // Groups cannot share B across a cluster without wasting rows, so larger tiles do it for them.
+  if (signature.groups.count > 0 && menu == Menu::full) {
+    writer.add({192}, {192}, 1, 3, {kN2});
+    writer.add({128}, {256}, 1, 2, {kAlone});
+  }
   return writer.tiles;
 }
 
