@@ -11,7 +11,8 @@
 namespace ck_jit::codegen::hopper {
 namespace {
 
-/// In nanoseconds, fitted to the candidates that `ck-jit bench` timed on an H100.
+/// In nanoseconds. They are fitted together, to rank the candidates of some 250 problems as an H100
+/// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
 struct Costs {
   // One step of one block.
   double tensor_line = 0.198;  // for each line of Y in an instruction
