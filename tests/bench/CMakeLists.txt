@@ -1,0 +1,1 @@
+ck_jit_add_tests(bench_tests ck_jit_tools)
