@@ -31,8 +31,12 @@ int staging_registers(const Geometry& g, bool is_b) {
   const std::int64_t converted = !converts ? 0
                                  : along_k ? vector
                                            : vector * std::min(loads, piece_loads);
-  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors + converted / 2 +
-                          (along_k ? 2 + g.steps : pieces * 8 + g.steps * 4));
+  // Where a thread's lines are no multiple of the swizzle's period apart, each has its own address.
+  const bool regular = g.threads * 16 / g.line_bytes % 8 == 0;
+  const std::int64_t reads = std::int64_t{g.steps} * g.instruction.fragment_bytes() / 16;
+  const std::int64_t addresses =
+      along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads : pieces * 8 + g.steps * 4;
+  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors + converted / 2 + addresses);
 }
 
 }  // namespace
