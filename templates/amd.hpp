@@ -14,6 +14,7 @@
   name(const Argument argument)
 #define CK_LDS(name, bytes) __attribute__((shared, aligned(16))) u8 name[bytes]
 #define CK_IN_REGISTER(value) asm("" : "+v"(value))
+#define CK_IN_ACCUMULATOR(value) asm volatile("" : "+a"(value))
 #define CK_TRACE(access, address, bytes)
 #endif
 

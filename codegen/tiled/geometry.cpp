@@ -88,6 +88,11 @@ int Geometry::waves_per_simd() const {
   return std::max(own, unified && registers() <= 200 ? 2 : 1);
 }
 
+bool Geometry::sums_in_accumulators() const {
+  return is_cdna(hardware.isa) && hardware.isa != Isa::cdna1 && waves_per_simd() == 1 &&
+         !signature.scales_partial_sums();
+}
+
 int Geometry::residents() const {
   constexpr int kMostWaves = 8;
   const int by_lds = hardware.lds_bytes / lds_bytes() * (is_rdna(hardware.isa) ? 2 : 1);

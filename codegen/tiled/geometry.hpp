@@ -36,6 +36,8 @@ struct Geometry {
   int registers() const;
   /// The waves for which the compiler must leave room on a SIMD.
   int waves_per_simd() const;
+  /// The tile needs more than CDNA's vector registers, and only MFMA touches its sums.
+  bool sums_in_accumulators() const;
   /// Workgroups that run on one compute unit at once.
   int residents() const;
   /// The templates can be built with this tile, and it fits the target.

@@ -16,14 +16,15 @@ std::string tile_source(const Geometry& g) {
   return fmt::format(R"(constexpr u32 kTileM = {}, kTileN = {}, kTileK = {};
 constexpr u32 kWavesM = {}, kWavesN = {}, kWaveSize = {};
 constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
+constexpr bool kSumsInAccumulators = {};
 constexpr u32 kChiplets = {};
 constexpr u32 kBankChunks = {};
 constexpr u32 kLdsBytes = {};
 
 )",
                      t.m, t.n, t.k, t.waves_m, t.waves_n, g.hardware.wave_size,
-                     t.stages == kPipelined, t.splits, t.generic, g.hardware.chiplets,
-                     g.hardware.isa == Isa::cdna4 ? 16 : 8, g.lds_bytes());
+                     t.stages == kPipelined, t.splits, t.generic, g.sums_in_accumulators(),
+                     g.hardware.chiplets, g.hardware.isa == Isa::cdna4 ? 16 : 8, g.lds_bytes());
 }
 
 std::string instruction_source(const Geometry& g) {

@@ -104,6 +104,7 @@ struct MainLoop {
     b.fetch(smaller(begin, last_whole));
     sync_block();
     for_each_index<0, kReads>(reads(even, 0));
+    if constexpr (kSumsInAccumulators) tile.move_to_accumulators();
 
 #pragma unroll 1
     for (u32 k = last, next = begin; next <= last; k = next, next += kTileK) {

@@ -75,6 +75,15 @@ struct WaveTile {
 
   Sums sums[kFragmentsM][kFragmentsN] = {};
 
+  // Left alone, LLVM 22 gives the sums the vector registers, and copies all else in and out of the
+  // accumulators on each turn of the loop.
+  CK_DEVICE void move_to_accumulators() {
+#pragma unroll
+    for (int i = 0; i < kFragmentsM * kFragmentsN; ++i) {
+      CK_IN_ACCUMULATOR(sums[i / kFragmentsN][i % kFragmentsN]);
+    }
+  }
+
   // Slice by slice, so that an instruction never waits for the sums of the one before it.
   template <int First = 0, int Last = kProducts>
   CK_DEVICE void multiply(const Fragments& x) {
