@@ -48,7 +48,7 @@ Image make_image(size_t bytes) {
 /// Sends the first few megabytes, and doubles them on the device. Small trials thus need no copy
 /// kernel, which HIP 6.3 cannot run on AMD's simulated gfx942.
 void repeat(runtime::Platform& platform, char* device, size_t bytes, std::string_view pattern) {
-  constexpr size_t kFromHost = size_t{2} << 20;
+  constexpr size_t kFromHost = size_t{8} << 20;
   std::string start(pattern);
   while (start.size() < std::min(bytes, kFromHost)) start += start;
   size_t done = std::min(bytes, start.size());
