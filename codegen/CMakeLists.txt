@@ -10,4 +10,4 @@ add_custom_command(OUTPUT ${embedded}
   COMMENT "Embedding the templates")
 
 add_library(ck_jit_codegen STATIC ${sources} ${embedded})
-target_link_libraries(ck_jit_codegen PUBLIC ck_jit_base PRIVATE PkgConfig::xxhash)
+target_link_libraries(ck_jit_codegen PUBLIC ck_jit_base PRIVATE PkgConfig::ck_jit_xxhash)

@@ -1,20 +1,22 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+pkg_check_modules(ck_jit_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+find_library(CK_JIT_CSV_LIBRARY csv REQUIRED)
+find_path(CK_JIT_CSV_INCLUDE_DIR csv.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp lists/*.cpp warm/*.cpp)
 add_library(ck_jit_tools STATIC ${sources})
-target_include_directories(ck_jit_tools PRIVATE ${CSV_INCLUDE_DIR})
+target_include_directories(ck_jit_tools PRIVATE ${CK_JIT_CSV_INCLUDE_DIR})
 target_link_libraries(ck_jit_tools
   PUBLIC ck_jit_runtime
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::yaml ${CSV_LIBRARY})
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ck_jit_yaml ${CK_JIT_CSV_LIBRARY})
 # This file runs once a program, and optimising CLI11 takes several times as long as the rest.
 set_property(SOURCE cli/command.cpp PROPERTY COMPILE_OPTIONS -O0)
 
 add_executable(ck-jit ck_jit_main.cpp)
+add_executable(ck_jit::ck-jit ALIAS ck-jit)
 target_link_libraries(ck-jit PRIVATE ck_jit_tools)
 
 add_executable(ck-jit-warm ck_jit_warm_main.cpp)
+add_executable(ck_jit::ck-jit-warm ALIAS ck-jit-warm)
 target_link_libraries(ck-jit-warm PRIVATE ck_jit_tools)

@@ -16,6 +16,7 @@
 
 #include "codegen/errors.hpp"
 #include "src/options.hpp"
+#include "src/system/own_files.hpp"
 #include "src/system/paths.hpp"
 #include "src/system/remove_tree.hpp"
 
@@ -89,13 +90,7 @@ int spawn(pid_t& pid, std::vector<std::string> command, std::vector<std::string>
 }  // namespace
 
 std::string find_helper(const std::string& chosen) {
-  const std::string own = own_folder();
-  std::vector<std::string> places = {chosen};
-  if (chosen.empty()) {
-    places = {folder_of(own) + "/libexec/ck_jit/ck-jit-helper",
-              folder_of(folder_of(own)) + "/libexec/ck_jit/ck-jit-helper",  // from lib/<triplet>
-              own + "/ck-jit-helper"};
-  }
+  const std::vector<std::string> places = chosen.empty() ? helper_places() : std::vector{chosen};
   const auto found = std::find_if(places.begin(), places.end(), is_file);
   if (found != places.end()) return *found;
   fail(Status::no_compiler,

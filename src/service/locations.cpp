@@ -8,6 +8,7 @@
 
 #include "cache/file.hpp"
 #include "codegen/errors.hpp"
+#include "src/system/own_files.hpp"
 #include "src/system/paths.hpp"
 
 namespace ck_jit::runtime {
@@ -78,12 +79,8 @@ std::vector<std::string> system_cache_paths(const Options& options) {
   std::vector<std::string> places;
   if (options.system_cache) {
     places = *options.system_cache;
-  } else {
-    const std::string parent = folder_of(own_folder());
-    for (const std::string& prefix : {parent, folder_of(parent)}) {  // from lib, or lib/<triplet>
-      if (places.empty() && is_folder(prefix + "/share/ck_jit"))
-        places = {prefix + "/share/ck_jit"};
-    }
+  } else if (const std::string folder = data_folder(); is_folder(folder)) {
+    places = {folder};
   }
   std::vector<std::string> files;
   for (const std::string& place : places) {

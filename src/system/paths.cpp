@@ -1,8 +1,6 @@
 #include "src/system/paths.hpp"
 
-#include <dlfcn.h>
 #include <glob.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -35,17 +33,6 @@ constexpr std::array<std::uint32_t, 11> kNetworkFileSystems = {
 };
 
 }  // namespace
-
-std::string own_folder() {
-  Dl_info info{};
-  link_map* map = nullptr;
-  dladdr1(&kNetworkFileSystems, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP);
-  if (map == nullptr || map->l_name[0] == '\0') return folder_of(real_path("/proc/self/exe"));
-  // The name may be relative to a working directory that has changed since. The origin is not.
-  std::array<char, PATH_MAX> origin{};
-  dlinfo(map, RTLD_DI_ORIGIN, origin.data());
-  return folder_of(real_path(std::string(origin.data()) + "/" + basename(map->l_name)));
-}
 
 std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');

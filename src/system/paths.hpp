@@ -6,9 +6,6 @@
 
 namespace ck_jit::runtime {
 
-/// The folder of the library or program that this code is linked into.
-std::string own_folder();
-
 std::string folder_of(const std::string& path);
 /// With links resolved; `path` itself if it does not exist.
 std::string real_path(const std::string& path);

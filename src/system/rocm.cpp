@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "src/options.hpp"
+#include "src/system/own_files.hpp"
 #include "src/system/paths.hpp"
 #include "src/system/shared_library.hpp"
 

@@ -1,0 +1,34 @@
+# What `cmake --install` installs, in the components that docs/install.md lists.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ck_jit)
+
+install(TARGETS ck_jit EXPORT ck_jit-targets
+  LIBRARY COMPONENT ck_jit_runtime NAMELINK_COMPONENT ck_jit_development)
+install(TARGETS ck-jit-helper
+  RUNTIME DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/ck_jit COMPONENT ck_jit_runtime)
+
+install(DIRECTORY include/ck_jit TYPE INCLUDE COMPONENT ck_jit_development)
+install(EXPORT ck_jit-targets NAMESPACE ck_jit:: DESTINATION ${package_dir}
+  COMPONENT ck_jit_development)
+
+# A file of their own, so that the library is found where the tools are not installed.
+if(CK_JIT_BUILD_TOOLS)
+  install(TARGETS ck-jit ck-jit-warm EXPORT ck_jit-tools RUNTIME COMPONENT ck_jit_tools)
+  install(EXPORT ck_jit-tools NAMESPACE ck_jit:: DESTINATION ${package_dir} COMPONENT ck_jit_tools)
+endif()
+
+write_basic_package_version_file(ck_jit-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/ck_jit-config.cmake ${PROJECT_BINARY_DIR}/ck_jit-config-version.cmake
+  DESTINATION ${package_dir} COMPONENT ck_jit_development)
+
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
+file(RELATIVE_PATH pc_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/ck_jit.pc.in ck_jit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ck_jit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+  COMPONENT ck_jit_development)
+
+install(FILES README.md LICENSE TYPE DOC COMPONENT ck_jit_docs)
+install(DIRECTORY docs TYPE DOC COMPONENT ck_jit_docs)
