@@ -66,6 +66,21 @@ typedef struct ck_jit_counters {
 
 CK_JIT_API ck_jit_status ck_jit_context_get_counters(ck_jit_context* context,
                                                      ck_jit_counters* counters);
+
+/* Set struct_size; later releases only append fields. The strings last as long as the process. */
+typedef struct ck_jit_device_info {
+  size_t struct_size;
+  const char* platform; /* "hip", "cuda" or "sim" */
+  const char* target;   /* "gfx90a:sramecc+:xnack-" */
+  const char* model;    /* "AMD Instinct MI300X" */
+  int32_t index;
+  int32_t compute_units;
+} ck_jit_device_info;
+
+/* Describes the device that this thread's products would run on, and opens it if need be. */
+CK_JIT_API ck_jit_status ck_jit_context_get_device_info(ck_jit_context* context,
+                                                        ck_jit_device_info* info);
+
 /* Returns when all prefetches and background compiles are done, with their first failure. */
 CK_JIT_API ck_jit_status ck_jit_context_wait(ck_jit_context* context);
 
@@ -126,6 +141,12 @@ CK_JIT_API ck_jit_status ck_jit_gemm_problem_set_groups(ck_jit_gemm_problem* pro
 
 CK_JIT_API ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* problem,
                                      const ck_jit_gemm_args* args, void* stream);
+
+/* The bytes of workspace that ck_jit_gemm() would use for these very arguments, whose alignment
+ * counts. It compiles nothing, and is as quick as a warm lookup. */
+CK_JIT_API ck_jit_status ck_jit_gemm_get_workspace_size(ck_jit_context* context,
+                                                        const ck_jit_gemm_problem* problem,
+                                                        const ck_jit_gemm_args* args, size_t* size);
 
 /* Loads every kernel that the problem's ranges need. The problem may be destroyed afterwards. */
 CK_JIT_API ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context,

@@ -86,6 +86,18 @@ ck_jit_status ck_jit_context_get_counters(ck_jit_context* context, ck_jit_counte
   });
 }
 
+ck_jit_status ck_jit_context_get_device_info(ck_jit_context* context, ck_jit_device_info* info) {
+  return guarded([&] {
+    check_output(info, "info");
+    const Device& device = engine_of(context).current_device();
+    const DeviceInfo& own = device.info;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
+    const char* platform = device.platform.name().data();
+    *info = {sizeof *info,      platform,     own.target.c_str(),
+             own.model.c_str(), device.index, own.compute_units};
+  });
+}
+
 ck_jit_status ck_jit_context_wait(ck_jit_context* context) {
   return guarded([&] { engine_of(context).service.wait(); });
 }

@@ -31,6 +31,15 @@ ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* pr
       [&] { gemm(engine_of(context), required(problem, "problem"), checked(args), stream); });
 }
 
+ck_jit_status ck_jit_gemm_get_workspace_size(ck_jit_context* context,
+                                             const ck_jit_gemm_problem* problem,
+                                             const ck_jit_gemm_args* args, size_t* size) {
+  return guarded([&] {
+    required(size, "size") =
+        workspace_size(engine_of(context), required(problem, "problem"), checked(args));
+  });
+}
+
 ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context, const ck_jit_gemm_problem* problem,
                                       ck_jit_gemm_plan** plan) {
   return guarded([&] {

@@ -148,6 +148,16 @@ void gemm(Engine& engine, const GemmProblem& problem, const ck_jit_gemm_args& ar
     Call{engine, family, problem, args, params, stream}.run();
 }
 
+std::size_t workspace_size(Engine& engine, const GemmProblem& problem,
+                           const ck_jit_gemm_args& args) {
+  Family& family = family_of(engine, problem);
+  GemmParams params;
+  if (!family.kernels.bind(problem, args, params)) return 0;
+  const codegen::GemmKernel& kernel = choose(engine, family, family.kernels.cell_of(params)).kernel;
+  if (!suits(kernel, family.generic.kernel, params, family.device)) return 0;
+  return kernel.workspace_bytes(params, family.device.info.compute_units);
+}
+
 void prefetch(Engine& engine, const GemmProblem& problem) {
   const GemmProblem resolved = codegen::resolve(problem);
   const Device& device = engine.current_device();

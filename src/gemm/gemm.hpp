@@ -8,6 +8,8 @@
 namespace ck_jit::runtime {
 
 void gemm(Engine& engine, const GemmProblem& problem, const ck_jit_gemm_args& args, Stream stream);
+std::size_t workspace_size(Engine& engine, const GemmProblem& problem,
+                           const ck_jit_gemm_args& args);
 void prefetch(Engine& engine, const GemmProblem& problem);
 
 // The steps that plans and tuning share with gemm(). `resolved` is the problem to warm, were the
