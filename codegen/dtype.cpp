@@ -12,6 +12,7 @@ namespace {
 constexpr std::array<std::string_view, 12> kNames = {
     "unspecified", "f64",    "f32",    "f16",        "bf16",       "i8",
     "i32",         "f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz", "u4"};
+constexpr int kBeforeFirst = CK_JIT_F64 - 1;  // a type's number, less its place in kNames
 
 // A float of 8 or 16 bits. The codes are those of magnitudes, without the sign bit.
 struct SmallFloat {
@@ -91,13 +92,13 @@ int nibble_shift(std::int64_t index) {
 }  // namespace
 
 std::string_view name_of(DType type) {
-  return is_known(type) ? kNames[static_cast<std::size_t>(type)] : kNames[0];
+  return is_known(type) ? kNames[static_cast<int>(type) - kBeforeFirst] : kNames[0];
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
   const auto* found = std::find(kNames.begin() + 1, kNames.end(), name);
   if (found == kNames.end()) return std::nullopt;
-  return static_cast<DType>(found - kNames.begin());
+  return static_cast<DType>(kBeforeFirst + (found - kNames.begin()));
 }
 
 std::string dtype_names() {

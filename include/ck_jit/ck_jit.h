@@ -21,6 +21,8 @@ typedef struct ck_jit_gemm_plan ck_jit_gemm_plan;
 CK_JIT_API const char* ck_jit_version(void);
 /* Why this thread's latest failed call failed. Valid until its next failure. */
 CK_JIT_API const char* ck_jit_last_error(void);
+/* Such as "cache_miss"; "unknown" for a status that this release does not have. */
+CK_JIT_API const char* ck_jit_status_name(ck_jit_status status);
 
 /* ---- Contexts ---- */
 
@@ -181,6 +183,54 @@ CK_JIT_API ck_jit_status ck_jit_gemm_tune(ck_jit_context* context,
 /* Rearranges a GPTQ or AWQ layer into a u4 B and its zero points, on the host. The checkpoint's
  * scales serve as they are, as a row-major b_scale. */
 CK_JIT_API ck_jit_status ck_jit_pack_weights(const ck_jit_weight_packing* packing);
+
+/* ---- hipBLAS's interface ----
+ * C = alpha * op(A) * op(B) + beta * C on column-major matrices, with every size dynamic. These
+ * take the arguments of hipblasGemmEx() and its batched forms, with a context for the handle and
+ * the stream at the end. hipBLAS's own constants serve, and the ones here have the same values.
+ *
+ * A type is a hipDataType, a hipblasDatatype_t or a ck_jit_dtype. alpha and beta are in host
+ * memory, and of the compute type: f16, float, double or int32_t. */
+
+typedef int32_t ck_jit_operation;
+enum { CK_JIT_OP_N = 111, CK_JIT_OP_T = 112, CK_JIT_OP_C = 113 };
+
+/* Or any other hipblasComputeType_t of these widths, or a hipblasDatatype_t. */
+typedef int32_t ck_jit_compute_type;
+enum {
+  CK_JIT_COMPUTE_16F = 0, /* the sums are f32 all the same */
+  CK_JIT_COMPUTE_32F = 2,
+  CK_JIT_COMPUTE_32F_FAST_TF32 = 6,
+  CK_JIT_COMPUTE_64F = 7,
+  CK_JIT_COMPUTE_32I = 9
+};
+
+typedef int32_t ck_jit_gemm_algo;
+enum { CK_JIT_GEMM_DEFAULT = 160 };
+
+CK_JIT_API ck_jit_status ck_jit_gemm_ex(ck_jit_context* context, ck_jit_operation trans_a,
+                                        ck_jit_operation trans_b, int64_t m, int64_t n, int64_t k,
+                                        const void* alpha, const void* a, int32_t a_type,
+                                        int64_t lda, const void* b, int32_t b_type, int64_t ldb,
+                                        const void* beta, void* c, int32_t c_type, int64_t ldc,
+                                        ck_jit_compute_type compute_type, ck_jit_gemm_algo algo,
+                                        void* stream);
+
+/* a, b and c are device arrays of batch_count pointers. */
+CK_JIT_API ck_jit_status ck_jit_gemm_batched_ex(
+    ck_jit_context* context, ck_jit_operation trans_a, ck_jit_operation trans_b, int64_t m,
+    int64_t n, int64_t k, const void* alpha, const void* const* a, int32_t a_type, int64_t lda,
+    const void* const* b, int32_t b_type, int64_t ldb, const void* beta, void* const* c,
+    int32_t c_type, int64_t ldc, int64_t batch_count, ck_jit_compute_type compute_type,
+    ck_jit_gemm_algo algo, void* stream);
+
+/* Strides count elements. One of 0 shares A or B among the batch. */
+CK_JIT_API ck_jit_status ck_jit_gemm_strided_batched_ex(
+    ck_jit_context* context, ck_jit_operation trans_a, ck_jit_operation trans_b, int64_t m,
+    int64_t n, int64_t k, const void* alpha, const void* a, int32_t a_type, int64_t lda,
+    int64_t stride_a, const void* b, int32_t b_type, int64_t ldb, int64_t stride_b,
+    const void* beta, void* c, int32_t c_type, int64_t ldc, int64_t stride_c, int64_t batch_count,
+    ck_jit_compute_type compute_type, ck_jit_gemm_algo algo, void* stream);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 namespace ck_jit {
+inline namespace v0_1 {
 
 using Counters = ck_jit_counters;
 using Tuning = ck_jit_tuning;
@@ -215,4 +216,5 @@ inline Tuning tune(const GemmProblem& problem, double budget_seconds = 10) {
   return tune(default_context(), problem, budget_seconds);
 }
 
+}  // namespace v0_1
 }  // namespace ck_jit

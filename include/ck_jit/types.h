@@ -5,11 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Of these headers. ck_jit_version() gives the library's. */
+#define CK_JIT_VERSION_MAJOR 0
+#define CK_JIT_VERSION_MINOR 1
+#define CK_JIT_VERSION_PATCH 0
+
 /* Marks a size or stride that is left to its default, where 0 has a meaning of its own. */
 #define CK_JIT_UNSET INT64_MIN
 /* The largest m, n or k. */
 #define CK_JIT_MAX_SIZE INT64_C(2147483647)
 
+/* Later releases may add values to any of these enumerations. */
 typedef int32_t ck_jit_status;
 enum {
   CK_JIT_SUCCESS = 0,
@@ -24,20 +30,21 @@ enum {
   CK_JIT_INTERNAL_ERROR = 9
 };
 
+/* No type has a number that HIP or hipBLAS uses for one, so neither is mistaken for the other. */
 typedef int32_t ck_jit_dtype;
 enum {
   CK_JIT_DTYPE_UNSPECIFIED = 0,
-  CK_JIT_F64 = 1,
-  CK_JIT_F32 = 2,
-  CK_JIT_F16 = 3,
-  CK_JIT_BF16 = 4,
-  CK_JIT_I8 = 5,
-  CK_JIT_I32 = 6,
-  CK_JIT_F8E4M3 = 7,
-  CK_JIT_F8E5M2 = 8,
-  CK_JIT_F8E4M3FNUZ = 9,
-  CK_JIT_F8E5M2FNUZ = 10,
-  CK_JIT_U4 = 11 /* 4-bit weights: B only, column-major */
+  CK_JIT_F64 = 201,
+  CK_JIT_F32 = 202,
+  CK_JIT_F16 = 203,
+  CK_JIT_BF16 = 204,
+  CK_JIT_I8 = 205,
+  CK_JIT_I32 = 206,
+  CK_JIT_F8E4M3 = 207,
+  CK_JIT_F8E5M2 = 208,
+  CK_JIT_F8E4M3FNUZ = 209,
+  CK_JIT_F8E5M2FNUZ = 210,
+  CK_JIT_U4 = 211 /* 4-bit weights: B only, column-major */
 };
 
 typedef int32_t ck_jit_layout;
@@ -72,7 +79,9 @@ enum {
 typedef int32_t ck_jit_grouping;
 enum { CK_JIT_GROUPING_NONE = 0, CK_JIT_GROUPING_ROWS = 1 };
 
-/* A named operand of the epilogue. Strides count elements. */
+/* A named operand of the epilogue. Strides count elements. Start from one of the two functions
+ * below: it grows only together with ck_jit_gemm_args, whose struct_size then tells its size too.
+ */
 typedef struct ck_jit_operand {
   const char* name;
   const void* data; /* device memory; null for a scalar that is given as `value` */
@@ -143,7 +152,8 @@ enum {
   CK_JIT_WEIGHTS_AWQ = 3      /* AWQ's GEMM layout: qweight is [k, n/8] */
 };
 
-/* The arguments of ck_jit_pack_weights(). All pointers are to host memory. */
+/* The arguments of ck_jit_pack_weights(). Start from zeros and set struct_size; later releases only
+ * append fields. All pointers are to host memory. */
 typedef struct ck_jit_weight_packing {
   size_t struct_size;
   ck_jit_weight_format format;

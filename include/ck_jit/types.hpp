@@ -83,6 +83,10 @@ enum class Grouping : ck_jit_grouping {
   rows = CK_JIT_GROUPING_ROWS,
 };
 
+// The structs grow from release to release, and this namespace is then renamed. Two libraries in
+// one process, built against different releases, thus never share an inline function.
+inline namespace v0_1 {
+
 /// How a matrix lies in memory. Strides count elements.
 struct Matrix {
   DType dtype = DType::unspecified;
@@ -128,14 +132,15 @@ struct OperandType {
 };
 
 /// D = epilogue(alpha * A * B + beta * C), where A is m x k, B is k x n, C and D are m x n.
+/// Every field has an initialiser, so that C++20's designated ones may leave any out unwarned.
 struct GemmProblem {
   std::int64_t m = 0, n = 0, k = 0;
-  Matrix a;  ///< row-major unless described
-  Matrix b;  ///< of A's type and column-major unless described
-  Matrix c;  ///< lies like D unless described
-  Matrix d;  ///< row-major, and of A's type (i32 for plain i8, bf16 for fp8) unless described
+  Matrix a{};  ///< row-major unless described
+  Matrix b{};  ///< of A's type and column-major unless described
+  Matrix c{};  ///< lies like D unless described
+  Matrix d{};  ///< row-major, and of A's type (i32 for plain i8, bf16 for fp8) unless described
 
-  SizeRange m_range, n_range, k_range;
+  SizeRange m_range{}, n_range{}, k_range{};
 
   std::int64_t batch = 1;
   std::int64_t outer_batch = 1;
@@ -145,11 +150,11 @@ struct GemmProblem {
 
   /// Such as "gelu(acc + bias[n]) + residual[m,n]". One that reads `gate` and `up` in place of
   /// `acc` is gated: B is then k x 2n, the gate's columns first.
-  std::string epilogue;
-  std::vector<OperandType> operand_types;
+  std::string epilogue{};
+  std::vector<OperandType> operand_types{};
 
-  Scale a_scale, b_scale;
-  Groups groups;
+  Scale a_scale{}, b_scale{};
+  Groups groups{};
 };
 
 using Operand = ck_jit_operand;
@@ -181,7 +186,7 @@ struct GemmArgs {
   void* workspace = nullptr;
   std::size_t workspace_size = 0;
 
-  std::vector<Operand> operands;
+  std::vector<Operand> operands{};
 
   const void* a_scale = nullptr;
   const void* b_scale = nullptr;
@@ -206,4 +211,5 @@ inline ck_jit_gemm_args to_c(const GemmArgs& x) {
 }
 
 }  // namespace detail
+}  // namespace v0_1
 }  // namespace ck_jit

@@ -56,6 +56,22 @@ using namespace ck_jit::runtime;
 
 const char* ck_jit_version() { return CK_JIT_VERSION; }
 
+const char* ck_jit_status_name(ck_jit_status status) {
+  switch (static_cast<ck_jit::Status>(status)) {
+    case ck_jit::Status::success: return "success";
+    case ck_jit::Status::invalid_argument: return "invalid_argument";
+    case ck_jit::Status::unknown_target: return "unknown_target";
+    case ck_jit::Status::no_device: return "no_device";
+    case ck_jit::Status::no_compiler: return "no_compiler";
+    case ck_jit::Status::compile_failed: return "compile_failed";
+    case ck_jit::Status::cache_miss: return "cache_miss";
+    case ck_jit::Status::device_error: return "device_error";
+    case ck_jit::Status::out_of_memory: return "out_of_memory";
+    case ck_jit::Status::internal_error: return "internal_error";
+  }
+  return "unknown";
+}
+
 const char* ck_jit_last_error() { return last_error.data(); }
 
 ck_jit_status ck_jit_context_create(const ck_jit_option* options, size_t count,

@@ -15,12 +15,7 @@ struct ck_jit_gemm_plan : Plan {
 namespace {
 
 const ck_jit_gemm_args& checked(const ck_jit_gemm_args* args) {
-  const std::size_t size = required(args, "args").struct_size;
-  if (size == sizeof(ck_jit_gemm_args)) return *args;
-  ck_jit::reject(
-      "args->struct_size is {}, not {}. Start from CK_JIT_GEMM_ARGS_INIT, with headers no newer "
-      "than this library, {}",
-      size, sizeof(ck_jit_gemm_args), ck_jit_version());
+  return checked_input(args, "args", "Start from CK_JIT_GEMM_ARGS_INIT");
 }
 
 }  // namespace
@@ -64,7 +59,10 @@ ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context, const ck_jit_gemm_pr
 }
 
 ck_jit_status ck_jit_pack_weights(const ck_jit_weight_packing* packing) {
-  return guarded([&] { ck_jit::codegen::pack_weights(required(packing, "packing")); });
+  return guarded([&] {
+    ck_jit::codegen::pack_weights(
+        checked_input(packing, "packing", "Set it to the size of the struct"));
+  });
 }
 
 ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_problem* problem,

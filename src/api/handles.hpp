@@ -40,6 +40,15 @@ Value& required(Value* pointer, const char* name) {
   return *pointer;
 }
 
+/// Checks a struct that the caller filled. A larger one may ask for what this release cannot do. A
+/// release that appends fields must take the earlier sizes here, and give the rest their defaults.
+template <class Struct>
+const Struct& checked_input(const Struct* input, const char* name, const char* remedy) {
+  if (required(input, name).struct_size == sizeof(Struct)) return *input;
+  reject("{}->struct_size is {}, not {}. {}, with headers no newer than this library, {}", name,
+         input->struct_size, sizeof(Struct), remedy, ck_jit_version());
+}
+
 /// Checks a struct that the caller wants filled. Its struct_size may be of another release.
 template <class Struct>
 void check_output(const Struct* output, const char* name) {

@@ -37,6 +37,9 @@ TEST(Api, NullsAndWrongSizesAreErrors) {
   expect_invalid(ck_jit_gemm(nullptr, nullptr, &args, nullptr), "problem is null");
   expect_invalid(ck_jit_gemm(nullptr, &problem, nullptr, nullptr), "args is null");
   expect_invalid(ck_jit_gemm(nullptr, &problem, &zeroed, nullptr), "CK_JIT_GEMM_ARGS_INIT");
+  ck_jit_weight_packing newer = {};
+  newer.struct_size = sizeof newer + 8;
+  expect_invalid(ck_jit_pack_weights(&newer), "no newer than this library");
   expect_invalid(ck_jit_gemm_plan_run(nullptr, &args, nullptr), "plan is null");
   expect_invalid(ck_jit_context_create(nullptr, 1, &context), "options is null");
   expect_invalid(ck_jit_context_get_counters(nullptr, &counters), "struct_size");

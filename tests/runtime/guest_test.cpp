@@ -36,8 +36,7 @@ TEST_F(Guest, ExportsOnlyItsApiAndLinksNoVendorsLibrary) {
   EXPECT_THAT(output, HasSubstr("ck_jit_gemm_plan_run"));
   std::istringstream symbols(output);
   for (std::string symbol; symbols >> symbol;) {
-    EXPECT_THAT(symbol,
-                testing::AnyOf(testing::StartsWith("ck_jit_"), testing::StartsWith("CK_JIT_0.")));
+    EXPECT_THAT(symbol, testing::StartsWith("ck_jit_"));
   }
   ASSERT_EQ(run_program({"readelf", "--dynamic", CK_JIT_LIBRARY}), 0);
   for (const char* name : {"libamd", "libhip", "libLLVM", "libcuda", "libnvrtc"})

@@ -42,6 +42,18 @@ TEST_F(Hip, LaunchesOnTheCallersStreamWithTheCallersArguments) {
   EXPECT_GT(counters.compile_seconds, 0);
 }
 
+TEST_F(Hip, GemmExLaunchesOnTheCallersStream) {
+  const Context context;
+  const GemmArgs x = unread_operands();
+  const float one = 1;
+  int stream = 0;
+  ASSERT_EQ(ck_jit_gemm_ex(context.get(), CK_JIT_OP_T, CK_JIT_OP_N, 8, 8, 8, &one, x.a, CK_JIT_F16,
+                           8, x.b, CK_JIT_F16, 8, &one, x.d, CK_JIT_F16, 8, CK_JIT_COMPUTE_32F,
+                           CK_JIT_GEMM_DEFAULT, &stream),
+            CK_JIT_SUCCESS);
+  EXPECT_EQ(mock_hip::take_launches().at(0).stream, &stream);
+}
+
 TEST_F(Hip, BadInputLaunchesAndStoresNothing) {
   Context context;
   const auto expect_rejected = [&](const GemmProblem& problem, const GemmArgs& args,

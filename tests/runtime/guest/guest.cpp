@@ -67,10 +67,14 @@ int stay_warm() {
   args.operands = {operand("a_bias_with_a_long_name", args.a)};
   const GemmPlan made = plan(plain);
   mock_hip::controls().keep_launches = false;
+  const float one = 1;
   const auto work = [&] {
     gemm(fused, args);
     gemm(plain, args);
     made.run(args);
+    ck_jit_gemm_ex(nullptr, CK_JIT_OP_T, CK_JIT_OP_N, 8, 8, 8, &one, args.a, CK_JIT_F16, 8, args.b,
+                   CK_JIT_F16, 8, &one, args.d, CK_JIT_F16, 8, CK_JIT_COMPUTE_32F,
+                   CK_JIT_GEMM_DEFAULT, nullptr);
   };
   work();
 
