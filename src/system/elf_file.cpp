@@ -8,12 +8,13 @@
 #include <cstdint>
 #include <cstring>
 
+#include "src/system/paths.hpp"
 #include "src/system/process_state.hpp"
 
 namespace ck_jit::runtime {
 namespace {
 
-constexpr std::uint64_t kMaxRecords = 1024;
+constexpr std::uint64_t kMaxRecords = 1 << 16;
 constexpr std::size_t kMaxName = 256;
 
 /// Fewer than `count` where the file ends.
@@ -25,6 +26,21 @@ std::vector<Record> read_records(const Descriptor& file, std::uint64_t offset,
                               static_cast<off_t>(offset));
   records.resize(bytes < 0 ? 0 : bytes / sizeof(Record));
   return records;
+}
+
+std::string read_text(const Descriptor& file, std::uint64_t offset, std::uint64_t limit) {
+  const auto text = read_records<char>(file, offset, limit);
+  return {text.begin(), std::find(text.begin(), text.end(), '\0')};
+}
+
+std::vector<std::string> folders_in(const std::string& run_path, const std::string& origin) {
+  std::vector<std::string> folders = split_paths(run_path);
+  for (std::string& folder : folders) {
+    for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"}) {
+      if (folder.rfind(token, 0) == 0) folder.replace(0, token.size(), origin);
+    }
+  }
+  return folders;
 }
 
 }  // namespace
@@ -47,10 +63,11 @@ ElfSummary summarize_elf(const std::string& path) {
     } else if (section.sh_type == SHT_DYNAMIC && section.sh_link < sections.size()) {
       const std::uint64_t count = section.sh_size / sizeof(Elf64_Dyn);
       for (const Elf64_Dyn& entry : read_records<Elf64_Dyn>(file, section.sh_offset, count)) {
-        if (entry.d_tag != DT_NEEDED) continue;
         const std::uint64_t start = sections[section.sh_link].sh_offset + entry.d_un.d_val;
-        const auto name = read_records<char>(file, start, kMaxName);
-        summary.needed.emplace_back(name.begin(), std::find(name.begin(), name.end(), '\0'));
+        if (entry.d_tag == DT_NEEDED) summary.needed.push_back(read_text(file, start, kMaxName));
+        if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) {
+          summary.run_path = folders_in(read_text(file, start, kMaxRecords), folder_of(path));
+        }
       }
     }
   }

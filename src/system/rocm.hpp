@@ -18,7 +18,7 @@ struct Rocm {
 };
 
 /// `rocm_path` is Options::rocm_path. If it is given, only a loaded copy comes before it and
-/// nothing after.
-Rocm find_rocm(const std::string& rocm_path);
+/// nothing after. The system's folders, such as /opt/rocm, are taken to lie under `root`.
+Rocm find_rocm(const std::string& rocm_path, const std::string& root = "");
 
 }  // namespace ck_jit::runtime

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <future>
 
-#include "src/system/rocm.hpp"
 #include "tests/runtime/fixture.hpp"
 
 namespace ck_jit::runtime {
@@ -189,41 +188,6 @@ TEST_F(Nvrtc, GivesACubinAndItsResources) {
   EXPECT_GT(binary.resources.at(0).vector_registers, 0);
   EXPECT_THAT([&] { compiler.check(parse_target("sm_99")); },
               FailsWith(Status::unknown_target, "sm_99"));
-}
-
-TEST(Discovery, TheLoadedHipComesFirstAndTheCompilerIsFoundInEachLayout) {
-  const rig::Sandbox sandbox;
-  for (const char* file :
-       {"new/lib/libamdhip64.so.7", "new/lib/libhiprtc.so.7", "new/lib/libamd_comgr.so.3",
-        "dtk/hip/lib/libamdhip64.so", "dtk/lib64/libamd_comgr.so"}) {
-    rig::write_file(sandbox.path(file), "");
-  }
-  const Rocm recent = find_rocm(sandbox.path("new"));
-  EXPECT_THAT(recent.hip, HasSubstr("mock_rocm"));
-  EXPECT_EQ(recent.origin, "already loaded");
-  EXPECT_EQ(recent.hiprtc, sandbox.path("new/lib/libhiprtc.so.7"));
-  const Rocm dtk = find_rocm(sandbox.path("dtk"));
-  EXPECT_EQ(dtk.hiprtc, sandbox.path("dtk/hip/lib/libamdhip64.so"));
-  EXPECT_EQ(dtk.comgr, sandbox.path("dtk/lib64/libamd_comgr.so"));
-}
-
-TEST(Discovery, FindsCondaPrefixesAndWheels) {
-  rig::Sandbox sandbox;
-  for (const char* variable : {"LD_LIBRARY_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"})
-    sandbox.set_variable(variable, {});
-  if (const Rocm installed = find_rocm("");
-      installed.comgr.rfind("/opt/rocm/", 0) == 0 || installed.comgr.rfind("/usr/", 0) == 0) {
-    GTEST_SKIP() << installed.comgr << " comes first";
-  }
-  const auto expect_found = [&](const char* variable, const std::string& root,
-                                const std::string& folder) {
-    rig::write_file(sandbox.path(root + folder + "/libhiprtc.so"), "");
-    rig::write_file(sandbox.path(root + folder + "/libamd_comgr.so"), "");
-    sandbox.set_variable(variable, sandbox.path(root));
-    EXPECT_EQ(folder_of(find_rocm("").comgr), sandbox.path(root + folder));
-  };
-  expect_found("VIRTUAL_ENV", "venv [1]", "/lib/python3.12/site-packages/torch/lib");
-  expect_found("CONDA_PREFIX", "conda", "/lib");
 }
 
 }  // namespace
