@@ -109,6 +109,13 @@ Options Options::from_environment(const Settings& settings) {
   return options;
 }
 
+std::vector<std::string> Options::variables() {
+  std::vector<std::string> names;
+  names.reserve(kOptions.size());
+  for (const Row& row : kOptions) names.emplace_back(row.variable);
+  return names;
+}
+
 std::uint64_t parse_byte_size(std::string_view what, std::string_view text) {
   double count = -1;
   const char* begin = text.data();

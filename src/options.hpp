@@ -32,6 +32,7 @@ struct Options {
   using Settings = std::vector<std::pair<std::string, std::string>>;
   /// The defaults, overridden by the environment, overridden by `settings`.
   static Options from_environment(const Settings& settings = {});
+  static std::vector<std::string> variables();
 };
 
 /// Reads "4096", "512K", "64MB" or "1.5GiB", all in powers of 1024. `what` names it in the error.

@@ -15,44 +15,52 @@ namespace {
 
 using runtime::Options;
 
-Record describe_rocm(const Options& options) {
+Value or_nothing(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+Record describe_rocm(const Options& options, bool json) {
   const runtime::Rocm rocm = runtime::find_rocm(options.rocm_path);
   Record record = {{"found", rocm.has_compiler()},
-                   {"origin", rocm.origin},
-                   {"hip", rocm.hip},
-                   {"hiprtc", rocm.hiprtc},
-                   {"comgr", rocm.comgr}};
+                   {"origin", or_nothing(rocm.origin)},
+                   {"hip", or_nothing(rocm.hip)},
+                   {"hiprtc", or_nothing(rocm.hiprtc)},
+                   {"comgr", or_nothing(rocm.comgr)}};
+  if (json) record.emplace_back("searched", rocm.searched);
   if (!rocm.has_compiler()) record.emplace_back("advice", rocm.advice());
   return record;
 }
 
-Record describe_compilers(const Options& options) {
+Record describe_compilers(const Options& options, bool json) {
+  const Value missing = json ? Value() : Value("not found");
   Record record;
   for (const auto& [name, toolchain] : {std::pair{"hip", codegen::Toolchain::hiprtc},
                                         {"cuda", codegen::Toolchain::nvrtc},
                                         {"sim", codegen::Toolchain::host_clang}}) {
     const runtime::Installation found = runtime::find_installation(toolchain, options.rocm_path);
-    record.emplace_back(name, found.files.empty() ? "not found" : found.files.front());
+    record.emplace_back(name, found.files.empty() ? missing : found.files.front());
   }
   try {
     record.emplace_back("helper", runtime::find_helper(options.helper));
   } catch (const Error& error) {
-    record.emplace_back("advice", error.what());
+    record.insert(record.end(), {{"helper", missing}, {"advice", error.what()}});
   }
   return record;
 }
 
-Record describe_devices(const Options& options) {
+Record describe_devices(const Options& options, bool json) {
   try {
     runtime::Platform& platform = runtime::select_platform(options);
     Record record = {{"platform", platform.name()}, {"count", platform.device_count()}};
+    std::vector<Record> list;
     for (int i = 0; i < platform.device_count(); ++i) {
-      record.emplace_back(std::to_string(i), describe_device(platform, i));
+      list.push_back(describe_device(platform, i));
+      if (!json) record.emplace_back(std::to_string(i), list.back());
     }
+    if (json) record.emplace_back("list", list);
     return record;
   } catch (const Error& error) {
     if (error.status() != Status::no_device) throw;
-    return {{"count", 0}, {"advice", error.what()}};
+    return {
+        {"platform", {}}, {"count", 0}, {"list", std::vector<Record>()}, {"advice", error.what()}};
   }
 }
 
@@ -68,12 +76,13 @@ Record describe_caches(const Options& options) {
 
 /// The variables that are set, of those that change what is compiled or where it runs.
 Record describe_environment() {
+  std::vector<std::string> names = Options::variables();
+  names.insert(names.end(), {"HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HIP_VISIBLE_DEVICES",
+                             "ROCR_VISIBLE_DEVICES", "HIPRTC_COMPILE_OPTIONS_APPEND",
+                             "AMD_COMGR_DRIVER_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"});
   Record record;
-  for (const char* name :
-       {"CK_JIT_CACHE", "CK_JIT_SYSTEM_CACHE", "CK_JIT_DEVICE", "CK_JIT_ON_MISS", "CK_JIT_RECORD",
-        "CK_JIT_LOG", "ROCM_PATH", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HIP_VISIBLE_DEVICES",
-        "ROCR_VISIBLE_DEVICES", "HIPRTC_COMPILE_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"}) {
-    const std::string value = runtime::environment(name);
+  for (const std::string& name : names) {
+    const std::string value = runtime::environment(name.c_str());
     if (!value.empty()) record.emplace_back(name, value);
   }
   return record;
@@ -82,9 +91,9 @@ Record describe_environment() {
 int print_info(const Options& options, bool json) {
   const Record sections = {
       {"ck_jit", Record{{"version", ck_jit_version()}, {"generator", codegen::generator_digest()}}},
-      {"rocm", describe_rocm(options)},
-      {"compilers", describe_compilers(options)},
-      {"devices", describe_devices(options)},
+      {"rocm", describe_rocm(options, json)},
+      {"compilers", describe_compilers(options, json)},
+      {"devices", describe_devices(options, json)},
       {"caches", describe_caches(options)},
       {"environment", describe_environment()}};
   json ? print_json(sections) : print_fields(sections);
