@@ -120,10 +120,9 @@ std::vector<std::string> target_flags(const codegen::Target& target) {
     const char* suffix = target.processor == "sm_90" ? "a" : "";
     return {"--gpu-architecture=" + target.processor + suffix, "--ptxas-options=-v"};
   }
-  // Version 5 loads on every ROCm that we support, but has no room for the generic targets.
-  const bool generic = target.processor.find("generic") != std::string::npos;
   return {"--offload-arch=" + target.id(),
-          generic ? "-mcode-object-version=6" : "-mcode-object-version=5", "-nogpuinc",
+          "-mcode-object-version=5",  // which loads on every ROCm that we support
+          "-nogpuinc",
           "-nogpulib",  // no kernel calls the device libraries, and linking them takes 15 ms
 
           "-fuse-cuid=none"};  // or each compile gives other bytes

@@ -1,3 +1,5 @@
+#include <ck_jit/ck_jit.hpp>
+
 #include "tests/programs/shell.hpp"
 
 namespace ck_jit::tools {
@@ -142,6 +144,25 @@ TEST_F(Shell, ARecordedRunWarmsACacheThatAlwaysHits) {
   ASSERT_EQ(run("ck-jit-warm --arch sim:gfx942 seen").status, 0);
   const Result deployed = run("CK_JIT_ON_MISS=fail " + application);
   EXPECT_EQ(deployed.status, 0) << deployed.out;
+}
+
+TEST_F(Shell, ABlasLogWithDynamicSizesWarmsWhatGemmExAsksFor) {
+  const Context context{
+      {"device", "sim:gfx942"}, {"cache", "off"}, {"on_miss", "fail"}, {"record", path("seen")}};
+  float x[64] = {1};
+  ASSERT_EQ(ck_jit_gemm_ex(context.get(), CK_JIT_OP_T, CK_JIT_OP_N, 5, 6, 7, x, x, CK_JIT_F32, 7, x,
+                           CK_JIT_F32, 7, x, x, CK_JIT_F32, 5, CK_JIT_COMPUTE_32F,
+                           CK_JIT_GEMM_DEFAULT, nullptr),
+            CK_JIT_CACHE_MISS);
+  write("log",
+        "rocblas-bench -f gemm -r f32_r --transposeA T --transposeB N -m 1536 -n 16 -k 64\n"
+        "rocblas-bench -f gemm -r f32_r --transposeA T --transposeB N -m 9 -n 9 -k 9\n");
+  const auto kernels = [&](const std::string& input) {
+    return run("ck-jit-warm --arch gfx942 --dry-run " + input + " | grep -o 'gemm_[^ ]*' | sort")
+        .out;
+  };
+  EXPECT_THAT(kernels("seen"), HasSubstr("_mX_nX_kX_"));
+  EXPECT_EQ(kernels("--dynamic log"), kernels("seen"));
 }
 
 }  // namespace

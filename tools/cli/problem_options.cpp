@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "codegen/errors.hpp"
 #include "src/platform/select.hpp"
@@ -60,6 +59,9 @@ ProblemOptions::ProblemOptions(Command& command) {
         .under(is_main ? "One problem, or what a list leaves out" : "Its other fields");
   }
 
+  command.flag("--dynamic", dynamic_, "Make every size dynamic, as ck_jit_gemm_ex() does")
+      .under("For every problem");
+
   ModelOptions& model = options_.model;
   const std::string heading = "For a model's config.json";
   command.option("--tokens", model.tokens, "Token counts, such as 1..8192")
@@ -85,6 +87,10 @@ ProblemList ProblemOptions::read() const {
     note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);
   }
   if (list.problems.empty()) reject("the input holds no product that ck_jit can run");
+  for (ListedProblem& listed : list.problems) {
+    GemmProblem& p = listed.problem;
+    if (dynamic_) p.m_range = p.n_range = p.k_range = dynamic();
+  }
   return list;
 }
 
@@ -122,23 +128,6 @@ Record describe_device(runtime::Platform& platform, int device) {
 codegen::Target current_target(const runtime::Options& options) {
   runtime::Platform& platform = runtime::select_platform(options);
   return codegen::parse_target(platform.describe(platform.current_device()).target);
-}
-
-std::vector<codegen::Target> targets_or_current(const std::vector<std::string>& names) {
-  std::vector<codegen::Target> targets;
-  std::set<std::string> seen;
-  for (const std::string& name : names) {
-    codegen::Target target = codegen::parse_target(name);
-    if (seen.insert(target.id()).second) targets.push_back(std::move(target));
-  }
-  if (!targets.empty()) return targets;
-  try {
-    return {current_target(runtime::Options::from_environment()).bare()};
-  } catch (const Error& error) {
-    if (error.status() != Status::no_device) throw;
-    reject("no --arch was given and no GPU was found; name a target, as in --arch gfx942\n{}",
-           error.what());
-  }
 }
 
 }  // namespace ck_jit::tools

@@ -28,6 +28,7 @@ class ProblemOptions {
  private:
   std::vector<std::string> lists_;
   ReadOptions options_;
+  bool dynamic_ = false;
 };
 
 /// A row's first columns: label, m, n, k, dtype, layout, and `details` for the other fields.
@@ -41,7 +42,5 @@ runtime::Options::Settings device_settings(const std::string& device);
 Record describe_device(runtime::Platform& platform, int device);
 /// The target of the current device of the platform that the options select.
 codegen::Target current_target(const runtime::Options& options);
-/// The targets that --arch named, each once; without any, the current device's, less its features.
-std::vector<codegen::Target> targets_or_current(const std::vector<std::string>& names);
 
 }  // namespace ck_jit::tools

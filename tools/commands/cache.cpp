@@ -13,6 +13,7 @@
 #include "src/service/locations.hpp"
 #include "src/system/paths.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/targets.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace ck_jit::tools {
@@ -248,7 +249,12 @@ void add_cache(Command& program) {
     Command& command = group.subcommand(name, help);
     command.option(file_names, values.file, "The cache file").shown_as("FILE");
     command.flag("--json", values.json, "Print JSON");
-    command.on_run([&values, run] { return (values.*run)(); });
+    command.on_run([&values, run] {
+      for (const codegen::Target& target : named_targets(std::exchange(values.archs, {}))) {
+        values.archs.push_back(target.id());
+      }
+      return (values.*run)();
+    });
     return command;
   };
   const auto add_archs = [&](Command& command) {

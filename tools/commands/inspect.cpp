@@ -10,6 +10,7 @@
 #include "src/compiler/compiler.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
+#include "tools/cli/targets.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/loop_figures.hpp"
 

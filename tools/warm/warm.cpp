@@ -11,6 +11,7 @@
 #include "src/service/warm_file.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
+#include "tools/cli/targets.hpp"
 #include "tools/warm/progress.hpp"
 #include "tools/warm/shard.hpp"
 
@@ -40,10 +41,12 @@ struct Task {
   State state = State::missing;
 };
 
+using Choices = std::set<std::pair<std::string, std::vector<int>>>;  // a signature, and its cells
+
 class Warmer {
  public:
   explicit Warmer(Command& program) {
-    program.option("--arch", archs_, "Targets, such as gfx942,gfx1100 (default: this GPU)")
+    program.option("--arch", archs_, "Targets, such as gfx942,gfx1100 or all (default: this GPU)")
         .shown_as("TARGET");
     program.option("--cache", path_, "The file to fill (default: CK_JIT_CACHE, or the user's own)")
         .shown_as("FILE");
@@ -103,11 +106,12 @@ class Warmer {
     for (const auto& [reason, skipped] : list.skipped) skipped_ += skipped.calls;
     for (const codegen::Target& target : targets) {
       std::set<std::string> texts, names;
+      Choices made;
       for (const ListedProblem& listed : list.for_target(target)) {
         const std::string text = codegen::to_text(listed.problem);
         if (!texts.insert(text).second) continue;
         warmed_for_.push_back({target.id(), text});
-        for (const codegen::GemmKernel& kernel : kernels_of(target, listed.problem)) {
+        for (const codegen::GemmKernel& kernel : new_kernels(target, listed.problem, made)) {
           if (!names.insert(kernel.name()).second || !shard.owns(whole_run_++)) continue;
           tasks_.push_back({runtime::request_for(kernel, text), listed.origin});
         }
@@ -116,9 +120,13 @@ class Warmer {
     }
   }
 
-  std::vector<codegen::GemmKernel> kernels_of(const codegen::Target& target,
-                                              const GemmProblem& problem) const {
-    if (generic_) return {codegen::GemmFamily(target, problem).generic_kernel()};
+  /// Problems of one family and the same cells have the same kernels, which are chosen only once.
+  std::vector<codegen::GemmKernel> new_kernels(const codegen::Target& target,
+                                               const GemmProblem& problem, Choices& made) const {
+    const codegen::GemmFamily family(target, problem);
+    if (generic_) return {family.generic_kernel()};
+    if (!made.emplace(codegen::to_text(family.signature()), family.cells(problem)).second)
+      return {};
     return codegen::list_kernels(target, problem);
   }
 
