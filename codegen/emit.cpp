@@ -174,6 +174,10 @@ std::string_view device_scalar(DType type) {
   return type == DType::f64 ? "double" : type == DType::i32 ? "i32" : "float";
 }
 
+Source emit_primitives(const Target& target) {
+  return {primitives(target), compiler_options(target), {}};
+}
+
 Source emit_common(const GemmKernel& kernel) {
   const Signature& signature = kernel.signature;
   std::string text = fmt::format("// {}\n\n", kernel.name());

@@ -8,6 +8,9 @@
 
 namespace ck_jit::codegen {
 
+/// What any operation's source starts from: the target's primitives and the compiler's options.
+Source emit_primitives(const Target& target);
+
 /// The target's primitives, the signature's constants and expression
 /// (templates/kernel_constants.hpp is a sample), and the templates up to epilogue.hpp, with the
 /// compiler's options. A main loop appends its own constants and templates, and names the entries.
