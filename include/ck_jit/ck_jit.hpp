@@ -15,6 +15,7 @@ namespace ck_jit {
 inline namespace v0_1 {
 
 using Counters = ck_jit_counters;
+using DeviceInfo = ck_jit_device_info;
 using Tuning = ck_jit_tuning;
 
 namespace detail {
@@ -126,6 +127,14 @@ class Context {
     return counters;
   }
 
+  /// The device that this thread's products would run on, which it opens if need be.
+  DeviceInfo device_info() const {
+    DeviceInfo info{};
+    info.struct_size = sizeof info;
+    detail::check(ck_jit_context_get_device_info(get(), &info));
+    return info;
+  }
+
   void set_log_callback(ck_jit_log_callback callback, void* user_data = nullptr) {
     detail::check(ck_jit_context_set_log_callback(get(), callback, user_data));
   }
@@ -183,6 +192,19 @@ inline void gemm(Context& context, const GemmProblem& problem, const GemmArgs& a
 }
 inline void gemm(const GemmProblem& problem, const GemmArgs& args, void* stream = nullptr) {
   gemm(default_context(), problem, args, stream);
+}
+
+/// The bytes of workspace that gemm() would use for these very arguments. It compiles nothing.
+inline std::size_t workspace_size(Context& context, const GemmProblem& problem,
+                                  const GemmArgs& args) {
+  const ck_jit_gemm_args launch = detail::to_c(args);
+  std::size_t size = 0;
+  detail::check(
+      ck_jit_gemm_get_workspace_size(context.get(), detail::handle_of(problem), &launch, &size));
+  return size;
+}
+inline std::size_t workspace_size(const GemmProblem& problem, const GemmArgs& args) {
+  return workspace_size(default_context(), problem, args);
 }
 
 inline GemmPlan plan(Context& context, const GemmProblem& problem) { return {context, problem}; }
