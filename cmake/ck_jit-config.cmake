@@ -1,7 +1,8 @@
 # find_package(ck_jit) gives the library ck_jit::ck_jit. The component `tools` adds the programs
-# ck_jit::ck-jit and ck_jit::ck-jit-warm.
+# ck_jit::ck-jit and ck_jit::ck-jit-warm, which ck_jit_prewarm() needs.
 include("${CMAKE_CURRENT_LIST_DIR}/ck_jit-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ck_jit-tools.cmake" OPTIONAL)
+include("${CMAKE_CURRENT_LIST_DIR}/ck_jit_prewarm.cmake")
 
 set(ck_jit_tools_FOUND FALSE)
 if(TARGET ck_jit::ck-jit-warm)

@@ -19,7 +19,8 @@ if(CK_JIT_BUILD_TOOLS)
 endif()
 
 write_basic_package_version_file(ck_jit-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/ck_jit-config.cmake ${PROJECT_BINARY_DIR}/ck_jit-config-version.cmake
+install(FILES cmake/ck_jit-config.cmake cmake/ck_jit_prewarm.cmake
+  ${PROJECT_BINARY_DIR}/ck_jit-config-version.cmake
   DESTINATION ${package_dir} COMPONENT ck_jit_development)
 
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

@@ -1,0 +1,3 @@
+repo:
+  namespace: ck_jit
+  api: v2.2
