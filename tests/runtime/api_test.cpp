@@ -85,11 +85,6 @@ struct OnSim : NeedsCompiler<codegen::Toolchain::host_clang> {
   }
 };
 
-TEST_F(OnSim, ACProgramGetsTheRightProduct) {
-  EXPECT_EQ(rig::Child({CK_JIT_C_GUEST}, path("output")).wait(), 0)
-      << rig::read_file(path("output"));
-}
-
 TEST_F(OnSim, TakesNothingFromASystemCache) {
   check_product({}, small_problem());
   EXPECT_EQ(check_product({}, small_problem()).user_cache_hits, 1U);

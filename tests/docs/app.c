@@ -1,0 +1,23 @@
+/* The manual's ./app: one layer of the stand-in model on the mock HIP, or its log on another BLAS.
+ */
+#include <ck_jit/ck_jit.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(void) {
+  static double device[1];
+  ck_jit_gemm_args args = CK_JIT_GEMM_ARGS_INIT;
+  ck_jit_gemm_problem* problem = NULL;
+  const char* blas = getenv("ROCBLAS_LAYER") ? "rocblas-bench -f gemm" : "hipblaslt-bench";
+  if (getenv("ROCBLAS_LAYER") || getenv("HIPBLASLT_LOG_MASK")) {
+    fprintf(stderr, "%s -r bf16_r --transposeA T --transposeB N -m 64 -n 16 -k 64\n", blas);
+    return 0;
+  }
+  args.a = args.b = args.d = device;
+  ck_jit_gemm_problem_create(&problem);
+  ck_jit_gemm_problem_parse(problem, "m=16; n=64; k=64; dtype=bf16");
+  if (ck_jit_gemm(NULL, problem, &args, NULL) == CK_JIT_SUCCESS) return 0;
+  fprintf(stderr, "%s\n", ck_jit_last_error());
+  return 1;
+}

@@ -1,0 +1,55 @@
+/* The names that the manual's examples take for granted, in C and in C++. The mock HIP checks each
+ * launch but reads no operand, so one buffer stands for all of them. */
+#include <ck_jit/ck_jit.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef HAS_HIPBLAS
+#define __HIP_PLATFORM_AMD__
+#define HIPBLAS_V2
+#include <hipblas/hipblas.h>
+#else
+enum { HIPBLAS_OP_N = 111, HIPBLAS_OP_T = 112, HIP_R_16BF = 14 };
+enum { HIPBLAS_COMPUTE_32F = 2, HIPBLAS_GEMM_DEFAULT = 160 };
+#endif
+
+static int32_t device[4096], qweight[8192], qzeros[64], packed[8192], zeros[256];
+static const int m = 16, n = 256, k = 256, tokens = 100, count = 4;
+static void *x = device, *w = device, *y = device, *bias = device, *scratch = device;
+static void *activation_scales = device, *weight_scale_inv = device;
+static void *packed_on_device = device, *scales_on_device = device, *zeros_on_device = device;
+static const int32_t* offsets = device;
+static void* stream;
+
+/* The C examples need not check each status. */
+static void expect_no_error(void) {
+  if (ck_jit_last_error()[0] == '\0') return;
+  fprintf(stderr, "%s\n", ck_jit_last_error());
+  exit(1);
+}
+
+#ifdef __cplusplus
+#include <ck_jit/ck_jit.hpp>
+
+/* An example may change `p` and `args` or declare its own. What it leaves must be a valid launch.
+ */
+#define BEGIN_EXAMPLE                   \
+  {                                     \
+    ck_jit::GemmProblem p;              \
+    p.m = m, p.n = n, p.k = k;          \
+    p.a.dtype = ck_jit::DType::f16;     \
+    ck_jit::GemmArgs args;              \
+    args.a = x, args.b = w, args.d = y; \
+    {
+#define END_EXAMPLE      \
+  ck_jit::gemm(p, args); \
+  expect_no_error();     \
+  }                      \
+  }
+#else
+#define BEGIN_EXAMPLE {
+#define END_EXAMPLE  \
+  expect_no_error(); \
+  }
+#endif
