@@ -1,6 +1,6 @@
 #include "cache/transfer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include <ck_jit/types.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "src/compiler/toolchain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cstdlib>

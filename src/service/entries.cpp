@@ -1,6 +1,6 @@
 #include "src/service/entries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <locale>
 #include <sstream>

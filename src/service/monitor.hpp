@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ck_jit/ck_jit.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "src/system/digest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 namespace ck_jit::runtime {

@@ -1,5 +1,5 @@
 // What only an NVIDIA GPU can show. These skip where there is none.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <optional>

@@ -1,5 +1,5 @@
 // What can be known of Hopper's loop with no GPU: its tiles, its launches, and that NVRTC takes it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>

@@ -5,7 +5,7 @@ set_target_properties(mock_hip PROPERTIES
   OUTPUT_NAME amdhip64 SOVERSION 6 CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mock_rocm/lib)
 
-find_package(SQLite3 REQUIRED)
+pkg_check_modules(ck_jit_sqlite REQUIRED IMPORTED_TARGET sqlite3)
 add_library(test_rig STATIC rig.cpp)
-target_link_libraries(test_rig PUBLIC ck_jit_runtime SQLite::SQLite3)
+target_link_libraries(test_rig PUBLIC ck_jit_runtime PkgConfig::ck_jit_sqlite)
 target_compile_options(test_rig PRIVATE -O0)

@@ -1,7 +1,7 @@
 #include "tests/rig/rig.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sqlite3.h>
 #include <sys/stat.h>

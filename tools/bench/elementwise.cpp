@@ -1,6 +1,6 @@
 #include "tools/bench/elementwise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "codegen/dtype.hpp"
 #include "codegen/problem.hpp"

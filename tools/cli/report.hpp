@@ -1,7 +1,7 @@
 // What the programs print: records, as a table for people or as JSON for scripts.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdio>

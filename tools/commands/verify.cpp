@@ -102,7 +102,8 @@ class Verifier {
         problems_->empty() ? ProblemList{standard_suite(), {}, {}} : problems_->read();
     const runtime::Options options = runtime::Options::from_environment(device_settings(device_));
     runtime::Platform& platform = runtime::select_platform(options);
-    Context context = device_.empty() ? Context() : Context{{"device", device_}};
+    Context context;
+    if (!device_.empty()) context = Context{{"device", device_}};
     const Record device = describe_device(platform, platform.current_device());
     if (!json_) print_fields({{"ck_jit", ck_jit_version()}, {"device", device}});
 
