@@ -211,6 +211,10 @@ int hipDeviceSynchronize() { return unless_capturing(); }
 
 int hipStreamCreateWithFlags(void** stream, unsigned /*flags*/) { return make_token(stream); }
 int hipStreamDestroy(void* stream) { return drop_token(stream); }
+int hipStreamSynchronize(void* /*stream*/) {
+  ++controls().stream_waits;
+  return unless_capturing();
+}
 int hipStreamBeginCapture(void* /*stream*/, int /*mode*/) {
   return finish(std::exchange(capturing, true) ? kInvalidValue : 0);
 }
@@ -232,5 +236,15 @@ int hipEventElapsedTime(float* milliseconds, void* /*start*/, void* /*stop*/) {
   return finish(0);
 }
 int hipEventDestroy(void* event) { return drop_token(event); }
+
+// For tests in other languages.
+
+int mock_hip_take_launches(int* last_device, void** last_stream) {
+  const std::vector<Launch> launches = take_launches();
+  if (!launches.empty())
+    *last_device = launches.back().device, *last_stream = launches.back().stream;
+  return static_cast<int>(launches.size());
+}
+int mock_hip_take_stream_waits() { return static_cast<int>(controls().stream_waits.exchange(0)); }
 
 }  // extern "C"

@@ -37,7 +37,7 @@ struct Controls {
   std::atomic<bool> keep_launches{true};  // if not, a launch costs next to nothing
 
   std::atomic<long> calls{0};  // but for hipGetDevice and launches
-  std::atomic<long> loads{0}, unloads{0}, allocations{0}, frees{0};
+  std::atomic<long> loads{0}, unloads{0}, allocations{0}, frees{0}, stream_waits{0};
 };
 
 Controls& controls();
