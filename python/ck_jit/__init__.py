@@ -1,0 +1,42 @@
+"""GEMM kernels that are written and compiled at run time, for any DLPack tensor.
+
+`gemm` multiplies. `ck_jit.torch` has PyTorch operators and layers, and is imported by name.
+"""
+
+from ck_jit import _native
+from ck_jit._context import (
+    Context,
+    Counters,
+    DeviceInfo,
+    Tuning,
+    counters,
+    device_info,
+    prefetch,
+    set_default_context,
+    tune,
+    wait,
+    warm,
+)
+from ck_jit._errors import ArgumentError, Error
+from ck_jit._gemm import gemm
+from ck_jit._weights import pack_weights
+
+__version__: str = _native.version()
+
+__all__ = [
+    "ArgumentError",
+    "Context",
+    "Counters",
+    "DeviceInfo",
+    "Error",
+    "Tuning",
+    "counters",
+    "device_info",
+    "gemm",
+    "pack_weights",
+    "prefetch",
+    "set_default_context",
+    "tune",
+    "wait",
+    "warm",
+]

@@ -1,0 +1,118 @@
+"""One call of gemm(): reading its tensors, choosing its stream, and launching."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import Any, NamedTuple
+
+from ck_jit import _epilogue, _native
+from ck_jit._errors import ArgumentError
+from ck_jit._frameworks import JAX, View, framework_of, stream_handle
+from ck_jit._product import Product, Request, operand_label, prepare
+from ck_jit._spec import CPU, DTYPES, Spec, one_device
+
+
+def _surely_overlap(x: View, y: View) -> bool:
+    """Strided views of one buffer may interleave, so only dense ones are compared by range."""
+    spans = [view.spec.span() for view in (x, y)]
+    if 0 in spans or x.address == y.address:
+        return 0 not in spans
+    first, second = (x, y) if x.address < y.address else (y, x)
+    end = first.address + first.spec.span() * DTYPES[first.spec.dtype].bits // 8
+    return second.address < end and first.spec.span() == prod(first.spec.shape)
+
+
+class Call(NamedTuple):
+    """All but the tensors, which are passed by the names that errors give them."""
+
+    context: _native.Context
+    alpha: float
+    beta: float
+    out_dtype: str | None
+    epilogue: str
+    operands: tuple[tuple[str, float | None], ...]  # None for a tensor
+    math: str
+    dynamic: str | None
+
+    def prepare(self, specs: Mapping[str, Spec]) -> Product:
+        return prepare(
+            Request(
+                a=specs["a"],
+                b=specs["b"],
+                out=specs.get("out"),
+                out_dtype=self.out_dtype,
+                c=specs.get("c"),
+                epilogue=self.epilogue,
+                operands=tuple((x, specs.get(operand_label(x))) for x, _ in self.operands),
+                a_scale=specs.get("a_scale"),
+                b_scale=specs.get("b_scale"),
+                b_zero=specs.get("b_zero"),
+                group_offsets=specs.get("group_offsets"),
+                math=self.math,
+                dynamic=self.dynamic,
+            )
+        )
+
+    def written(self, tensors: Mapping[str, Any]) -> list[str]:
+        names = ["out", *map(operand_label, _epilogue.scan(self.epilogue).saved)]
+        return [name for name in names if name in tensors]
+
+    def run(self, tensors: Mapping[str, Any], stream: object) -> Any:
+        frameworks = {name: framework_of(x) for name, x in tensors.items()}
+        device = one_device({name: frameworks[name].device(name, x) for name, x in tensors.items()})
+        # The result is used next, so its framework's stream is the one to run on.
+        host = frameworks.get("out", frameworks["a"])
+        if stream is not None:
+            handle = stream_handle(stream)
+        else:
+            handle = 0 if device == CPU else host.current_stream(device)
+        if device == CPU and handle != 0:
+            raise ArgumentError("a stream is given, but the tensors are on the CPU")
+
+        views = {
+            name: frameworks[name].view(name, x, device, handle) for name, x in tensors.items()
+        }
+        product = self.prepare({name: view.spec for name, view in views.items()})
+        written = self.written(tensors)
+        for name in written:
+            frameworks[name].check_writable(name, views[name])
+            self.check_apart(name, views)
+
+        with host.on(device, handle):
+            if (out := tensors.get("out")) is None:
+                out = host.empty(product.out, tensors["a"])
+                views["out"] = host.view("out", out, device, handle)
+                if not views["out"].spec.is_packed() or views["out"].spec[:2] != product.out[:2]:
+                    raise TypeError(f"ck_jit cannot make a {type(out).__name__}; pass one as out")
+            addresses = {name: view.address for name, view in views.items()}
+            product.launch.run(
+                self.context,
+                handle,
+                host.allocator(device),
+                addresses["a"],
+                addresses["b"],
+                addresses["out"],
+                tuple(addresses[operand_label(x)] if y is None else y for x, y in self.operands),
+                a_scale=addresses.get("a_scale", 0),
+                b_scale=addresses.get("b_scale", 0),
+                b_zero=addresses.get("b_zero", 0),
+                group_offsets=addresses.get("group_offsets", 0),
+                c=addresses.get("c", 0),
+                alpha=self.alpha,
+                beta=self.beta,
+            )
+        for name in written:
+            frameworks[name].note_written(tensors[name])
+
+        # Unless the caller or one framework orders what follows, a tensor could be read too
+        # early, or freed too early. JAX lets no caller do that.
+        used = set(frameworks.values())
+        if JAX in used or (stream is None and not (host.has_streams and used == {host})):
+            _native.synchronize(device.native(), handle)
+        return out
+
+    @staticmethod
+    def check_apart(name: str, views: Mapping[str, View]) -> None:
+        for other, view in views.items():
+            in_place = (name, other) == ("out", "c") and view[:2] == views[name][:2]
+            if other != name and not in_place and _surely_overlap(view, views[name]):
+                raise ArgumentError(f"{name} is written, but shares memory with {other}")

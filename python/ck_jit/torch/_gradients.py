@@ -1,0 +1,146 @@
+"""The backward passes. They are differentiable products, so second derivatives work too."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ck_jit._scales import scaling_of
+from ck_jit.torch import _direct, _kernels
+
+Gradients = tuple[Tensor | None, ...]
+
+
+def _rows(x: Tensor) -> Tensor:
+    return x.reshape(prod(x.shape[:-1]), x.shape[-1])
+
+
+def product(a: Tensor, b: Tensor, dynamic: str) -> Tensor:
+    if _direct.is_possible(a, b) and not _direct.needs_gradient(a, b):
+        return _kernels.matmul(a, b, dynamic)
+    result: Tensor = torch.ops.ck_jit.matmul(a, b, dynamic)
+    return result
+
+
+def _renamed(dynamic: str, roles: str) -> str:
+    """For a product whose m, n and k are the forward pass's `roles`. m stays dynamic, as it is in
+    the lists that ck-jit-warm makes of a model."""
+    return "".join(
+        new for new, old in zip("mnk", roles, strict=True) if old in dynamic or new == "m"
+    )
+
+
+def _right_gradient(a: Tensor, grad: Tensor, by_columns: bool, dynamic: str) -> Tensor:
+    """Of b in a @ b. It lies like b, so that autograd need not copy it."""
+    if by_columns:
+        return product(grad.mT, a, _renamed(dynamic, "nkm")).mT
+    return product(a.mT, grad, _renamed(dynamic, "knm"))
+
+
+def _is_by_columns(x: Tensor) -> bool:
+    return bool(x.stride(-2) == 1 and x.stride(-1) != 1)
+
+
+def _save_factors(ctx: Any, a: Tensor, b: Tensor) -> None:
+    """Keeps a factor only if the other's gradient needs it, as a frozen layer's input is large."""
+    ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
+
+
+def prepare_linear(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+    x, weight = inputs[:2]
+    _save_factors(ctx, x, weight)
+    ctx.transposed = _is_by_columns(weight)
+
+
+def linear(ctx: Any, grad: Tensor) -> Gradients:
+    x, weight = ctx.saved_tensors
+    needs = (*ctx.needs_input_grad, False)
+    rows = _rows(grad)
+    return (
+        product(rows, weight, "m").view(*grad.shape[:-1], weight.shape[1]) if needs[0] else None,
+        _right_gradient(_rows(x), rows, not ctx.transposed, "m").mT if needs[1] else None,
+        rows.sum(0) if needs[2] else None,
+    )
+
+
+def prepare_matmul(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+    a, b, ctx.dynamic = inputs
+    _save_factors(ctx, a, b)
+    ctx.shapes = a.shape, b.shape
+    ctx.by_columns = _is_by_columns(b)
+
+
+def matmul(ctx: Any, grad: Tensor) -> Gradients:
+    a, b = ctx.saved_tensors
+    a_shape, b_shape = ctx.shapes
+    grad_a = grad_b = None
+    if ctx.needs_input_grad[0]:
+        grad_a = product(grad, b.mT, _renamed(ctx.dynamic, "mkn")).sum_to_size(a_shape)
+    if ctx.needs_input_grad[1]:
+        if len(b_shape) == 2:
+            a, grad = _rows(a), _rows(grad)
+        grad_b = _right_gradient(a, grad, ctx.by_columns, ctx.dynamic).sum_to_size(b_shape)
+    return grad_a, grad_b, None
+
+
+def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+    ctx.save_for_backward(*inputs[:4])
+
+
+class _Scaled:
+    """An operand and its scale, oriented as (channels, k)."""
+
+    def __init__(self, x: Tensor, scale: Tensor | None, is_b: bool) -> None:
+        self.is_b, self.scale = is_b, scale
+        self.values = (x.mT if is_b else x).to(x.dtype if x.element_size() == 8 else torch.float32)
+        self.factors = self.values.new_ones(())
+        if scale is None:
+            return
+        scaling, self.size = scaling_of("scale", tuple(scale.shape), tuple(x.shape), is_b)
+        self.grid = (scale.mT if is_b else scale) if scale.ndim == 2 else scale.reshape(-1, 1)
+        self.factors = self.grid.to(self.values.dtype)
+        self.block = self.size if scaling == "block" else 1
+        self.along_k = scaling in ("group", "block")
+        if self.along_k:
+            self.factors = self.factors.repeat_interleave(self.size, 1)
+            self.factors = self.factors.repeat_interleave(self.block, 0)[: self.values.shape[0]]
+
+    def dequantised(self, dtype: torch.dtype) -> Tensor:
+        return (self.values * self.factors).to(dtype)
+
+    def operand_gradient(self, grad: Tensor) -> Tensor:
+        own = grad * self.factors
+        return own.mT if self.is_b else own
+
+    def scale_gradient(self, grad: Tensor) -> Tensor:
+        assert self.scale is not None
+        each = grad * self.values
+        count, parts = self.grid.shape
+        if self.along_k:
+            each = torch.nn.functional.pad(each, (0, 0, 0, count * self.block - each.shape[0]))
+            each = each.reshape(count, self.block, parts, self.size).sum((1, 3))
+        each = each.sum_to_size(count, parts)
+        return (each.mT if self.is_b else each).reshape(self.scale.shape)
+
+
+def scaled_mm(ctx: Any, grad: Tensor) -> Gradients:
+    """Those of the product of the dequantised operands."""
+    a, b, a_scale, b_scale = ctx.saved_tensors
+    needs = (*ctx.needs_input_grad, False)
+    left, right = _Scaled(a, a_scale, False), _Scaled(b, b_scale, True)
+    # Scaled values may lie beyond the range of f16.
+    dtype = grad.dtype if grad.dtype in (torch.bfloat16, torch.float64) else torch.float32
+    grad = grad.to(dtype)
+    grads: list[Tensor | None] = [None] * 6
+    for index, own, other, outer, dynamic in (
+        (0, left, right, grad, "m"),
+        (1, right, left, grad.mT, "mk"),
+    ):
+        if needs[index] or needs[index + 2]:
+            whole = product(outer, other.dequantised(dtype), dynamic).to(own.values.dtype)
+            grads[index] = own.operand_gradient(whole) if needs[index] else None
+            grads[index + 2] = own.scale_gradient(whole) if needs[index + 2] else None
+    grads[4] = grad.sum(0) if needs[4] else None
+    return tuple(grads)

@@ -1,0 +1,172 @@
+"""The operators on real tensors, below autograd. A call like an earlier one only launches."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from math import prod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ck_jit import _context, _native
+from ck_jit._frameworks import PYTORCH, Allocator
+from ck_jit._placement import StrideError, merged_stride
+from ck_jit._product import REMEMBERED, Request, prepare
+from ck_jit._spec import CPU, Spec, dtype_named, packed_strides
+from ck_jit.torch import _results
+
+BIAS_EPILOGUE = "acc + bias[n]"
+
+
+class _Known(NamedTuple):
+    """How to run an operator on tensors of certain types, shapes, strides and devices."""
+
+    launch: _native.Launch
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: torch.dtype
+    device: torch.device
+    stream: Callable[[], int]
+    allocate: Allocator
+
+
+# None for tensors that must be copied first.
+_known: dict[Hashable, _Known | None] = {}
+
+
+def math_for(x: Tensor) -> str:
+    """PyTorch's own switch says whether f32 may be rounded."""
+    if x.dtype is not torch.float32 or not x.is_cuda:
+        return "standard"
+    settings = torch.backends.cuda.matmul
+    # From 2.9, reading the old switch is an error once the new one was used.
+    precision = getattr(settings, "fp32_precision", None)
+    allowed = settings.allow_tf32 if precision is None else precision == "tf32"
+    return "tf32" if allowed else "standard"
+
+
+def _key(x: Tensor | None) -> Hashable:
+    return None if x is None else (x.shape, x.stride(), x.dtype, x.device)
+
+
+def _spec(name: str, x: Tensor) -> Spec:
+    return Spec(dtype_named(name, x.dtype), tuple(x.shape), x.stride(), PYTORCH.device(name, x))
+
+
+def _with_bias(request: Request, bias: Tensor | None) -> Request:
+    if bias is None:
+        return request
+    return request._replace(epilogue=BIAS_EPILOGUE, operands=(("bias", _spec("bias", bias)),))
+
+
+def _learn(key: Hashable, result: _results.Result, request: Request | None) -> _Known | None:
+    if len(_known) >= REMEMBERED:
+        _known.clear()
+    try:
+        product = None if request is None else prepare(request)
+    except StrideError:
+        product = None
+    known = None
+    if product is not None:
+        shape, device = tuple(result[0]), product.out.device
+        known = _Known(
+            product.launch,
+            shape,
+            packed_strides(shape),
+            result[1],
+            torch.device("cpu") if device == CPU else torch.device("cuda", device.number),
+            int if device == CPU else partial(torch._C._cuda_getCurrentRawStream, device.number),
+            PYTORCH.allocator(device),
+        )
+    _known[key] = known
+    return known
+
+
+def _run(known: _Known, a: Tensor, b: Tensor, bias: Tensor | None, *scales: int) -> Tensor:
+    launch, shape, strides, dtype, device, stream, allocate = known
+    out = torch.empty_strided(shape, strides, dtype=dtype, device=device)
+    operands = () if bias is None else (bias.data_ptr(),)
+    addresses = a.data_ptr(), b.data_ptr(), out.data_ptr()
+    launch.run(_context.default, stream(), allocate, *addresses, operands, *scales)
+    return out
+
+
+def _dense(x: Tensor) -> Tensor:
+    """Copies all but packed matrices, of either layout."""
+    return x if x.ndim >= 2 and x.mT.is_contiguous() else x.contiguous()
+
+
+def _optional(x: Tensor | None) -> Tensor | None:
+    return None if x is None else _dense(x)
+
+
+def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request | None:
+    a = _spec("x", x)
+    rows, k = prod(a.shape[:-1]), a.shape[-1]
+    stride = merged_stride(a.shape[:-1], a.strides[:-1]) if rows > 1 and k > 0 else k
+    if stride is None:
+        return None
+    a = a._replace(shape=(rows, k), strides=(stride, a.strides[-1]))
+    request = Request(a, _spec("weight", weight).transposed(), math=math_for(x), dynamic="m")
+    return _with_bias(request, bias)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    key = (_key(x), _key(weight), _key(bias), math_for(x))
+    try:
+        known = _known[key]
+    except KeyError:
+        known = _learn(key, _results.linear(x, weight, bias), _linear_request(x, weight, bias))
+    if known is None:
+        return linear(x.contiguous(), _dense(weight), _optional(bias))
+    return _run(known, x, weight, bias)
+
+
+def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Tensor:
+    math = math_for(a)
+    key = (_key(a), _key(b), math, dynamic, "matmul")
+    try:
+        known = _known[key]
+    except KeyError:
+        result = _results.matmul(a, b, dynamic)
+        known = _learn(
+            key, result, Request(_spec("a", a), _spec("b", b), math=math, dynamic=dynamic)
+        )
+    if known is not None:
+        return _run(known, a, b, None)
+    dense_a, dense_b = _dense(a), _dense(b)
+    if dense_a is a and dense_b is b:
+        # They broadcast by turns, in more runs than the library has levels of batch.
+        batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        dense_a, dense_b = (x.expand(*batch, -1, -1).contiguous() for x in (a, b))
+    return matmul(dense_a, dense_b, dynamic)
+
+
+def scaled_mm(
+    a: Tensor,
+    b: Tensor,
+    a_scale: Tensor | None,
+    b_scale: Tensor | None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
+    math = math_for(a)
+    key = (_key(a), _key(b), _key(a_scale), _key(b_scale), _key(bias), out_dtype, math)
+    try:
+        known = _known[key]
+    except KeyError:
+        result = _results.scaled_mm(a, b, a_scale, b_scale, bias, out_dtype)
+        request = Request(
+            _spec("a", a),
+            _spec("b", b),
+            out_dtype=dtype_named("out_dtype", result[1]),
+            a_scale=None if a_scale is None else _spec("a_scale", a_scale),
+            b_scale=None if b_scale is None else _spec("b_scale", b_scale),
+            math=math,
+            dynamic="m",
+        )
+        known = _learn(key, result, _with_bias(request, bias))
+    if known is None:
+        a_scale, b_scale, bias = map(_optional, (a_scale, b_scale, bias))
+        return scaled_mm(_dense(a), _dense(b), a_scale, b_scale, bias, out_dtype)
+    return _run(known, a, b, bias, *(0 if x is None else x.data_ptr() for x in (a_scale, b_scale)))

@@ -1,0 +1,174 @@
+// ck_jit._native: the C API, on plain addresses. ck_jit/_native.pyi describes it.
+#include <ck_jit/types.hpp>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "python/native/launch.hpp"
+
+namespace ck_jit::python {
+namespace {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// DLPack's DLManagedTensorVersioned.
+struct VersionedTensor {
+  std::uint32_t major, minor;
+  void* manager;
+  void (*deleter)(VersionedTensor*);
+  std::uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
+/// Leaves the capsule unconsumed, so that it keeps the memory alive and frees it in the end.
+nb::tuple read_capsule(const nb::capsule& capsule) {
+  constexpr std::uint64_t kReadOnly = 1, kCopied = 2;
+  const nb::dlpack::dltensor* tensor = nullptr;
+  bool writable = true;
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
+    tensor = static_cast<const nb::dlpack::dltensor*>(capsule.data());
+  } else if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
+    const auto* versioned = static_cast<const VersionedTensor*>(capsule.data());
+    if (versioned->major != 1) throw nb::buffer_error("the tensor is not of DLPack version 1");
+    tensor = &versioned->tensor;
+    writable = (versioned->flags & (kReadOnly | kCopied)) == 0;
+  } else {
+    throw nb::buffer_error("__dlpack__ gave a capsule that is used up, or is not DLPack's");
+  }
+  const auto sizes = [&](const std::int64_t* first) {
+    return nb::tuple(nb::cast(std::vector(first, first + tensor->ndim)));
+  };
+  const nb::dlpack::dtype& type = tensor->dtype;
+  return nb::make_tuple(
+      reinterpret_cast<Address>(tensor->data) + tensor->byte_offset,
+      nb::make_tuple(type.code, type.bits, type.lanes), sizes(tensor->shape),
+      tensor->strides != nullptr ? nb::object(sizes(tensor->strides)) : nb::none(), writable);
+}
+
+auto counters(const Context& context) {
+  ck_jit_counters x{};
+  x.struct_size = sizeof x;
+  check(ck_jit_context_get_counters(context.handle(), &x));
+  return std::tuple(x.memory_hits, x.system_cache_hits, x.user_cache_hits, x.misses, x.compiles,
+                    x.failed_compiles, x.fallbacks, x.loaded_kernels, x.warnings, x.compile_seconds,
+                    x.cache_seconds, x.wait_seconds, x.load_seconds);
+}
+
+auto device_info(const Context& context) {
+  const ck_jit_device_info x = context.device_info();
+  return std::tuple(x.platform, x.index, x.target, x.model, x.compute_units);
+}
+
+/// Checks every problem before it starts on one.
+void prefetch(const Context& context, const std::vector<std::string>& texts,
+              std::optional<Device> device) {
+  std::vector<Problem> problems;
+  problems.reserve(texts.size());
+  for (const std::string& text : texts) problems.push_back(parse_problem(text));
+  if (device) context.check_platform(*device);
+  const DeviceScope scope(device.value_or(Device{}));
+  for (const Problem& problem : problems) {
+    check(ck_jit_gemm_prefetch(context.handle(), problem.get()));
+  }
+}
+
+auto tune(const Context& context, const std::string& problem, double seconds) {
+  ck_jit_tuning x{};
+  x.struct_size = sizeof x;
+  check(ck_jit_gemm_tune(context.handle(), parse_problem(problem).get(), seconds, &x));
+  return std::tuple(x.candidates, x.untuned_seconds, x.tuned_seconds);
+}
+
+void pack_weights(ck_jit_weight_format format, ck_jit_dtype zero_dtype, std::int64_t k,
+                  std::int64_t n, std::int64_t group_size, Address qweight, Address qzeros,
+                  Address g_idx, Address b, Address b_zero) {
+  const ck_jit_weight_packing packing = {sizeof packing,
+                                         format,
+                                         zero_dtype,
+                                         k,
+                                         n,
+                                         group_size,
+                                         reinterpret_cast<const void*>(qweight),
+                                         reinterpret_cast<const void*>(qzeros),
+                                         reinterpret_cast<const std::int32_t*>(g_idx),
+                                         reinterpret_cast<void*>(b),
+                                         reinterpret_cast<void*>(b_zero)};
+  check(ck_jit_pack_weights(&packing));
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    // A message may quote a path, or text that was cut short within a character.
+    const nb::bytes message(error.what(), std::strlen(error.what()));
+    const nb::object raised =
+        nb::module_::import_("ck_jit._errors")
+            .attr("from_status")(ck_jit_status_name(static_cast<ck_jit_status>(error.status())),
+                                 message.attr("decode")("utf-8", "replace"));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares it
+NB_MODULE(_native, module) {
+  // PyTorch keeps its operators' functions, and so our caches, past the interpreter's end.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+
+  nb::enum_<Platform>(module, "Platform")
+      .value("cpu", Platform::cpu)
+      .value("hip", Platform::hip)
+      .value("cuda", Platform::cuda);
+  nb::class_<Device>(module, "Device").def(nb::init<Platform, int>(), "platform"_a, "index"_a);
+
+  nb::class_<Context>(module, "Context")
+      .def(nb::init<>())
+      .def(nb::init<const std::map<std::string, std::string>&>(), "options"_a)
+      .def("counters", counters)
+      .def("device_info", device_info, Unlocked())
+      .def("prefetch", prefetch, "problems"_a, "device"_a.none(), Unlocked())
+      .def("tune", tune, "problem"_a, "seconds"_a, Unlocked())
+      .def(
+          "wait", [](const Context& context) { check(ck_jit_context_wait(context.handle())); },
+          Unlocked());
+
+  nb::class_<Launch>(module, "Launch")
+      .def(nb::init<Device, const std::string&, std::vector<Launch::Operand>, std::int64_t,
+                    std::int64_t>(),
+           "device"_a, "problem"_a, "operands"_a, "a_scale_count"_a, "b_scale_count"_a)
+      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "a"_a, "b"_a, "d"_a,
+           "operands"_a = nb::tuple(), "a_scale"_a = 0, "b_scale"_a = 0, "b_zero"_a = 0,
+           "group_offsets"_a = 0, "c"_a = 0, "alpha"_a = 1.0, "beta"_a = 0.0);
+
+  using Names = std::map<std::string, int>;
+  module.attr("WEIGHT_FORMATS") = Names{{"gptq", CK_JIT_WEIGHTS_GPTQ},
+                                        {"gptq_v2", CK_JIT_WEIGHTS_GPTQ_V2},
+                                        {"awq", CK_JIT_WEIGHTS_AWQ}};
+  module.attr("SCALE_DTYPES") =
+      Names{{"f32", CK_JIT_F32}, {"f16", CK_JIT_F16}, {"bf16", CK_JIT_BF16}};
+
+  module.def("version", ck_jit_version);
+  module.def("read_capsule", read_capsule, "capsule"_a);
+  module.def("pack_weights", pack_weights, "format"_a, "zero_dtype"_a, "k"_a, "n"_a, "group_size"_a,
+             "qweight"_a, "qzeros"_a, "g_idx"_a, "b"_a, "b_zero"_a, Unlocked());
+  module.def(
+      "synchronize",
+      [](Device device, Address stream) {
+        DeviceScope(device).synchronize(reinterpret_cast<void*>(stream));
+      },
+      "device"_a, "stream"_a, Unlocked());
+}
+
+}  // namespace ck_jit::python
