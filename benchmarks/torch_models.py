@@ -1,0 +1,174 @@
+#!/usr/bin/env python3
+"""Times ck_jit.torch beside stock PyTorch on a GPU, and compares their logits.
+
+Usage: torch_models.py [host] [gpt2] [llama]. The models are built from their configs, with random
+weights in bf16. It needs transformers, and for Llama 3 8B's reference in f32, 60 GB.
+"""
+
+import copy
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+import transformers
+from torch import Tensor
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+
+import ck_jit
+import ck_jit.torch
+
+ROUNDS = 15
+PROMPT, CONTEXT = 128, 512
+LLAMA_3_8B = Path(__file__).parents[1] / "examples/llama3-8b"
+ON_GPU: dict[str, Any] = {"device": "cuda", "dtype": torch.bfloat16}
+
+Work = Callable[[], Any]
+
+
+def in_turns(timers: list[Callable[[], float]]) -> list[float]:
+    """Each one's median."""
+    rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def host_microseconds(work: Work, calls: int = 200) -> float:
+    """Few enough calls that the driver's queue never fills."""
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(calls):
+        work()
+    return (time.perf_counter() - start) / calls * 1e6
+
+
+def host_cost() -> None:
+    print("host cost of one eager call: stock us, ours us, ours / stock")
+    for tokens, n, k in (((16,), 768, 768), ((1, 1), 4096, 4096), ((4, 128), 3072, 768)):
+        x = torch.randn(*tokens, k, **ON_GPU)
+        layer = torch.nn.Linear(k, n, **ON_GPU)
+        weight, bias = layer.weight.detach(), layer.bias.detach()
+        cases: dict[str, list[Work]] = {
+            name: [partial(function, *inputs) for function in (F.linear, ck_jit.torch.linear)]
+            for name, inputs in (
+                ("no bias", (x, weight)),
+                ("bias", (x, weight, bias)),
+                ("no bias, autograd", (x, layer.weight)),
+                ("bias, autograd", (x, layer.weight, layer.bias)),
+            )
+        }
+        cases["gemm, torch.matmul"] = [partial(f, x, weight.T) for f in (torch.matmul, ck_jit.gemm)]
+        for name, pair in cases.items():
+            stock, ours = in_turns([partial(host_microseconds, work) for work in pair])
+            print(
+                f"  {tokens!s:9} {n} x {k} {name:19} {stock:6.1f} {ours:6.1f} {ours / stock:5.2f}"
+            )
+
+
+def captured(work: Work, reset: Work = lambda: None, replays: int = 10) -> Callable[[], float]:
+    """A timer of the work's graph, in milliseconds."""
+    work()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+
+    def timer() -> float:
+        reset()
+        start.record()
+        for _ in range(replays):
+            graph.replay()
+        stop.record()
+        stop.synchronize()
+        return float(start.elapsed_time(stop)) / replays
+
+    return timer
+
+
+def compare_times(name: str, timers: list[Callable[[], float]]) -> None:
+    stock, ours = in_turns(timers)
+    print(f"  {name:44} stock {stock:.3f} ms, ours {ours:.3f} ms: {stock / ours:.2f}x")
+
+
+def twins(config: Any) -> tuple[Any, Any]:
+    """A stock model, and a swapped one with the same parameters."""
+    with torch.device("cuda"):
+        stock = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
+    for name, parameter in stock.named_parameters():
+        if name.endswith("bias"):  # which start as zeros
+            parameter.normal_(std=0.02)
+    shared = {id(parameter): parameter for parameter in stock.parameters()}
+    return stock, ck_jit.torch.swap_linear_layers(copy.deepcopy(stock, shared))
+
+
+def compare_logits(name: str, stock: Any, ours: Any, logits_of: Callable[[Any], Tensor]) -> None:
+    def error(x: Tensor, y: Tensor) -> str:
+        return f"{(x.float() - y.float()).norm() / y.float().norm():.2e}"
+
+    theirs, own, exact = map(logits_of, (stock, ours, copy.deepcopy(stock).float()))
+    print(
+        f"  {name} logits, relative error: ours to stock {error(own, theirs)}, "
+        f"ours to f32 {error(own, exact)}, stock to f32 {error(theirs, exact)}"
+    )
+
+
+def gpt2() -> None:
+    print("GPT-2, 2,048 tokens")
+    stock, ours = twins(transformers.GPT2Config(n_positions=2048))
+    ids = torch.randint(stock.config.vocab_size, (2, 1024), device="cuda")
+    compare_logits("2 x 1024", stock, ours, lambda model: model(ids).logits)
+    # Under capture, "sdpa" builds a mask and so loses the causal kernel. Another name has none.
+    transformers.AttentionInterface.register("unmasked", sdpa_attention_forward)
+    for attention in ("sdpa", "unmasked"):
+        for batch in (ids, ids.view(1, -1)):
+            timers = []
+            for model in (stock, ours):
+                model.config._attn_implementation = attention
+                timers.append(captured(partial(model, batch, use_cache=False)))
+            compare_times(f"forward pass, {tuple(batch.shape)}, {attention}", timers)
+    hidden = torch.randn(2048, stock.config.n_embd, **ON_GPU)
+    compare_times("its last layer", [captured(partial(x.lm_head, hidden)) for x in (stock, ours)])
+
+
+def decoder(model: Any, ids: Tensor) -> tuple[Work, Work]:
+    """Reads all but the last token. Gives the step that decodes that one, and a way back."""
+    cache = transformers.StaticCache(config=model.config, max_cache_len=CONTEXT)
+    model(ids[:, :-1], past_key_values=cache, logits_to_keep=1)
+
+    def rewind() -> None:
+        for layer in cache.layers:
+            layer.cumulative_length.fill_(PROMPT)
+
+    return lambda: model(ids[:, -1:], past_key_values=cache).logits, rewind
+
+
+def llama() -> None:
+    print(f"Llama 3 8B, decoding after {PROMPT} tokens with a static cache of {CONTEXT}")
+    stock, ours = twins(transformers.AutoConfig.from_pretrained(LLAMA_3_8B))
+    ids = torch.randint(stock.config.vocab_size, (32, PROMPT + 1), device="cuda")
+    compare_logits("prompt", stock, ours, lambda model: model(ids[:1]).logits)
+    compare_logits("decoded", stock, ours, lambda model: decoder(model, ids[:1])[0]())
+    for batch in (1, 8, 32):
+        steps = [decoder(model, ids[:batch]) for model in (stock, ours)]
+        compare_times(f"one step, batch {batch}", [captured(*step, replays=4) for step in steps])
+
+
+def main() -> None:
+    parts = {"host": host_cost, "gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama)}
+    chosen = sys.argv[1:] or list(parts)
+    if not set(chosen) <= set(parts):
+        sys.exit(__doc__)
+    versions = f"PyTorch {torch.__version__}, transformers {transformers.__version__}"
+    print(f"{ck_jit.device_info().model}, {versions}")
+    torch.manual_seed(0)
+    for name in chosen:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
