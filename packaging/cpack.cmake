@@ -1,5 +1,6 @@
 # The source tarball and the Debian package.
 set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_PACKAGE_VENDOR "The ck_jit authors")
 set(CPACK_PACKAGE_CONTACT "${CPACK_PACKAGE_VENDOR}" CACHE STRING "Who maintains the package")
 set(CPACK_PACKAGE_DESCRIPTION
@@ -22,10 +23,13 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libamdhip64-dev (>= 5.7) | hip-runtime-amd, c
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME ck_jit-${PROJECT_VERSION})
-string(REGEX REPLACE "([][+.*?()^$|])" "\\\\\\1" top ${PROJECT_SOURCE_DIR})
+foreach(folder SOURCE BINARY)
+  string(REGEX REPLACE "([][+.*?()^$|])" "\\\\\\1" ${folder}_pattern ${PROJECT_${folder}_DIR})
+endforeach()
 set(CPACK_SOURCE_IGNORE_FILES
-  "^${top}/(build[^/]*|dist|\\.deps|\\.git|\\.venv|_CPack_Packages)(/|$)"
-  "^${top}/[^/]*\\.(db|deb|tar\\.gz|whl)$"
-  "^${top}/(.*/)?(__pycache__|\\.[a-z]+_cache)(/|$)")
+  "^${BINARY_pattern}(/|$)"
+  "^${SOURCE_pattern}/(build[^/]*|dist|\\.deps|\\.git|\\.venv)(/|$)"
+  "^${SOURCE_pattern}/[^/]*\\.(db|tar\\.gz|whl)$"
+  "^${SOURCE_pattern}/(.*/)?(__pycache__|\\.[a-z]+_cache)(/|$)")
 
 include(CPack)

@@ -25,7 +25,7 @@ SKIPPED = 77
 # The commands that cannot run here. Their syntax, their paths and ck_jit's flags are checked.
 NOT_RUN = {
     "what CI itself runs": r"^tools/|^cmake |^build/bin/\w+_tests|^CK_JIT_TEST_DEVICE=",
-    "installs into the system": r"^(sudo|apt|spack|ebuild|emerge|pip|python3? -m pip) ",
+    "installs into the system": r"(^|&& )(sudo|apt|spack|ebuild|emerge|pip|python3? -m pip) ",
     "a measurement on a GPU": r"benchmarks/|ck-jit-benchmark|ck-jit-host-cost",
     "the whole suite, which tools/test --all runs": r"^ck-jit verify >",
 }

@@ -28,7 +28,7 @@ build() {
   ln -s "$BUILD" build
   run_example install "A tarball"
   ln -s "$(mktemp -d)" "$link"
-  tar -xf "ck_jit-$VERSION.tar.gz" -C "$link"
+  tar -xf "build/ck_jit-$VERSION.tar.gz" -C "$link"
   cd -P "$link/ck_jit-$VERSION"
   [[ ! -e .git && ! -e build && ! -e .deps ]]
   touch "$work/unpacked"
@@ -52,7 +52,7 @@ deb() {
   enter_tree
   run_example install Debian
   local package root=$work/root
-  package=$(echo "$PWD/ck-jit_$VERSION"-1_*.deb)
+  package=$(echo "$PWD/build/ck-jit_$VERSION"-1_*.deb)
 
   # apt judges the dependencies, and dpkg installs under a root of our own. The package's scripts
   # only run ldconfig, for which there is a stand-in, so nothing touches this machine.

@@ -7,7 +7,7 @@ target_compile_options(guest PRIVATE -O0)
 
 add_dependencies(runtime_tests guest)
 target_compile_definitions(runtime_tests PRIVATE
-  CK_JIT_GUEST="$<TARGET_FILE:guest>" CK_JIT_LIBRARY="$<TARGET_FILE:ck_jit>")
+  CK_JIT_GUEST="$<TARGET_FILE:guest>" CK_JIT_LIBRARY="$<TARGET_FILE:ck_jit>" CK_JIT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 
 # Only the folders of these headers, as a conda prefix holds other releases of our dependencies.
 foreach(header hip/hip_runtime_api.h amd_comgr/amd_comgr.h)

@@ -59,10 +59,11 @@ TEST_F(Guest, TheLogNamesTheRuntimeAndTheCompiler) {
 }
 
 TEST_F(Guest, AMovedInstallationFindsItsHelperAndItsPreWarmedFiles) {
-  fs::create_directories(path("prefix/lib"));
+  fs::create_directories(path("prefix/" CK_JIT_LIBDIR));
   fs::create_directories(path("prefix/libexec/ck_jit"));
-  fs::copy_file(CK_JIT_LIBRARY, path("prefix/lib/libck_jit.so.0"));
-  set_variable("LD_LIBRARY_PATH", path("prefix/lib") + ":" + environment("LD_LIBRARY_PATH"));
+  fs::copy_file(CK_JIT_LIBRARY, path("prefix/" CK_JIT_LIBDIR "/libck_jit.so.0"));
+  set_variable("LD_LIBRARY_PATH",
+               path("prefix/" CK_JIT_LIBDIR) + ":" + environment("LD_LIBRARY_PATH"));
   set_variable("CK_JIT_CACHE", "off");
   set_variable("LC_ALL", "C.UTF-8");
   EXPECT_EQ(run_program({CK_JIT_GUEST, "multiply"}), 1);
