@@ -33,22 +33,31 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs what the library and its tools need (clang is sim's compiler), and any further packages.
+# Installs what the library and its tools need, and any further packages.
 install_dependencies() {
-  install_packages g++ cmake ninja-build pkg-config clang-22 libboost-context-dev libcli11-dev \
-    libcsv-dev libfmt-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev nlohmann-json3-dev "$@"
+  install_packages g++ cmake ninja-build pkg-config libboost-context-dev libcli11-dev libcsv-dev \
+    libfmt-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev nlohmann-json3-dev "$@"
+  # sim's compiler. Debian 12 has the newer one only among its security updates.
+  local clang=clang-22
+  apt-cache show "$clang" >/dev/null 2>&1 || clang=clang-19
+  install_packages "$clang"
 }
 
+find_conda() { command -v micromamba mamba conda | head -n 1 || true; }
+
 install_rocm() {
-  local conda
-  conda=$(command -v micromamba mamba conda | head -n 1) || true
-  [[ -n $conda ]] || die "No ROCm was found. Install ROCm 5.7 or newer and set ROCM_PATH, or install
-micromamba, mamba or conda, with which this script fetches ROCm's compiler from conda-forge."
   say "No ROCm was found: installing 6.3.3 from conda-forge into .deps/rocm"
   rm -rf .deps/rocm
-  "$conda" create --yes --quiet --prefix "$PWD/.deps/rocm" --override-channels --channel conda-forge \
-    hip-runtime-amd=6.3.3 rocm-comgr=6.3.3 >/dev/null
+  "$(find_conda)" create --yes --quiet --prefix "$PWD/.deps/rocm" --override-channels \
+    --channel conda-forge hip-runtime-amd=6.3.3 rocm-comgr=6.3.3 >/dev/null
   touch .deps/rocm/.complete
+}
+
+has_rocm() { [[ $(build/bin/ck-jit info --json) == *'"found": true'* ]]; }
+
+rocm_advice() {
+  echo "No ROCm was found. Install ROCm 5.7 or newer and set ROCM_PATH, or install micromamba, mamba or
+conda, with which this script fetches ROCm's compiler from conda-forge."
 }
 
 # The ROCm that was named or fetched becomes the build's default, so its programs need no variable.
@@ -60,14 +69,13 @@ configure_and_build() {
   cmake --build build --parallel "$(nproc)"
 }
 
-# Builds into build/ with these CMake options. The product itself then says whether there is a ROCm.
+# Builds into build/ with these CMake options. If the product then finds no ROCm, conda fetches one.
 build() {
   say "Building"
   configure_and_build "$@"
-  local info
-  info=$(build/bin/ck-jit info --json)
-  [[ $info != *'"found": true'* ]] || return 0
+  ! has_rocm || return 0
   [[ -z ${ROCM_PATH:-} ]] || die "ROCM_PATH is $ROCM_PATH, which has no hipRTC. Mend it or unset it."
+  [[ -n $(find_conda) ]] || return 0
   install_rocm
   configure_and_build "$@"
 }

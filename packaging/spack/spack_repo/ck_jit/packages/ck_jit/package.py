@@ -56,4 +56,6 @@ class CkJit(CMakePackage):
         ]
         if self.spec.satisfies("+rocm"):
             arguments.append(self.define("CK_JIT_DEFAULT_ROCM", self.spec["hip"].prefix))
+        if self.spec.satisfies("+python"):
+            arguments.append(self.define("Python_EXECUTABLE", self.spec["python"].command.path))
         return arguments
