@@ -38,9 +38,9 @@ install_dependencies() {
   install_packages g++ cmake ninja-build pkg-config libboost-context-dev libcli11-dev libcsv-dev \
     libfmt-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev nlohmann-json3-dev "$@"
   # sim's compiler. Debian 12 has the newer one only among its security updates.
-  local clang=clang-22
-  apt-cache show "$clang" >/dev/null 2>&1 || clang=clang-19
-  install_packages "$clang"
+  local version=22
+  apt-cache show clang-22 >/dev/null 2>&1 || version=19
+  install_packages "clang-$version"
 }
 
 find_conda() { command -v micromamba mamba conda | head -n 1 || true; }
