@@ -35,8 +35,8 @@ install_packages() {
 
 # Installs what the library and its tools need, and any further packages.
 install_dependencies() {
-  install_packages g++ cmake ninja-build pkg-config libboost-context-dev libcli11-dev libcsv-dev \
-    libfmt-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev nlohmann-json3-dev "$@"
+  install_packages g++ cmake make ninja-build pkg-config libboost-context-dev libcli11-dev \
+    libcsv-dev libfmt-dev libsqlite3-dev libxxhash-dev libyaml-dev libzstd-dev nlohmann-json3-dev "$@"
   # sim's compiler. Debian 12 has the newer one only among its security updates.
   local version=22
   apt-cache show clang-22 >/dev/null 2>&1 || version=19
