@@ -119,7 +119,7 @@ Source source(const GemmKernel& kernel) {
   };
   append({"arguments", "primitives", "schedule", "producer", "multiply"});
   append(loop_templates(geometry));
-  append({"slices", "staged_output", "direct_output", "output", "kernel", "repack"});
+  append({"slices", "broadcasts", "staged_output", "direct_output", "output", "kernel", "repack"});
   source.entries = {"ck_jit_gemm", "ck_jit_repack"};
   if (kernel.tile.splits) {
     append({"add_slices"});

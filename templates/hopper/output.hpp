@@ -9,7 +9,10 @@ namespace ck_jit::device::hopper {
 class Output {
  public:
   CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 warp)
-      : arguments_(arguments), staged_(arguments, buffers, warp), buffers_(buffers), warp_(warp) {}
+      : arguments_(arguments),
+        staged_(arguments, buffers, warp),
+        direct_(arguments.gemm, buffers, warp),
+        warp_(warp) {}
 
   /// Called ahead of the tile's main loop.
   CK_DEVICE void prepare(const Work& work) {
@@ -17,6 +20,7 @@ class Output {
     pin(lane_);
     prefetch(work);
     if constexpr (kChunkBytes > 0) staged_.prepare(work, lane_);
+    direct_.prepare(work, lane_);
   }
 
   CK_DEVICE void store(const Work& work, const Sums& sums) {
@@ -27,7 +31,7 @@ class Output {
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
       await_buffers();
     }
-    DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
+    direct_.store(work, lane_, sums);
     staged_.forget();
   }
 
@@ -89,8 +93,8 @@ class Output {
 
   const Arguments& arguments_;
   StagedOutput staged_;
-  u32 buffers_;  // this warp's own
-  u32 warp_;     // within its team
+  DirectOutput direct_;
+  u32 warp_;  // within its team
   u32 lane_ = lane_id();
 };
 

@@ -22,6 +22,12 @@ CK_DEVICE bool elect_one() {
   return elected != 0;
 }
 
+/// Unlike __shfl_sync(), two alike are merged.
+CK_DEVICE u32 word_of_lane(u32 lane, u32 word) {
+  asm("shfl.sync.idx.b32 %0, %0, %1, 31, ~0;" : "+r"(word) : "r"(lane));
+  return word;
+}
+
 CK_DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 CK_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 

@@ -2,7 +2,7 @@
 // rows to the copy engine, which stores them while the warp multiplies its next tile.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/broadcasts.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -29,7 +29,16 @@ CK_DEVICE constexpr int first_row_operand() {
   }
 }
 
-constexpr int kRowOperand = first_row_operand();
+template <int I = 0>
+CK_DEVICE constexpr int matrix_operands() {
+  if constexpr (I == kOperandCount) {
+    return 0;
+  } else {
+    return (kOperands[I].indexing == Indexing::matrix ? 1 : 0) + matrix_operands<I + 1>();
+  }
+}
+
+constexpr int kRowOperand = first_row_operand(), kMatrixOperands = matrix_operands();
 constexpr bool kRowsOfC = !kFetches && has_rows_like_d(kC);
 
 template <int I>
@@ -41,11 +50,12 @@ CK_DEVICE u32& word_of(Operands<2, I>& operands) {
   }
 }
 
-// With one team the tensor cores idle during the epilogue. So a large plain tile is only rounded
+// With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
 // then, and its chunks leave the registers one by one during the next tile's first steps.
-constexpr bool kDefersStores = kChunkBytes > 0 && kTeams == 1 && kClusterK == 1 && !kFetches &&
-                               kBits<kD.type> == 16 && X::kElementBits == 16 && kWarpgroups == 2 &&
-                               kSumRegisters >= 80 && kSumRegisters <= 128;
+constexpr bool kDefersStores = kChunkBytes > 0 && kTeams == 1 && kClusterK == 1 &&
+                               kMatrixOperands == 0 && kBits<kD.type> == 16 &&
+                               X::kElementBits == 16 && kWarpgroups == 2 && kSumRegisters >= 80 &&
+                               kSumRegisters <= 128;
 
 class StagedOutput {
  public:
@@ -53,23 +63,26 @@ class StagedOutput {
       : arguments_(arguments), buffers_(buffers), warp_(warp) {}
 
   /// The copy engine clips to D's edges, in units of 16 bytes. It knows nothing of a group's edge,
-  /// and nothing clips the epilogue's reads.
+  /// and nothing clips a matrix that is taken as the sums lie.
   CK_DEVICE bool takes(const Work& work) const {
     const GemmParams& p = arguments_.gemm;
     const bool rows_inside = work.row + warp_line(warp_, kBlocks - 1) + 16 <= work.row_end;
     const bool columns_inside = work.column + kOutputColumns <= p.n;
-    const bool clips = !kFetches && p.beta == 0;
+    const bool clips = kMatrixOperands == (kRowOperand >= 0 ? 1 : 0) && (p.beta == 0 || kRowsOfC);
     return kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches || p.beta == 0) &&
            (rows_inside || (clips && kGroups == 0)) &&
            (columns_inside || (clips && p.n % (128 / kBits<kD.type>) == 0));
   }
 
-  /// Ahead of the main loop, starts loading as many rows as there are registers to spare.
+  /// Ahead of the main loop, starts loading the broadcasts and as many rows as there are
+  /// registers to spare.
   CK_DEVICE void prepare(const Work& work, u32 lane) {
 #pragma unroll
     for (int i = 0; i < kHeld * kChunkVectors; ++i)
       rows_[i / kChunkVectors][i % kChunkVectors] = {};
-    if (!(kRowOperand >= 0 || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return;
+    broadcasts_ = {};
+    if (!(kFetches || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return;
+    if (kFetches) broadcasts_.load(work.product(arguments_.gemm), work, warp_, lane);
 #pragma unroll
     for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk);
   }
@@ -162,12 +175,12 @@ class StagedOutput {
   CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk) {
     const GemmParams& p = arguments_.gemm;
     const MatrixRef& ref = kRowOperand >= 0 ? p.operands[larger(kRowOperand, 0)].matrix : p.c;
-    const Global matrix = work.product(p).strided<Type::f16>(ref) + byte_of_vector(lane);
+    const Global matrix = work.product(p).strided<Type::f16>(ref);
+    const u32 column = min(first_column(work, chunk) + byte_of_vector(lane) / 2, p.n - 8);
 #pragma unroll
     for (int i = 0; i < kChunkVectors; ++i) {
-      const i64 row = first_row(work, chunk) + row_of_vector(lane, i);
-      rows_[chunk % kSlots][i] =
-          load<uint4>(advance<Type::f16>(matrix, row * ref.ld + first_column(work, chunk)));
+      const u32 row = min(first_row(work, chunk) + row_of_vector(lane, i), p.m - 1);
+      rows_[chunk % kSlots][i] = load<uint4>(advance<Type::f16>(matrix, row * ref.ld + column));
     }
   }
 
@@ -217,6 +230,8 @@ class StagedOutput {
         for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(product, place(run + i));
       }
       Epilogue<2, kReadsC>& epilogue = epilogues[run % kInFlight];
+      broadcasts_.fill(epilogue, chunk / kBlockChunks, run % 2,
+                       chunk % kBlockChunks * kChunkColumns + run / 2 * 8, lane);
       if constexpr (kTakesRows) {
         // What fetch() would have loaded in its place is now unused, and the compiler drops it.
         if (run % 4 == 0) load_blocks(blocks_line(buffer, lane, run / 4), blocks);
@@ -250,6 +265,7 @@ class StagedOutput {
   u32 buffers_;  // this warp's own
   u32 warp_;     // within its team
   u32 next_buffer_ = 0;
+  Broadcasts broadcasts_;
   uint4 rows_[kSlots][kChunkVectors];
   u32 deferred_[kChunks][kChunkVectors][4] = {};
   Work deferred_work_ = {};
