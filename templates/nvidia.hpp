@@ -118,6 +118,17 @@ CK_DEVICE float fast_reciprocal(float x) {
   return x;
 }
 
+// Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word
+// l % 4 of each block's line l / 4.
+CK_DEVICE Words<4> read_blocks(const void* line) {
+  Words<4> x;
+  asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(line)))
+               : "memory");
+  return x;
+}
+
 // One mma.sync on two fragments of 8 rows of A. `sum` is the constraint of its sums, "+f" or "+r".
 #define CK_MMA(instruction, sum, b, upper, lower, upper_sums, lower_sums)                      \
   asm("mma.sync.aligned." instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \

@@ -58,8 +58,6 @@ struct Side {
   static CK_DEVICE u32 swizzle(u32 line) {
     constexpr u32 kChoices = smaller(kLineChunks, kBankChunks);
     u32 pattern = line / (kBankChunks / kChoices);
-    // mma.sync's lanes read two lines at once, four chunks of each.
-    if (kPairsRows) pattern = (pattern & 1) << 2 | (pattern >> 1 & 3);
     // A transposing store writes lines that lie a vector apart.
     if (!kAlongK) pattern ^= line / larger(kVector, 4U);
     return pattern % kChoices;

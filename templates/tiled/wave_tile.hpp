@@ -26,7 +26,7 @@ struct Lane {
   CK_DEVICE u32 row() const {
     return kLanesMultiplyAlone ? index / kColumns : kPairsRows ? index / 4 : index % kRows;
   }
-  CK_DEVICE u32 column_read() const { return kPairsRows ? index / 4 : index % kColumns; }
+  CK_DEVICE u32 column_read() const { return index % kColumns; }
   CK_DEVICE u32 group() const { return kPairsRows ? index % 4 : index / kRows; }
   CK_DEVICE u32 column_summed(int sum) const {
     if (kLanesMultiplyAlone) return index % kColumns;
@@ -37,6 +37,26 @@ struct Lane {
   CK_DEVICE u32 first_row() const { return wave_m * (kTileM / kWavesM) + row(); }
   CK_DEVICE u32 first_column() const { return wave_n * (kTileN / kWavesN); }
 };
+
+#ifdef __CUDA_ARCH__
+// mma.sync wants a slice of two fragments of A in alternate registers, so that is what a read
+// takes.
+template <class Fragments>
+CK_DEVICE void read_for_mma(Fragments& to, const u8* lds, Lane lane, u32 step, bool is_b, int i) {
+  const u32 chunk = step * kLaneGroups + (is_b ? lane.index / 8 : i % 2 * 2 + lane.index / 16);
+  const u32 line = is_b ? lane.first_column() + lane.column_read()
+                        : lane.first_row() - lane.row() + lane.index % 16;
+  const Words<4> x =
+      read_blocks(lds + (is_b ? Side<true>::offset(line, i * kColumns, chunk * kChunk)
+                              : Side<false>::offset(line, i / 2 * 2 * kRows, chunk * kChunk)));
+  if (is_b) {
+    to.b[i] = {{{x[0], x[1]}, {x[2], x[3]}}};
+  } else {
+    to.a[i / 2 * 2].slices[i % 2] = {x[0], x[2]};
+    to.a[i / 2 * 2 + 1].slices[i % 2] = {x[1], x[3]};
+  }
+}
+#endif
 
 // The operands of one step along k.
 struct Fragments {
@@ -55,6 +75,9 @@ struct Fragments {
     const u32 byte = (step * kLaneGroups + lane.group() % kLaneGroups) * kFragmentBytes;
     const bool is_b = which < kFragmentsN;
     const int i = is_b ? which : which - kFragmentsN;
+#ifdef __CUDA_ARCH__
+    if constexpr (kPairsRows) return read_for_mma(*this, lds, lane, step, is_b, i);
+#endif
     Chunks read;
 #pragma unroll
     for (int chunk = 0; chunk < kFragmentChunks; ++chunk) {
