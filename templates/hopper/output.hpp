@@ -18,9 +18,11 @@ class Output {
   CK_DEVICE void prepare(const Work& work) {
     if (kSplitsK) return;
     pin(lane_);
-    prefetch(work);
-    if constexpr (kChunkBytes > 0) staged_.prepare(work, lane_);
     direct_.prepare(work, lane_);
+    if constexpr (kChunkBytes > 0) {
+      if (staged_.prepare(work, lane_)) return;
+    }
+    prefetch(work);
   }
 
   CK_DEVICE void store(const Work& work, const Sums& sums) {

@@ -135,6 +135,16 @@ CK_DEVICE void arrive_after_words(u32 barrier) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
+/// Of memory that nothing reads again, and so should push nothing out of the caches.
+CK_DEVICE uint4 load_once(const void* address) {
+  uint4 x;
+  asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+               : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
+               : "l"(address), "l"(kEvictFirst)
+               : "memory");
+  return x;
+}
+
 template <bool kToL1>
 CK_DEVICE void prefetch_line(const void* address) {
   if (kToL1) asm volatile("prefetch.global.L1 [%0];" ::"l"(address));

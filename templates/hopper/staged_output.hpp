@@ -39,6 +39,7 @@ CK_DEVICE constexpr int matrix_operands() {
 }
 
 constexpr int kRowOperand = first_row_operand(), kMatrixOperands = matrix_operands();
+constexpr bool kHasOtherMatrices = kMatrixOperands > (kRowOperand >= 0 ? 1 : 0);
 constexpr bool kRowsOfC = !kFetches && has_rows_like_d(kC);
 
 template <int I>
@@ -68,23 +69,24 @@ class StagedOutput {
     const GemmParams& p = arguments_.gemm;
     const bool rows_inside = work.row + warp_line(warp_, kBlocks - 1) + 16 <= work.row_end;
     const bool columns_inside = work.column + kOutputColumns <= p.n;
-    const bool clips = kMatrixOperands == (kRowOperand >= 0 ? 1 : 0) && (p.beta == 0 || kRowsOfC);
+    const bool clips = !kHasOtherMatrices && (p.beta == 0 || kRowsOfC);
     return kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches || p.beta == 0) &&
            (rows_inside || (clips && kGroups == 0)) &&
            (columns_inside || (clips && p.n % (128 / kBits<kD.type>) == 0));
   }
 
   /// Ahead of the main loop, starts loading the broadcasts and as many rows as there are
-  /// registers to spare.
-  CK_DEVICE void prepare(const Work& work, u32 lane) {
+  /// registers to spare. True if that leaves nothing to load.
+  CK_DEVICE bool prepare(const Work& work, u32 lane) {
 #pragma unroll
     for (int i = 0; i < kHeld * kChunkVectors; ++i)
       rows_[i / kChunkVectors][i % kChunkVectors] = {};
     broadcasts_ = {};
-    if (!(kFetches || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return;
+    if (!(kFetches || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return false;
     if (kFetches) broadcasts_.load(work.product(arguments_.gemm), work, warp_, lane);
 #pragma unroll
     for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk);
+    return !kHasOtherMatrices && (kHeld == kChunks || (kFetches && kRowOperand < 0));
   }
 
   CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) {
@@ -180,7 +182,7 @@ class StagedOutput {
 #pragma unroll
     for (int i = 0; i < kChunkVectors; ++i) {
       const u32 row = min(first_row(work, chunk) + row_of_vector(lane, i), p.m - 1);
-      rows_[chunk % kSlots][i] = load<uint4>(advance<Type::f16>(matrix, row * ref.ld + column));
+      rows_[chunk % kSlots][i] = load_once(advance<Type::f16>(matrix, row * ref.ld + column));
     }
   }
 
