@@ -49,6 +49,13 @@ constexpr bool varies_along_k(const Scale& scale) {
   return scale.scaling == Scaling::group || scale.scaling == Scaling::block;
 }
 
+/// What every k of a resolved problem is a multiple of.
+inline std::int64_t unit_of_k(const GemmProblem& resolved) {
+  if (varies_along_k(resolved.a_scale)) return resolved.a_scale.size;
+  if (varies_along_k(resolved.b_scale)) return resolved.b_scale.size;
+  return resolved.b.dtype == DType::u4 ? 8 : 1;
+}
+
 // The checks that a problem and each of its launches share. `name` is the field's own.
 
 void check_size(const char* name, std::int64_t size);

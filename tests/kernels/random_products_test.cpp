@@ -39,13 +39,6 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-std::int64_t unit_of_k(const GemmProblem& p) {
-  for (const Scale& scale : {p.a_scale, p.b_scale}) {
-    if (codegen::varies_along_k(scale)) return scale.size;
-  }
-  return p.b.dtype == DType::u4 ? 8 : 1;
-}
-
 // Everything that a launch may change without another kernel.
 check::TrialOptions random_launch(Dice& dice, GemmProblem& p) {
   const auto redraw = [&](std::int64_t& size, const SizeRange& range, std::int64_t unit) {

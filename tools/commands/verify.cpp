@@ -58,18 +58,11 @@ std::vector<int64_t> sizes_to_try(int64_t size, const SizeRange& range, int64_t 
   return sizes;
 }
 
-int64_t unit_of_k(const GemmProblem& p) {
-  for (const Scale& scale : {p.a_scale, p.b_scale}) {
-    if (codegen::varies_along_k(scale)) return scale.size;
-  }
-  return p.b.dtype == DType::u4 ? 8 : 1;
-}
-
 /// A plain launch at each size. Then, at a middle one, alpha and beta, and misaligned pointers.
 std::vector<TrialOptions> launches_of(const GemmProblem& p, std::uint64_t seed, bool quick) {
   const std::vector<int64_t> m = sizes_to_try(p.m, p.m_range, 1),
                              n = sizes_to_try(p.n, p.n_range, 1);
-  const std::vector<int64_t> k = sizes_to_try(p.k, p.k_range, unit_of_k(p));
+  const std::vector<int64_t> k = sizes_to_try(p.k, p.k_range, codegen::unit_of_k(p));
   std::vector<TrialOptions> launches(std::max({m.size(), n.size(), k.size()}));
   for (std::size_t i = 0; i < launches.size(); ++i) {
     launches[i].m = m[i % m.size()], launches[i].n = n[i % n.size()],
