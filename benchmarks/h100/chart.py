@@ -26,7 +26,7 @@ def line(x: float, top: float, bottom: float, colour: str, width: int = 1) -> st
 def main() -> None:
     report = json.load(sys.stdin)
     bottom = TOP + ROW * len(report["labels"])
-    title = f"{report['peer']} time / ck_jit time on {report['device']}"
+    title = f"{report['peer']} time / ck_jit time on {report['device']['model']}"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 28}"'
         ' font-family="sans-serif" font-size="13">',
@@ -41,7 +41,7 @@ def main() -> None:
         parts.append(text(LEFT - 10, y + 4, "end", label["label"]))
         parts += [
             f'<circle cx="{x_of(row["speedup"])}" cy="{y}" r="5" fill="#2a6fb0" opacity="0.45"/>'
-            for row in report["problems"]
+            for row in report["results"]
             if row["label"] == label["label"]
         ]
         mean = x_of(label["speedup"])

@@ -57,7 +57,7 @@ def bench(program: str, problems: list[Row]) -> list[Row]:
         file.flush()
         command = [program, "bench", "--json", "--peer-choices", "1", "--rounds", "7", file.name]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    return json.loads(output)["problems"]
+    return json.loads(output)["results"]
 
 
 def torch_grouped_us(row: Row) -> float:

@@ -225,11 +225,10 @@ class Bench {
         fmt::print("\n");
       }
     }
-    Record summary = {{"device", device_.model},
-                      {"target", device_.target},
+    Record summary = {{"device", describe_device(platform_, platform_.current_device())},
                       {"peer", peer_ ? Value(peer_->name()) : Value()}};
     if (options_.json) {
-      summary.insert(summary.end(), {{"problems", rows}, {"labels", label_rows(measurements)}});
+      summary.insert(summary.end(), {{"results", rows}, {"labels", label_rows(measurements)}});
       return print_json(summary);
     }
     print_fields(summary);
