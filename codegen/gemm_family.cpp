@@ -16,32 +16,40 @@
 namespace ck_jit::codegen {
 namespace {
 
-// Band b ends at 8 << b. The last has no end, and its kernel is chosen for 8192.
 constexpr int kBands = 11;
 
-constexpr std::int64_t band_size(int band) { return std::int64_t{8} << band; }
+/// Where the bands of one size end. The last goes on, and its kernel is chosen for 8192.
+struct Dimension {
+  std::int64_t Sizes::* size;
+  std::array<std::int64_t, kBands> ends;
 
-int band_of(std::int64_t size) {
-  int band = 0;
-  while (band < kBands - 1 && band_size(band) < size) ++band;
-  return band;
-}
+  int band_of(const Sizes& sizes) const {
+    int band = 0;
+    while (band < kBands - 1 && ends[band] < sizes.*size) ++band;
+    return band;
+  }
+};
 
-constexpr std::array<std::int64_t Sizes::*, 3> kDimensions = {&Sizes::m, &Sizes::n, &Sizes::k};
+// n is seldom tiny, and its bands are narrower where a tile's width decides how full the device is.
+constexpr std::array<Dimension, 3> kDimensions = {{
+    {&Sizes::m, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}},
+    {&Sizes::n, {32, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192}},
+    {&Sizes::k, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}},
+}};
 
 // A cell's number has one digit to the base kBands for each dynamic size.
 int cell_at(const Sizes& compiled, const Sizes& sizes) {
   int cell = 0;
-  for (const auto dimension : kDimensions) {
-    if (compiled.*dimension == kDynamic) cell = cell * kBands + band_of(sizes.*dimension);
+  for (const Dimension& dimension : kDimensions) {
+    if (compiled.*dimension.size == kDynamic) cell = cell * kBands + dimension.band_of(sizes);
   }
   return cell;
 }
 
 Sizes typical_sizes(Sizes sizes, int cell) {
   for (auto dimension = kDimensions.rbegin(); dimension != kDimensions.rend(); ++dimension) {
-    if (sizes.**dimension != kDynamic) continue;
-    sizes.** dimension = band_size(cell % kBands);
+    if (sizes.*dimension->size != kDynamic) continue;
+    sizes.*dimension->size = dimension->ends[cell % kBands];
     cell /= kBands;
   }
   return sizes;
@@ -164,9 +172,9 @@ std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
   std::vector<int> cells;
   for (int cell = 0; cell < cell_count(); ++cell) {
     const Sizes sizes = typical_sizes(signature_.sizes, cell);
-    const auto within = [&](std::int64_t Sizes::* dimension) {
-      const int band = band_of(sizes.*dimension);
-      return band_of(low.*dimension) <= band && band <= band_of(high.*dimension);
+    const auto within = [&](const Dimension& dimension) {
+      const int band = dimension.band_of(sizes);
+      return dimension.band_of(low) <= band && band <= dimension.band_of(high);
     };
     if (std::all_of(kDimensions.begin(), kDimensions.end(), within)) cells.push_back(cell);
   }
@@ -176,9 +184,9 @@ std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
 Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int cell) const {
   Sizes largest = oriented(range_ends(problem, &SizeRange::max));
   const Sizes typical = typical_sizes(signature_.sizes, cell);
-  for (const auto dimension : kDimensions) {
-    if (band_of(typical.*dimension) == kBands - 1) continue;
-    largest.*dimension = std::min(largest.*dimension, typical.*dimension);
+  for (const Dimension& dimension : kDimensions) {
+    if (dimension.band_of(typical) == kBands - 1) continue;
+    largest.*dimension.size = std::min(largest.*dimension.size, typical.*dimension.size);
   }
   return largest;
 }

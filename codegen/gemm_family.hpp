@@ -14,8 +14,8 @@ namespace ck_jit::codegen {
 
 /// The problems that share a signature: they differ only in what a launch may change.
 ///
-/// Each dynamic size is cut into bands at the powers of two from 8 to 4096. A cell is one band of
-/// each, and has one kernel, which is right for every size and fastest within the cell.
+/// Each dynamic size is cut into eleven bands. A cell is one band of each, and has one kernel,
+/// which is right for every size and fastest within the cell.
 class GemmFamily {
  public:
   /// Checks the problem.
