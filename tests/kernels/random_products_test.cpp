@@ -46,7 +46,7 @@ check::TrialOptions random_launch(Dice& dice, GemmProblem& p) {
   };
   redraw(p.m, p.m_range, 1);
   redraw(p.n, p.n_range, 1);
-  redraw(p.k, p.k_range, unit_of_k(p));
+  redraw(p.k, p.k_range, codegen::unit_of_k(p));
   const bool gated = codegen::epilogue_of(p).gated;
   const auto pad = [&](Matrix& x, std::int64_t rows, std::int64_t columns) {
     const std::int64_t packed = x.layout == Layout::row_major ? columns : rows;
@@ -91,7 +91,7 @@ GemmProblem random_problem(Dice& dice, const std::string& fields, const codegen:
   const std::int64_t unit = target.is_nvidia() && dice.one_in(2) ? 32 : 1;
   p.m = round_up(dice.size(280), unit);
   p.n = round_up(dice.size(280), unit);
-  p.k = round_up(dice.size(dice.one_in(4) ? 1500 : 330), std::max(unit, unit_of_k(p)));
+  p.k = round_up(dice.size(dice.one_in(4) ? 1500 : 330), std::max(unit, codegen::unit_of_k(p)));
   for (SizeRange* range : {&p.m_range, &p.n_range, &p.k_range}) {
     *range = dice.one_in(2) ? dynamic() : fixed();
   }
