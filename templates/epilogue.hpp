@@ -11,6 +11,8 @@ constexpr bool kLateAScale =
     kAScale.scaling == Scaling::tensor || kAScale.scaling == Scaling::channel;
 constexpr bool kLateBScale =
     (kBScale.scaling == Scaling::tensor || kBScale.scaling == Scaling::channel) && !kScalesWeights;
+// Whether the epilogue reads anything but C.
+constexpr bool kFetches = kOperandCount > 0 || kLateAScale || kLateBScale;
 
 // A run starts inside D, at a column that is a multiple of N.
 template <int N>

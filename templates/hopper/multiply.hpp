@@ -23,9 +23,6 @@ CK_DEVICE void clear(Sums& sums) {
   for (int i = 0; i < kBlocks * kBlockSums; ++i) sums[i / kBlockSums][i % kBlockSums] = 0;
 }
 
-/// Whether the epilogue reads anything but C.
-constexpr bool kFetches = kOperandCount > 0 || kLateAScale || kLateBScale;
-
 // The up half of a gated product lies in the later blocks of X, or in the later lines of Y.
 constexpr int kOutputBlocks = kSwapped ? kBlocks / kHalves : kBlocks;
 constexpr int kOutputSums = kSwapped ? kBlockSums : kBlockSums / kHalves;

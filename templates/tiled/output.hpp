@@ -70,15 +70,13 @@ template <class Totals>
 CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> columns,
                           const Totals& totals, u8* lds) {
   // Runs whose operands load together. With few waves to a SIMD, nothing else hides the wait.
-  constexpr u32 kTogether =
-      kOperandCount > 0 || kLateBScale ? smaller(ceil_div(kPassRuns, kThreads), 2U) : 1;
+  constexpr u32 kTogether = kFetches ? smaller(ceil_div(kPassRuns, kThreads), 2U) : 1;
   Sum* staged = static_cast<Sum*>(__builtin_assume_aligned(lds, kChunk));
   const Lane lane;
   const u32 row_end = product.row_end();
   Sum* own = staged + (lane.wave_m * kRows + lane.row()) * kPassPitch + lane.first_column();
 
-#pragma unroll 1
-  for (u32 pass = 0; pass < kFragmentsM; ++pass) {
+  const auto stage_pass = [&](u32 pass) CK_INLINE {
     sync_block();
     for_each_index<0, kFragmentsM>([&](auto i) CK_INLINE {
       if (pass != i.value) return;
@@ -87,9 +85,14 @@ CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> c
         stage(own + j * kColumns, lane, totals.sums[i.value][j]);
     });
     sync_block();
+  };
 
 #pragma unroll 1
-    for (u32 first = thread_index(); first < kPassRuns; first += kTogether * kThreads) {
+  for (u32 pass = 0; pass < kFragmentsM; ++pass) {
+    if (!kFetches) stage_pass(pass);
+#pragma unroll 1
+    for (u32 done = 0; done < kPassRuns; done += kTogether * kThreads) {
+      const u32 first = done + thread_index();
       const bool partial = kSplits && product.p.splits > 1;
       Epilogue<kOutputRun> epilogues[kTogether];
 #pragma unroll
@@ -97,6 +100,8 @@ CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> c
         const OutputRun run(product, rows, columns, row_end, pass, first + i * kThreads);
         if (run.inside && !partial) epilogues[i].fetch(product, {product, run.row, run.column});
       }
+      // The staging and its barriers hide the wait for a pass's first operands.
+      if (kFetches && done == 0) stage_pass(pass);
 #pragma unroll
       for (u32 i = 0; i < kTogether; ++i) {
         const OutputRun run(product, rows, columns, row_end, pass, first + i * kThreads);
