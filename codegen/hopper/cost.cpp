@@ -15,67 +15,73 @@ namespace {
 /// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.198;  // for each line of Y in an instruction
-  double instruction = 2.15;   // at least, when it waits for the one before
-  double shared_read_kb = 0.273;
-  double shared_power_kb = 0.946;  // even a hidden read takes power, and so clock
-  double shared_write_kb = 1.62;
-  double step = 3.65;
-  double lone_step = 2.3;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 5.69;
-  double box = 10.6;
-  double ring_trip = 75.8;
-  double ring_trip_to_memory = 160;
-  double shared_miss_trip = 969;
-  double multicast_trip = 575;
-  double stages_held = 2.13;
-  double one_team = 0.0361;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000637;  // share lost where the next grid's blocks may double up
+  double tensor_line = 0.136;  // for each line of Y in an instruction
+  double instruction = 1.09;   // at least, when it waits for the one before
+  double shared_read_kb = 0.154;
+  double shared_power_kb = 2.22;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 0.425;
+  double step = 31.7;
+  double lone_step = 4.93;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 6.17;
+  double box = 8.37;
+  double ring_trip = 188;
+  double ring_trip_to_memory = 24.4;
+  double shared_miss_trip = 557;
+  double multicast_trip = 623;
+  double multicast_step = 0.894;
+  double stages_held = 2.12;
+  double one_team = 0.0677;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000421;  // share lost where the next grid's blocks may double up
   // The forms that multiply in other ways.
-  double panel = 52.2;
-  double panel_sum = 1.55;
-  double line_scale_sum = 2.27;
-  double staged_scale = 0.522;
-  double weight_batch = 151;
-  double lone_weight_batch = 121;
-  double weight_factors = 0.171;
-  double warp_panel = 189;
-  double warp_panel_line = 6.48;
-  double warp_rows_line = 0.394;
-  double warp_step = 76.2;
-  double lone_warp = 0.285;
-  double fma = 0.56;
-  double fma_wide_rows = 0.148;  // share lost where 64 lines of Y are read across k
-  double fma_read = 5.31;
+  double panel = 54.3;
+  double panel_sum = 0.871;
+  double line_scale_sum = 1.89;
+  double staged_scale = 0.507;
+  double weight_batch = 132;
+  double lone_weight_batch = 131;
+  double weight_factors = 0.176;
+  double warp_panel = 183;
+  double warp_panel_line = 6.1;
+  double warp_rows_line = 0.448;
+  double warp_step = 81.8;
+  double lone_warp = 0.271;
+  double fma = 0.562;
+  double fma_wide_rows = 0.146;  // share lost where 64 lines of Y are read across k
+  double fma_read = 4.77;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 472;
-  double staged_element = 3.07;
-  double narrow_chunk = 1.08;
-  double direct_element = 20.5;
-  double fused_element = 19.3;
-  double scaled_element = 11.6;
-  double crowded_registers = 2.26;
-  double drain_kb = 0.138;
-  double first_stage = 1.34;  // times a step's loading
-  double gather = 6.81;
-  double gather_kb = 72.1;
+  double tile = 208;
+  double staged_element = 4.51;
+  double narrow_chunk = 1.23;
+  double direct_element = 23.2;
+  double partial_element = 19;
+  double arithmetic_element = 0.467;
+  double function_element = 13.5;
+  double matrix_element = 1.73;
+  double scaled_element = 0.559;
+  double deferred = 0.295;  // share of a deferred epilogue that the tensor cores wait for
+  double crowded_registers = 1.68;
+  double drain_kb = 0.129;
+  double first_stage = 1.6;  // times a step's loading
+  double gather = 256;
+  double gather_kb = 62.3;
   // The whole grid.
-  double l2_mb = 98.7;
-  double merged_loads = 2.61;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 3.3;       // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 205;
-  double short_burst = 0.178;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.128;
-  double few_blocks = 0.00208;
-  double memory_rereads = 0.0676;
-  double launch = 674;
-  double cluster = 443;
-  double large_cluster = 4.11;
-  double late_start = 361;  // where a block cannot start beside the previous grid's
-  double second_kernel = 2280;
-  double partial_mb = 357;
+  double l2_mb = 77;
+  double merged_loads = 3.3;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 6.69;     // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 200;
+  double short_burst = 0.16;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0941;
+  double few_blocks = 0.0271;
+  double memory_rereads = 0.33;
+  double launch = 804;
+  double cluster = 162;
+  double late_cluster = 242;
+  double large_cluster = 1.83;
+  double late_start = 589;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1330;
+  double partial_mb = 356;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 1.94, step_overlap = 4.12, grid_overlap = 2.02;
+  double memory_overlap = 1.81, step_overlap = 9.57, grid_overlap = 1.81;
 };
 
 constexpr Costs kCosts;
@@ -85,6 +91,8 @@ double overlapped(std::initializer_list<double> times, double exponent) {
   for (const double time : times) sum += std::pow(time, exponent);
   return std::pow(sum, 1 / exponent);
 }
+
+bool is_special_function(Op op) { return (op >= Op::gelu && op <= Op::exp) || op == Op::divide; }
 
 class Estimate {
  public:
@@ -111,6 +119,15 @@ class Estimate {
     }
     a_lines_ = std::min<double>(t_.m, m_);
     b_lines_ = std::min<double>(t_.n, n_ * g_.b.halves);
+    output_bits_ = bits_of(s_.d.dtype);
+    for (const ExpressionOperand& operand : s_.epilogue.operands) {
+      if (operand.indexing != Indexing::matrix) continue;
+      ++matrices_;
+      output_bits_ += bits_of(operand.dtype);
+    }
+    for (const Node& node : s_.epilogue.nodes) {
+      if (node.op > Op::operand) ++(is_special_function(node.op) ? functions_ : arithmetic_);
+    }
   }
 
   double nanoseconds(const Costs& c) const {
@@ -126,7 +143,8 @@ class Estimate {
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
     const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
                                  1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double loading = c.link_kb * g_.stage_bytes / 1024 + c.box * boxes;
+    const double loading = c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
+                           (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0);
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
@@ -135,13 +153,16 @@ class Estimate {
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
     const double tile =
-        t_.waves_n == 1 ? (loop + finish) * (1 + c.one_team) : std::max(loop, (loop + finish) / 2);
+        t_.waves_n == 1 ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
+                        : std::max(loop, (loop + finish) / 2);
     const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
     double ends = c.launch + c.first_stage * loading + finish +
                   c.drain_kb * tile_kb / t_.cluster_k + (d_.cluster_blocks > 1 ? c.cluster : 0) +
-                  (d_.cluster_blocks > 2 ? c.large_cluster : 0) + (shares ? 0 : c.late_start);
+                  (d_.cluster_blocks > 2 ? c.large_cluster : 0);
+    if (!shares && 2 * d_.clusters > d_.resident_clusters)
+      ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
     return overlapped({overlapped({blocks, c.l2_mb * l2_mb}, c.grid_overlap), memory},
@@ -220,10 +241,11 @@ class Estimate {
     const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
-    if (!s_.epilogue.nodes.empty()) each += c.fused_element;
+    each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
+            c.matrix_element * matrices_;
     if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
-    if (g_.sum_registers > 160 && (!staged || !s_.epilogue.operands.empty()))
-      each *= c.crowded_registers;
+    if (g_.sum_registers > 160 && (!staged || matrices_ > 0)) each *= c.crowded_registers;
+    if (t_.splits && !g_.swapped) each = c.partial_element * g_.b.halves;
     double time = c.tile + elements * each * (1 + t_.waves_m) / 2;
     if (t_.cluster_k > 1) {
       time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
@@ -243,7 +265,7 @@ class Estimate {
                         c.memory_rereads * rereads() +
                         c.few_blocks * static_cast<double>(d_.resident_clusters) /
                             std::min<double>(patches_, d_.resident_clusters);
-    return c.memory_mb * (a_mb + b_mb + outputs() * bits_of(s_.d.dtype) / 8e6) * (1 + lost);
+    return c.memory_mb * (a_mb + b_mb + outputs() * output_bits_ / 8e6) * (1 + lost);
   }
 
   const Signature& s_;
@@ -254,6 +276,8 @@ class Estimate {
   bool ragged_d_;
   double b_matrices_, patches_, waves_;
   double a_lines_, b_lines_;  // of a tile, that lie inside the operand
+  // The epilogue's work for each element of D.
+  int output_bits_, matrices_ = 0, functions_ = 0, arithmetic_ = 0;
 };
 
 }  // namespace

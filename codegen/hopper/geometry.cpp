@@ -98,6 +98,10 @@ Geometry::Geometry(const Signature& s, const Tile& t)
         std::max((kSharedBytes - ring_bytes - rest) / consumer_warps / 1024 * 1024, kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
+    const auto is_matrix = [](const auto& operand) { return operand.indexing == Indexing::matrix; };
+    defers_stores = t.waves_m == 2 && t.cluster_k == 1 && a.bits == 16 &&
+                    bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
+                    std::none_of(s.epilogue.operands.begin(), s.epilogue.operands.end(), is_matrix);
   }
 
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;

@@ -57,7 +57,10 @@ struct Geometry {
   // Each warp passes its 16 rows of D through buffers of chunk_bytes a row. 0: it stores directly.
   int chunk_bytes = 0;
   int chunk_buffers = 0;
-  int warp_bytes = 0;  // those buffers, or the scratch that direct stores go through
+  // With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
+  // then, and its chunks leave the registers one by one during the next tile's first steps.
+  bool defers_stores = false;
+  int warp_bytes = 0;  // of the buffers, or of the scratch that direct stores go through
 
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;

@@ -280,7 +280,8 @@ class HopperLoop final : public MainLoop {
     if (kernel.tile.splits) {
       grid = adding_grid(call);
       grid.starts_early = true;
-      launcher.launch(kAddSlices, grid, &call, sizeof call);
+      const bool few = call.splits <= device::hopper::kFewSlices;
+      launcher.launch(few ? kAddFewSlices : kAddSlices, grid, &call, sizeof call);
     }
   }
 

@@ -11,7 +11,7 @@ const MainLoop& hopper_loop();
 namespace hopper {
 
 /// The entries of its Source.
-enum Entry { kMultiply, kRepack, kAddSlices };
+enum Entry { kMultiply, kRepack, kAddFewSlices, kAddSlices };
 
 std::vector<Tile> tiles(const Signature& signature, Menu menu);
 Source source(const GemmKernel& kernel);

@@ -48,12 +48,13 @@ constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRe
                   t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
   return text + fmt::format(R"(constexpr int kStageBytes = {}, kStageScaleBytes = {};
 constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
+constexpr bool kDefersStores = {};
 constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
-                            g.warp_bytes, g.chunks_offset, g.sums_offset, g.scales_offset,
-                            g.barriers_offset);
+                            g.warp_bytes, g.defers_stores, g.chunks_offset, g.sums_offset,
+                            g.scales_offset, g.barriers_offset);
 }
 
 std::string_view ptx_type(DType type) {
@@ -123,7 +124,7 @@ Source source(const GemmKernel& kernel) {
   source.entries = {"ck_jit_gemm", "ck_jit_repack"};
   if (kernel.tile.splits) {
     append({"add_slices"});
-    source.entries.emplace_back("ck_jit_add_slices");
+    source.entries.insert(source.entries.end(), {"ck_jit_add_few_slices", "ck_jit_add_slices"});
   }
   return source;
 }

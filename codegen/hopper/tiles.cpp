@@ -98,45 +98,57 @@ class MenuWriter {
 // Each menu starts with its short list.
 
 void write_matrix_menu(MenuWriter& w, Menu menu) {
-  w.add({128}, {64, 96, 128, 160, 224, 256}, 1, 2, {kM2});
-  w.add({128}, {64, 128}, 1, 2, {kK2});
+  w.add({128}, {64, 96, 128, 160, 256}, 1, 2, {kM2});
   w.add({256}, {128}, 1, 2, {kN2});
   w.add({128}, {192}, 1, 1, {kM2}, kTwoTeams);
-  w.add({64}, {128}, 1, 1, {kN2}, kTwoTeams);
-  w.add({64}, {32, 64}, 2, 1, {kAlone, kK2, kK4});
-  w.add({16, 32}, {32}, 2, 1, {kAlone}, kHalfShared);
-  w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({128}, {128}, 1, 1, {kN2}, kTwoTeams);
+  w.add({128}, {64}, 1, 2, {kK4});
+  w.add({128}, {64}, 1, 2, {kM2}, kSplits);
+  w.add({64}, {32, 64}, 2, 1, {kAlone, kK2});
+  w.add({64}, {32}, 2, 1, {kK4});
+  w.add({64}, {96}, 1, 1, {kAlone});
   w.add({64}, {64}, 2, 1, {kAlone}, kSplits);
+  w.add({16, 32}, {32}, 2, 1, {kAlone}, kHalfShared);
+  w.add({32}, {64}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   if (menu == Menu::short_list) return;
 
   // Widths that are no power of two fill the last wave of more products.
-  w.add({128}, {48, 80, 112, 144, 176, 192, 208}, 1, 2, {kM2});
+  w.add({128}, {48, 80, 112, 144, 176, 192, 208, 224}, 1, 2, {kM2});
   w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
   w.add({256}, {96}, 1, 2, {kN2});
   // Two teams hide long epilogues.
-  w.add({128}, {64, 96, 128, 160}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
+  w.add({128}, {64, 96, 128, 160}, 1, 1, {kAlone, kM2}, kTwoTeams);
+  w.add({128}, {64, 96, 160}, 1, 1, {kN2}, kTwoTeams);
   w.add({128}, {192}, 1, 1, {kAlone}, kTwoTeams);
-  w.add({64}, {128}, 1, 1, {kAlone, kM2}, kTwoTeams);
+  w.add({64}, {128}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
   // Few tiles and a deep k.
-  w.add({128}, {48, 80, 96}, 1, 2, {kK2});
-  w.add({128}, {48, 64, 96, 128}, 1, 2, {kK3, kK4, kM2K2});
-  w.add({128}, {80, 160}, 1, 2, {kM2K2});
-  w.add({128}, {192}, 1, 2, {kK2, kK4});
-  w.add({128}, {64, 128}, 1, 2, {kAlone}, kSplits);
+  w.add({128}, {48, 64, 80, 96, 128, 192}, 1, 2, {kK2});
+  w.add({128}, {48, 64, 96, 128}, 1, 2, {kK3});
+  w.add({128}, {48, 96, 128, 192}, 1, 2, {kK4});
+  w.add({128}, {48, 64, 80, 96, 112, 128, 160}, 1, 2, {kM2K2});
+  w.add({128}, {64, 128}, 1, 2, {kAlone, kN2}, kSplits);
+  w.add({128}, {128}, 1, 2, {kM2}, kSplits);
+  w.add({64}, {64}, 2, 1, {kM2}, kSplits);
   w.add({64}, {32}, 2, 1, {kAlone, kK2}, kSplits);
   w.add({16}, {64}, 2, 1, {kAlone}, kSplits | kSwapped | kHalfShared);
   // Few rows.
   w.add({64}, {16, 48, 96}, 2, 1, {kAlone, kK2});
+  w.add({64}, {80, 128}, 2, 1, {kAlone, kM2});
   w.add({64}, {32, 48, 64, 96}, 2, 1, {kM2, kN2, kN4});
   w.add({64}, {32, 64}, 2, 1, {kK3});
-  w.add({64}, {96, 112, 160, 224}, 1, 1, {kAlone, kM2});
+  w.add({64}, {64}, 2, 1, {kK4});
+  w.add({64}, {112, 160, 224}, 1, 1, {kAlone});
+  w.add({64}, {96, 112, 160, 224}, 1, 1, {kM2});
   w.add({64}, {32}, 1, 1, {kAlone, kK2}, kHalfShared);
-  w.add({16, 32}, {16, 48, 64}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16, 32}, {16, 48}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16}, {64}, 2, 1, {kAlone}, kHalfShared);
   w.add({16, 32}, {16, 32}, 2, 1, {kK2}, kHalfShared);
   w.add({16, 32}, {48}, 4, 1, {kAlone});
   w.add({8}, {32}, 4, 1, {kAlone, kK2}, kSwapped | kHalfShared);
   w.add({8, 16}, {48}, 2, 1, {kAlone, kK4}, kSwapped | kHalfShared);
   w.add({8}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
+  w.add({16}, {32}, 2, 1, {kAlone}, kSwapped | kHalfShared);
   w.add({32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
   w.add({16}, {128}, 1, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
 }

@@ -32,6 +32,8 @@ struct RepackArguments {
   RepackJob jobs[2];
 };
 
+constexpr u32 kFewSlices = 8;
+
 constexpr int kRepackThreads = 256;
 constexpr int kRepackPieceBytes = 2048;  // of one line, for one warp
 

@@ -28,6 +28,7 @@ class Output {
   CK_DEVICE void store(const Work& work, const Sums& sums) {
     // Or else the compiler works out every address ahead of the main loop, and spills them.
     pin(lane_);
+    if constexpr (kSplitsK && !kSwapped) return store_partial(work, sums);
     if constexpr (kChunkBytes > 0) {
       staged_.send_all(lane_);
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
@@ -51,6 +52,23 @@ class Output {
   CK_DEVICE void await_buffers() const {
     if (kChunkBytes > 0 && lane_ == 0) await_stores<0>();
     __syncwarp();
+  }
+
+  /// A slice's sums go to the workspace as they lie: four lanes fill a sector, and rows are padded.
+  CK_DEVICE void store_partial(const Work& work, const Sums& sums) const {
+    const Product product = work.product(arguments_.gemm);
+#pragma unroll
+    for (int i = 0; i < kBlocks * kOutputSums; i += 2) {
+      const int block = i / kOutputSums, sum = i % kOutputSums;
+      const u32 line = warp_line(warp_, block) + sum / 2 % 2 * 8 + lane_ / 4;
+      const u32 row = work.row + line, column = work.column + sum / 4 * 8 + lane_ % 4 * 2;
+      if (line >= kTileM || row >= work.row_end || column >= product.n()) continue;
+      Sum own[kHalves][2];
+#pragma unroll
+      for (u32 j = 0; j < kHalves * 2; ++j)
+        own[j / 2][j % 2] = sum_of(sums, j / 2, block, sum + j % 2);
+      store_partial_sums(product, work.split, Place<2>(product, row, column), own);
+    }
   }
 
   CK_DEVICE u32 thread() const { return warp_ * 32 + lane_; }

@@ -38,8 +38,8 @@ CK_DEVICE constexpr int matrix_operands() {
   }
 }
 
-constexpr int kRowOperand = first_row_operand(), kMatrixOperands = matrix_operands();
-constexpr bool kHasOtherMatrices = kMatrixOperands > (kRowOperand >= 0 ? 1 : 0);
+constexpr int kRowOperand = first_row_operand();
+constexpr bool kHasOtherMatrices = matrix_operands() > (kRowOperand >= 0 ? 1 : 0);
 constexpr bool kRowsOfC = !kFetches && has_rows_like_d(kC);
 
 template <int I>
@@ -50,13 +50,6 @@ CK_DEVICE u32& word_of(Operands<2, I>& operands) {
     return word_of(operands.rest);
   }
 }
-
-// With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
-// then, and its chunks leave the registers one by one during the next tile's first steps.
-constexpr bool kDefersStores = kChunkBytes > 0 && kTeams == 1 && kClusterK == 1 &&
-                               kMatrixOperands == 0 && kBits<kD.type> == 16 &&
-                               X::kElementBits == 16 && kWarpgroups == 2 && kSumRegisters >= 80 &&
-                               kSumRegisters <= 128;
 
 class StagedOutput {
  public:
