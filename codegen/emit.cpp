@@ -86,7 +86,8 @@ std::string expression_source(const Expression& expression) {
   return fmt::format(R"(constexpr int kOperandCount = {};
 constexpr OperandKind kOperands[] = {{{}{{}}}};
 
-CK_DEVICE Real expression(Real acc, [[maybe_unused]] Real up, Real (&x)[kOperandCount + 1]) {{
+CK_DEVICE Real expression(Real acc, [[maybe_unused]] Real up,
+                          [[maybe_unused]] Real (&x)[kOperandCount + 1]) {{
 {}  return {};
 }}
 )",

@@ -130,9 +130,11 @@ CK_DEVICE Words<4> read_blocks(const void* line) {
 }
 
 // One mma.sync on two fragments of 8 rows of A. `sum` is the constraint of its sums, "+f" or "+r".
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are plain names.
 #define CK_MMA(instruction, sum, b, upper, lower, upper_sums, lower_sums)                      \
   asm("mma.sync.aligned." instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
       : sum(upper_sums[0]), sum(upper_sums[1]), sum(lower_sums[0]), sum(lower_sums[1])         \
       : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(b[0]), "r"(b[1]))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace ck_jit::device

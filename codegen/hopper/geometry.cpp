@@ -15,6 +15,9 @@ constexpr int kScratchBytes = 2048;  // a warp's least room for its output
 
 constexpr int divide_up(int x, int y) { return (x + y - 1) / y; }
 
+bool is_matrix(const ExpressionOperand& operand) { return operand.indexing == Indexing::matrix; }
+bool is_output(const ExpressionOperand& operand) { return operand.output; }
+
 Side side_of(DType type, bool along_k, int lines, int halves, int sharers, int tile_k) {
   Side side;
   side.bits = bits_of(type);
@@ -88,6 +91,10 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int barriers_bytes = 16 * t.stages + 8;
   const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
+  const auto& operands = s.epilogue.operands;
+  is_small = swapped && !t.splits && blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
+             std::none_of(operands.begin(), operands.end(), is_output);
+
   // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
   warp_bytes = kScratchBytes;
   const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
@@ -98,10 +105,9 @@ Geometry::Geometry(const Signature& s, const Tile& t)
         std::max((kSharedBytes - ring_bytes - rest) / consumer_warps / 1024 * 1024, kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
-    const auto is_matrix = [](const auto& operand) { return operand.indexing == Indexing::matrix; };
     defers_stores = t.waves_m == 2 && t.cluster_k == 1 && a.bits == 16 &&
                     bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
-                    std::none_of(s.epilogue.operands.begin(), s.epilogue.operands.end(), is_matrix);
+                    std::none_of(operands.begin(), operands.end(), is_matrix);
   }
 
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;

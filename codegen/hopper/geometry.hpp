@@ -60,7 +60,8 @@ struct Geometry {
   // With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
   // then, and its chunks leave the registers one by one during the next tile's first steps.
   bool defers_stores = false;
-  int warp_bytes = 0;  // of the buffers, or of the scratch that direct stores go through
+  bool is_small = false;  // few enough sums for each thread to hold their addresses and operands
+  int warp_bytes = 0;     // of the buffers, or of the scratch that direct stores go through
 
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;

@@ -68,6 +68,10 @@ struct Stored {
     return job;
   }
 
+  device::hopper::Loading loading(bool is_streamed) const {
+    return {members > 1 ? ~0U : 0, outer_members > 1 ? ~0U : 0, is_streamed};
+  }
+
   TensorView view(int box_bytes, int box_lines, bool swizzled) const {
     TensorView view;
     view.address = address;
@@ -268,6 +272,8 @@ class HopperLoop final : public MainLoop {
     arguments.patches = division.patches;
     arguments.band = division.band;
     arguments.steps = division.steps;
+    arguments.loading[0] = a.loading(division.patches_n == 1);
+    arguments.loading[1] = b.loading(division.patches_m <= division.band);
 
     Grid grid;
     grid.blocks[0] = division.clusters * division.cluster_blocks;

@@ -48,13 +48,13 @@ constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRe
                   t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
   return text + fmt::format(R"(constexpr int kStageBytes = {}, kStageScaleBytes = {};
 constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
-constexpr bool kDefersStores = {};
+constexpr bool kDefersStores = {}, kIsSmall = {};
 constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
-                            g.warp_bytes, g.defers_stores, g.chunks_offset, g.sums_offset,
-                            g.scales_offset, g.barriers_offset);
+                            g.warp_bytes, g.defers_stores, g.is_small, g.chunks_offset,
+                            g.sums_offset, g.scales_offset, g.barriers_offset);
 }
 
 std::string_view ptx_type(DType type) {
@@ -120,7 +120,8 @@ Source source(const GemmKernel& kernel) {
   };
   append({"arguments", "primitives", "schedule", "producer", "multiply"});
   append(loop_templates(geometry));
-  append({"slices", "broadcasts", "staged_output", "direct_output", "output", "kernel", "repack"});
+  append({"slices", "broadcasts", "staged_output", "direct_output", "small_output", "output",
+          "kernel", "repack"});
   source.entries = {"ck_jit_gemm", "ck_jit_repack"};
   if (kernel.tile.splits) {
     append({"add_slices"});

@@ -140,11 +140,12 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({64}, {64}, 2, 1, {kK4});
   w.add({64}, {112, 160, 224}, 1, 1, {kAlone});
   w.add({64}, {96, 112, 160, 224}, 1, 1, {kM2});
-  w.add({64}, {32}, 1, 1, {kAlone, kK2}, kHalfShared);
+  w.add({64}, {32}, 1, 1, {kK2}, kHalfShared);
   w.add({16, 32}, {16, 48}, 2, 1, {kAlone}, kHalfShared);
   w.add({16}, {64}, 2, 1, {kAlone}, kHalfShared);
   w.add({16, 32}, {16, 32}, 2, 1, {kK2}, kHalfShared);
-  w.add({16, 32}, {48}, 4, 1, {kAlone});
+  w.add({32}, {48}, 4, 1, {kAlone});
+  w.add({16}, {56}, 4, 1, {kAlone}, kSwapped);
   w.add({8}, {32}, 4, 1, {kAlone, kK2}, kSwapped | kHalfShared);
   w.add({8, 16}, {48}, 2, 1, {kAlone, kK4}, kSwapped | kHalfShared);
   w.add({8}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);

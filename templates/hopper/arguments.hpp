@@ -9,15 +9,21 @@ struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
+struct Loading {
+  u32 member_mask, outer_member_mask;  // 0 where the members share the operand
+  u32 is_streamed;                     // no later wave reads it again
+};
+
 struct Arguments {
   TensorMap a, b, d;
-  GemmParams gemm;
   // A patch is the tiles that one cluster computes side by side.
   u32 patches_m, patches_n;
   u32 patches;  // of all batch members and splits
   u32 band;     // rows of patches that the grid runs down before it moves across
   u32 steps;    // of the main loop, for each tile
   u32 d_is_mapped;
+  Loading loading[2];  // of A and B
+  GemmParams gemm;     // last, so that the producer's first load waits for one line of constants
 };
 
 // Copies the lines of a misaligned operand to a pitch that the copy engine takes.

@@ -6,104 +6,50 @@
 
 namespace ck_jit::device::hopper {
 
-class DirectOutput {
- public:
-  CK_DEVICE DirectOutput(const GemmParams& params, u32 buffers, u32 warp)
-      : p_(params), buffers_(buffers), warp_(warp) {}
+struct DirectOutput {
+  const GemmParams& p;
+  u32 buffers;  // the warp's own shared memory
+  u32 warp, lane;
 
-  /// Ahead of the main loop, starts loading the operands of a tile that is a single batch.
-  CK_DEVICE void prepare(const Work& work, u32 lane) {
-    if constexpr (kHoldsOperands) {
-      const Piece piece(p_, work, warp_line(warp_, 0), 0, lane);
-#pragma unroll
-      for (u32 i = 0; i < kInFlight; ++i) held_[i] = {};
-      if (piece.is_empty() || piece.first >= piece.depth) return;
-#pragma unroll
-      for (u32 i = 0; i < kInFlight; ++i) held_[i].fetch(piece.product, piece.place(0, i));
-    }
-  }
-
-  CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) const {
+  CK_DEVICE void store(const Work& work, const Sums& sums) const {
+    const u32 rows = min(work.row_end - min(work.row, work.row_end), kTileM);
+    const u32 columns = min(p.n - min(work.column, p.n), kOutputColumns);
+    const u32 x_lines = kSwapped ? columns : rows, y_lines = kSwapped ? rows : columns;
 #pragma unroll 1
-    for (u32 index = 0; index < kPieces; ++index) {
-      const Piece piece(p_, work, warp_line(warp_, index / kBlockPieces),
-                        index % kBlockPieces * kPieceYLines, lane);
-      if (piece.x_lines == 0 || piece.y_lines == 0) continue;
+    for (u32 piece = 0; piece < kOutputBlocks * kBlockPieces; ++piece) {
+      const u32 x = warp_line(warp, piece / kBlockPieces), y = piece % kBlockPieces * kPieceYLines;
+      if (x >= x_lines || y >= y_lines) continue;
       __syncwarp();
       // Registers are named by constants, so every piece has its own branch for this much.
 #pragma unroll
-      for (int known = 0; known < kPieces; ++known) {
-        if (known == index)
-          spill_piece(sums, lane, known / kBlockPieces, known % kBlockPieces * kPieceYLines / 2);
+      for (int known = 0; known < kOutputBlocks * kBlockPieces; ++known) {
+        if (known == piece)
+          spill_piece(sums, known / kBlockPieces, known % kBlockPieces * kPieceYLines / 2);
       }
       __syncwarp();
-      if (piece.is_empty()) continue;
-      if (!kGated && p_.beta != 0) {
-        store_piece<true>(piece, work.split);
+      if (!kGated && p.beta != 0) {
+        store_piece<true>(work, x, y, x_lines - x, y_lines - y);
       } else {
-        store_piece<false>(piece, work.split);
+        store_piece<false>(work, x, y, x_lines - x, y_lines - y);
       }
     }
   }
 
- private:
   static constexpr bool kLanesAlongY = kD.row_major != kSwapped;
   static constexpr int kOutputYLines = kOutputSums * 2;
   static constexpr int kPieceYLines = kOutputYLines <= 8              ? 8
                                       : kOutputYLines <= 16 || kGated ? 16
                                                                       : 32;
   static constexpr int kBlockPieces = ceil_div(kOutputYLines, kPieceYLines);
-  static constexpr int kPieces = kOutputBlocks * kBlockPieces;
-
-  // Lanes lie across a piece, and each has kEach elements down it, kStep lines apart.
-  static constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16, kStep = 32 / kAcross;
-  static constexpr u32 kEach = kPieceYLines / 2;
-  static constexpr u32 kInFlight = smaller(kEach, kSumRegisters > 160 ? 4U : 8U);
-  static constexpr bool kHoldsOperands =
-      kFetches && !kSplitsK && kChunkBytes == 0 && kPieces == 1 && kEach == kInFlight;
-
-  /// A lane's share of the piece at (x, y) of the tile.
-  struct Piece {
-    Product product;
-    u32 row, column;       // of D
-    u32 x_lines, y_lines;  // from there to the end of the tile or of D
-    u32 across, first, depth;
-
-    CK_DEVICE Piece(const GemmParams& p, const Work& work, u32 x, u32 y, u32 lane)
-        : product(work.product(p)),
-          row(work.row + (kSwapped ? y : x)),
-          column(work.column + (kSwapped ? x : y)),
-          across(lane % kAcross),
-          first(kStep == 1 ? 0 : lane / kAcross) {
-      __builtin_assume(first < kStep);
-      const u32 row_end = min(work.row_end, work.row + kTileM);
-      const u32 column_end = min(p.n, work.column + kOutputColumns);
-      const u32 rows = row_end - min(row, row_end), columns = column_end - min(column, column_end);
-      x_lines = kSwapped ? columns : rows, y_lines = kSwapped ? rows : columns;
-      depth = min(kLanesAlongY ? x_lines : y_lines, kEach * kStep);
-    }
-
-    CK_DEVICE bool is_empty() const { return across >= (kLanesAlongY ? y_lines : x_lines); }
-    CK_DEVICE u32 line(u32 element) const { return first + element * kStep; }
-
-    /// Lines past the edge repeat the batch's first, as a branch for each would cost far more.
-    CK_DEVICE Place<1> place(u32 batch, u32 i) const {
-      const u32 down = line(batch + i) < depth ? line(batch + i) : line(batch);
-      Place<1> at(product, row + (kD.row_major ? down : across),
-                  column + (kD.row_major ? across : down));
-      at.whole = true;
-      return at;
-    }
-  };
 
   CK_DEVICE Sum& scratch(u32 half, u32 x, u32 y) const {
     // The exclusive ors spread the threads' own sums over the banks.
     const u32 index = kLanesAlongY ? x * kPieceYLines + (y ^ x % 4 * 8 % kPieceYLines)
                                    : (y * 16 + x) ^ y / 2 % 4 * 8;
-    return shared_at<Sum>(buffers_ + (half * 16 * kPieceYLines + index) * 4);
+    return shared_at<Sum>(buffers + (half * 16 * kPieceYLines + index) * 4);
   }
 
-  CK_DEVICE void spill_piece(const Sums& sums, u32 lane, int block, int first) const {
+  CK_DEVICE void spill_piece(const Sums& sums, int block, int first) const {
 #pragma unroll
     for (int i = 0; i < kPieceYLines / 2; ++i) {
       if (first + i >= kOutputSums) continue;
@@ -116,39 +62,53 @@ class DirectOutput {
   }
 
   template <bool kReadsC>
-  CK_DEVICE void store_piece(const Piece& piece, u32 split) const {
+  CK_DEVICE void store_piece(const Work& work, u32 first_x, u32 first_y, u32 x_lines,
+                             u32 y_lines) const {
+    constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16;
+    constexpr u32 kEach = kPieceYLines / 2;
+    constexpr u32 kInFlight = smaller(kEach, kSumRegisters > 160 ? 4U : 8U);
+    const Product product = work.product(p);
+    const u32 across = lane % kAcross;
+    if (across >= (kLanesAlongY ? y_lines : x_lines)) return;
+    const u32 depth = min(kLanesAlongY ? x_lines : y_lines, kEach * 32 / kAcross);
+
+    const auto place = [&](u32 down) {
+      const u32 x = first_x + (kLanesAlongY ? down : across),
+                y = first_y + (kLanesAlongY ? across : down);
+      Place<1> at(product, work.row + (kSwapped ? y : x), work.column + (kSwapped ? x : y));
+      at.whole = true;
+      return at;
+    };
+    constexpr u32 kStep = 32 / kAcross;
+    const u32 own_first = kStep == 1 ? 0 : lane / kAcross;
+    __builtin_assume(own_first < kStep);
 #pragma unroll(kFetches || kReadsC || kGated ? 1 : kEach / kInFlight)
     for (u32 batch = 0; batch < kEach; batch += kInFlight) {
-      if (piece.line(batch) >= piece.depth) return;
+      const u32 first = own_first + batch * kStep;
+      if (first >= depth) return;
+      // Lines past the edge repeat the batch's first, as a branch for each would cost far more.
+      const auto down = [&](u32 i) {
+        return first + i * kStep < depth ? first + i * kStep : first;
+      };
       Epilogue<1, kReadsC> epilogues[kInFlight];
       Sum own[kInFlight][kHalves][1];
 #pragma unroll
       for (u32 i = 0; i < kInFlight; ++i) {
-        if constexpr (kHoldsOperands && !kReadsC) {
-          epilogues[i] = held_[i];
-        } else if (!kSplitsK) {
-          epilogues[i].fetch(piece.product, piece.place(batch, i));
-        }
+        if (!kSplitsK) epilogues[i].fetch(product, place(down(i)));
 #pragma unroll
         for (u32 half = 0; half < kHalves; ++half) {
-          const u32 line = piece.line(batch + i);
-          const Sum sum =
-              kLanesAlongY ? scratch(half, line, piece.across) : scratch(half, piece.across, line);
-          own[i][half][0] = i == 0 || line < piece.depth ? sum : own[0][half][0];
+          const u32 line = first + i * kStep;
+          const Sum sum = kLanesAlongY ? scratch(half, line, across) : scratch(half, across, line);
+          own[i][half][0] = i == 0 || line < depth ? sum : own[0][half][0];
         }
       }
 #pragma unroll
       for (u32 i = 0; i < kInFlight; ++i) {
-        if (kSplitsK) store_partial_sums(piece.product, split, piece.place(batch, i), own[i]);
-        if (!kSplitsK) epilogues[i].finish(piece.product, piece.place(batch, i), own[i]);
+        if (kSplitsK) store_partial_sums(product, work.split, place(down(i)), own[i]);
+        if (!kSplitsK) epilogues[i].finish(product, place(down(i)), own[i]);
       }
     }
   }
-
-  const GemmParams& p_;
-  u32 buffers_;  // the warp's own shared memory
-  u32 warp_;     // within its team
-  Epilogue<1, false> held_[kInFlight];
 };
 
 }  // namespace ck_jit::device::hopper

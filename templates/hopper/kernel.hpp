@@ -63,6 +63,24 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   output.finish();
 }
 
+// By single threads of two warps: lanes would take turns, with a fence for each.
+CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
+  if (warp == 0) {
+#pragma unroll
+    for (u32 i = 0; i < kStages; ++i)
+      init_barrier(Ring{ring.shared, i}.full(), kStageScaleBytes > 0 ? 1 + 32 : 1);
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < kStages; ++i)
+      init_barrier(Ring{ring.shared, i}.empty(), kTeamWarps * kPatchBlocks);
+    if (kClusterK > 1) {
+      init_barrier(ring.sums_arrived(), 1);
+      arrive_expecting(ring.sums_arrived(), gathered_bytes());
+    }
+  }
+  publish_barriers();
+}
+
 extern "C" __global__ void __launch_bounds__(kThreads, 1)
     ck_jit_gemm(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) u8 shared_memory[];
@@ -74,21 +92,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     prefetch_map(arguments.b);
     if (kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
   }
-  if (warp == 0 && lane_id() < kStages) {
-    const Ring own = {ring.shared, lane_id()};
-    init_barrier(own.full(), kStageScaleBytes > 0 ? 1 + 32 : 1);
-    init_barrier(own.empty(), kTeamWarps * kPatchBlocks);
-    if (kClusterK > 1 && lane_id() == 0) {
-      init_barrier(ring.sums_arrived(), 1);
-      arrive_expecting(ring.sums_arrived(), gathered_bytes());
-    }
-    publish_barriers();
-  }
-  __syncthreads();
-  if (kClusterBlocks > 1) {
-    cluster_arrive();
-    cluster_wait();
-  }
+  if (warp < 2 && elect_one()) set_up_barriers(ring, warp);
+  __syncwarp();
+  announce_barriers();
+  // The producer finds its first tile meanwhile.
+  if (warp != kConsumerWarps) await_barriers();
 
   if (warp < kConsumerWarps) {
     if constexpr (kMovesRegisters) grow_registers<kConsumerWarps == 8 ? 232 : 152>();

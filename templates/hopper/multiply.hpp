@@ -35,6 +35,15 @@ CK_DEVICE Sum sum_of(const Sums& sums, int half, int block, int i) {
 /// warpgroups interleave, so that a swapped gate and its up meet in one thread.
 CK_DEVICE u32 warp_line(u32 warp, u32 block) { return (block * kTeamWarps + warp) * 16; }
 
+struct Lines {
+  u32 x, y;
+};
+
+/// Where sum `i` of a thread's block lies in the tile.
+CK_DEVICE Lines lines_of(u32 warp, u32 lane, int block, int i) {
+  return {warp_line(warp, block) + i / 2 % 2 * 8 + lane / 4, i / 4 * 8 + lane % 4 * 2 + i % 2};
+}
+
 /// Of the lines from `line` on, at element `k` of the stage.
 template <class Side>
 CK_DEVICE u64 descriptor(u32 stage_over_16, u32 line, u32 k) {

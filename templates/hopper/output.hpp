@@ -2,6 +2,7 @@
 #pragma once
 
 #include "templates/hopper/direct_output.hpp"
+#include "templates/hopper/small_output.hpp"
 #include "templates/hopper/staged_output.hpp"
 
 namespace ck_jit::device::hopper {
@@ -11,14 +12,15 @@ class Output {
   CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 warp)
       : arguments_(arguments),
         staged_(arguments, buffers, warp),
-        direct_(arguments.gemm, buffers, warp),
+        small_(arguments.gemm, warp),
+        buffers_(buffers),
         warp_(warp) {}
 
   /// Called ahead of the tile's main loop.
   CK_DEVICE void prepare(const Work& work) {
     if (kSplitsK) return;
     pin(lane_);
-    direct_.prepare(work, lane_);
+    if constexpr (kIsSmall) return small_.prepare(work, lane_);
     if constexpr (kChunkBytes > 0) {
       if (staged_.prepare(work, lane_)) return;
     }
@@ -28,13 +30,14 @@ class Output {
   CK_DEVICE void store(const Work& work, const Sums& sums) {
     // Or else the compiler works out every address ahead of the main loop, and spills them.
     pin(lane_);
+    if constexpr (kIsSmall) return small_.store(work, lane_, sums);
     if constexpr (kSplitsK && !kSwapped) return store_partial(work, sums);
     if constexpr (kChunkBytes > 0) {
       staged_.send_all(lane_);
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
       await_buffers();
     }
-    direct_.store(work, lane_, sums);
+    DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
     staged_.forget();
   }
 
@@ -60,9 +63,9 @@ class Output {
 #pragma unroll
     for (int i = 0; i < kBlocks * kOutputSums; i += 2) {
       const int block = i / kOutputSums, sum = i % kOutputSums;
-      const u32 line = warp_line(warp_, block) + sum / 2 % 2 * 8 + lane_ / 4;
-      const u32 row = work.row + line, column = work.column + sum / 4 * 8 + lane_ % 4 * 2;
-      if (line >= kTileM || row >= work.row_end || column >= product.n()) continue;
+      const Lines lines = lines_of(warp_, lane_, block, sum);
+      const u32 row = work.row + lines.x, column = work.column + lines.y;
+      if (lines.x >= kTileM || row >= work.row_end || column >= product.n()) continue;
       Sum own[kHalves][2];
 #pragma unroll
       for (u32 j = 0; j < kHalves * 2; ++j)
@@ -113,8 +116,9 @@ class Output {
 
   const Arguments& arguments_;
   StagedOutput staged_;
-  DirectOutput direct_;
-  u32 warp_;  // within its team
+  SmallOutput small_;
+  u32 buffers_;  // this warp's own
+  u32 warp_;     // within its team
   u32 lane_ = lane_id();
 };
 

@@ -12,16 +12,14 @@ class TileLoader {
  public:
   CK_DEVICE TileLoader(const Arguments& arguments, const Work& work)
       : map_(Side::kIsB ? arguments.b : arguments.a) {
-    const GemmParams& p = arguments.gemm;
-    const MatrixRef& matrix = Side::kIsB ? p.b : p.a;
-    member_ = Side::kIsB && kGroups > 0 ? work.group : matrix.stride != 0 ? work.member : 0;
-    outer_member_ = matrix.outer_stride != 0 ? work.outer_member : 0;
+    const Loading& loading = arguments.loading[Side::kIsB ? 1 : 0];
+    member_ = Side::kIsB && kGroups > 0 ? work.group : work.member & loading.member_mask;
+    outer_member_ = work.outer_member & loading.outer_member_mask;
 #pragma unroll
-    for (u32 i = 0; i < kOwnBoxes; ++i) channels_[i] = channel_of<Side>(p, work, first_line(i));
-    // What no later wave reads again should not push the other operand out of L2.
-    const bool is_streamed =
-        Side::kIsB ? arguments.patches_m <= arguments.band : arguments.patches_n == 1;
-    policy_ = is_streamed ? kEvictFirst : kEvictNormally;
+    for (u32 i = 0; i < kOwnBoxes; ++i)
+      channels_[i] = channel_of<Side>(arguments.gemm, work, first_line(i));
+    // What is read only once should not push the other operand out of L2.
+    policy_ = loading.is_streamed != 0 ? kEvictFirst : kEvictNormally;
   }
 
   CK_DEVICE void load(const Ring& ring, u32 step) const {
@@ -82,6 +80,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
   Schedule schedule(arguments, 0, 1);
   Work work;
   const bool has_work = schedule.next(work);
+  await_barriers();
 
   for (bool working = has_work; working; working = schedule.next(work)) {
     const TileLoader<A> a(arguments, work);

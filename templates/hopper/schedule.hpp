@@ -147,6 +147,16 @@ struct Ring {
   }
 };
 
+// Every warp calls each once, before it uses a barrier of the ring.
+
+CK_DEVICE void announce_barriers() {
+  if (kClusterBlocks > 1) cluster_arrive();
+}
+CK_DEVICE void await_barriers() {
+  if (kClusterBlocks > 1) return cluster_wait();
+  named_sync(0, kThreads);
+}
+
 /// The row of A or column of B that lies in line `line` of the operand's tile.
 template <class Side>
 CK_DEVICE u32 channel_of(const GemmParams& p, const Work& work, u32 line) {
