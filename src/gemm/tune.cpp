@@ -19,6 +19,7 @@ using codegen::GemmKernel;
 using codegen::Sizes;
 
 constexpr std::size_t kMaxCandidates = 32;
+constexpr int kMaxCompilers = 8;                    // compiling is most of what tuning spends
 constexpr std::int64_t kLargestTimed = 8192;        // of a size whose range has no useful end
 constexpr std::int64_t kCheckedProducts = 1 << 23;  // multiply-adds of the float64 reference
 constexpr double kRotatedBytes = 512 << 20;  // past the last cache of any GPU, as weights are
@@ -62,7 +63,7 @@ class Contest {
       if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
       if (suited) field.push_back({std::move(kernel)});
     }
-    const std::size_t at_once = foreground_compilers();
+    const std::size_t at_once = foreground_compilers(kMaxCompilers);
     std::vector<Runner> finishers;
     for (std::size_t i = 0; i < field.size() && (i == 0 || Clock::now() < deadline); ++i) {
       if (i % at_once == 0) compile(&field[i], std::min(at_once, field.size() - i));

@@ -17,10 +17,9 @@ constexpr std::chrono::minutes kFailureMemory{1};  // it may have been for want 
 
 }  // namespace
 
-int foreground_compilers() {
-  constexpr int kMost = 4;
+int foreground_compilers(int most) {
   cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? std::min(CPU_COUNT(&cpus), kMost) : kMost;
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? std::min(CPU_COUNT(&cpus), most) : most;
 }
 
 KernelService::KernelService(Options options)

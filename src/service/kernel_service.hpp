@@ -46,7 +46,7 @@ class Kernel {
 };
 
 /// How many compiles to run at once while the caller waits for them.
-int foreground_compilers();
+int foreground_compilers(int most = 4);
 
 class KernelService {
  public:
