@@ -15,73 +15,73 @@ namespace {
 /// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.136;  // for each line of Y in an instruction
-  double instruction = 1.09;   // at least, when it waits for the one before
-  double shared_read_kb = 0.154;
-  double shared_power_kb = 2.22;  // even a hidden read takes power, and so clock
-  double shared_write_kb = 0.425;
-  double step = 31.7;
-  double lone_step = 4.93;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 6.17;
-  double box = 8.37;
-  double ring_trip = 188;
-  double ring_trip_to_memory = 24.4;
-  double shared_miss_trip = 557;
-  double multicast_trip = 623;
-  double multicast_step = 0.894;
-  double stages_held = 2.12;
-  double one_team = 0.0677;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000421;  // share lost where the next grid's blocks may double up
+  double tensor_line = 0.133;  // for each line of Y in an instruction
+  double instruction = 1.06;   // at least, when it waits for the one before
+  double shared_read_kb = 0.145;
+  double shared_power_kb = 2.49;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 0.328;
+  double step = 18.7;
+  double lone_step = 6.66;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 6.63;
+  double box = 7.57;
+  double ring_trip = 248;
+  double ring_trip_to_memory = 11.6;
+  double shared_miss_trip = 623;
+  double multicast_trip = 649;
+  double multicast_step = 0.227;
+  double stages_held = 1.95;
+  double one_team = 0.0723;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000338;  // share lost where the next grid's blocks may double up
   // The forms that multiply in other ways.
-  double panel = 54.3;
-  double panel_sum = 0.871;
-  double line_scale_sum = 1.89;
-  double staged_scale = 0.507;
-  double weight_batch = 132;
-  double lone_weight_batch = 131;
-  double weight_factors = 0.176;
-  double warp_panel = 183;
-  double warp_panel_line = 6.1;
-  double warp_rows_line = 0.448;
-  double warp_step = 81.8;
-  double lone_warp = 0.271;
-  double fma = 0.562;
-  double fma_wide_rows = 0.146;  // share lost where 64 lines of Y are read across k
-  double fma_read = 4.77;
+  double panel = 54.6;
+  double panel_sum = 0.718;
+  double line_scale_sum = 1.86;
+  double staged_scale = 0.589;
+  double weight_batch = 120;
+  double lone_weight_batch = 123;
+  double weight_factors = 0.175;
+  double warp_panel = 186;
+  double warp_panel_line = 6.3;
+  double warp_rows_line = 0.432;
+  double warp_step = 73.3;
+  double lone_warp = 0.252;
+  double fma = 0.554;
+  double fma_wide_rows = 0.155;  // share lost where 64 lines of Y are read across k
+  double fma_read = 4.89;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 208;
-  double staged_element = 4.51;
-  double narrow_chunk = 1.23;
-  double direct_element = 23.2;
-  double partial_element = 19;
-  double arithmetic_element = 0.467;
-  double function_element = 13.5;
-  double matrix_element = 1.73;
-  double scaled_element = 0.559;
-  double deferred = 0.295;  // share of a deferred epilogue that the tensor cores wait for
+  double tile = 255;
+  double staged_element = 3.53;
+  double narrow_chunk = 1.09;
+  double direct_element = 25;
+  double partial_element = 34.7;
+  double arithmetic_element = 0.486;
+  double function_element = 12.9;
+  double matrix_element = 1.05;
+  double scaled_element = 0.372;
+  double deferred = 0.338;  // share of a deferred epilogue that the tensor cores wait for
   double crowded_registers = 1.68;
-  double drain_kb = 0.129;
-  double first_stage = 1.6;  // times a step's loading
-  double gather = 256;
-  double gather_kb = 62.3;
+  double drain_kb = 0.136;
+  double first_stage = 1.61;  // times a step's loading
+  double gather = 296;
+  double gather_kb = 71.3;
   // The whole grid.
-  double l2_mb = 77;
-  double merged_loads = 3.3;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 6.69;     // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 200;
-  double short_burst = 0.16;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0941;
-  double few_blocks = 0.0271;
-  double memory_rereads = 0.33;
-  double launch = 804;
-  double cluster = 162;
-  double late_cluster = 242;
-  double large_cluster = 1.83;
-  double late_start = 589;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1330;
-  double partial_mb = 356;
+  double l2_mb = 78.1;
+  double merged_loads = 3.96;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 7.64;      // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 205;
+  double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0934;
+  double few_blocks = 0.0206;
+  double memory_rereads = 0.317;
+  double launch = 885;
+  double cluster = 93.1;
+  double late_cluster = 370;
+  double large_cluster = 1.27;
+  double late_start = 338;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1400;
+  double partial_mb = 341;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 1.81, step_overlap = 9.57, grid_overlap = 1.81;
+  double memory_overlap = 1.84, step_overlap = 9.92, grid_overlap = 1.8;
 };
 
 constexpr Costs kCosts;
@@ -241,6 +241,7 @@ class Estimate {
     const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
+    if (g_.is_small) each = c.staged_element;
     each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
             c.matrix_element * matrices_;
     if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;

@@ -92,13 +92,13 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
   const auto& operands = s.epilogue.operands;
-  is_small = swapped && !t.splits && blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
-             std::none_of(operands.begin(), operands.end(), is_output);
+  is_small = !t.splits && warpgroups == 1 && blocks * block_sums <= 8 * b.halves &&
+             operands.size() <= 4 && std::none_of(operands.begin(), operands.end(), is_output);
 
   // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
   warp_bytes = kScratchBytes;
   const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
-  if (!swapped && !t.splits && t.m % 16 == 0 && s.d.layout == Layout::row_major &&
+  if (!swapped && !t.splits && !is_small && t.m % 16 == 0 && s.d.layout == Layout::row_major &&
       row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
     chunk_bytes = std::gcd(row_bytes, 128);
     const int room =

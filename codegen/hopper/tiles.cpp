@@ -205,6 +205,9 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     writer.add({192}, {192}, 1, 3, {kN2});
     writer.add({128}, {256}, 1, 2, {kAlone});
   }
+  // A swapped tile is too narrow for both halves of a gated B.
+  if (signature.epilogue.gated && menu == Menu::full)
+    writer.add({8}, {32}, 4, 1, {kAlone}, kHalfShared);
   return writer.tiles;
 }
 

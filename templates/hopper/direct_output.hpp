@@ -16,7 +16,7 @@ struct DirectOutput {
     const u32 columns = min(p.n - min(work.column, p.n), kOutputColumns);
     const u32 x_lines = kSwapped ? columns : rows, y_lines = kSwapped ? rows : columns;
 #pragma unroll 1
-    for (u32 piece = 0; piece < kOutputBlocks * kBlockPieces; ++piece) {
+    for (int piece = 0; piece < kOutputBlocks * kBlockPieces; ++piece) {
       const u32 x = warp_line(warp, piece / kBlockPieces), y = piece % kBlockPieces * kPieceYLines;
       if (x >= x_lines || y >= y_lines) continue;
       __syncwarp();
@@ -54,7 +54,7 @@ struct DirectOutput {
     for (int i = 0; i < kPieceYLines / 2; ++i) {
       if (first + i >= kOutputSums) continue;
 #pragma unroll
-      for (int half = 0; half < kHalves; ++half) {
+      for (int half = 0; half < int{kHalves}; ++half) {
         scratch(half, i / 2 % 2 * 8 + lane / 4, i / 4 * 8 + lane % 4 * 2 + i % 2) =
             sum_of(sums, half, block, first + i);
       }
@@ -82,7 +82,8 @@ struct DirectOutput {
     constexpr u32 kStep = 32 / kAcross;
     const u32 own_first = kStep == 1 ? 0 : lane / kAcross;
     __builtin_assume(own_first < kStep);
-#pragma unroll(kFetches || kReadsC || kGated ? 1 : kEach / kInFlight)
+    constexpr int kUnrolled = kFetches || kReadsC || kGated ? 1 : kEach / kInFlight;
+#pragma unroll kUnrolled
     for (u32 batch = 0; batch < kEach; batch += kInFlight) {
       const u32 first = own_first + batch * kStep;
       if (first >= depth) return;

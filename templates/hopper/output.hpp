@@ -68,7 +68,7 @@ class Output {
       if (lines.x >= kTileM || row >= work.row_end || column >= product.n()) continue;
       Sum own[kHalves][2];
 #pragma unroll
-      for (u32 j = 0; j < kHalves * 2; ++j)
+      for (int j = 0; j < int{kHalves} * 2; ++j)
         own[j / 2][j % 2] = sum_of(sums, j / 2, block, sum + j % 2);
       store_partial_sums(product, work.split, Place<2>(product, row, column), own);
     }

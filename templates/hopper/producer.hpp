@@ -65,9 +65,9 @@ CK_DEVICE void load_scales(const GemmParams& p, const Work& work, const Ring& ri
   for (int panel = 0; panel < kTileK / Side::kPanelK; ++panel) {
     const u32 k = min(step * kTileK + panel * Side::kPanelK, p.k - 1);
 #pragma unroll
-    for (int first = 0; first < Side::kScales; first += 32) {
-      const int line = first + lane_id();
-      if (line >= Side::kScales) continue;
+    for (u32 first = 0; first < u32{Side::kScales}; first += 32) {
+      const u32 line = first + lane_id();
+      if (line >= u32{Side::kScales}) continue;
       load_word(ring.scales() + Side::kScaleOffset + (panel * Side::kScales + line) * 4,
                 work.product(p).scale_at<Side::kIsB>((Side::kIsB ? p.b_scale : p.a_scale).address,
                                                      channel_inside<Side>(p, work, line), k));

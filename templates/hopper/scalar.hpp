@@ -86,7 +86,8 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const W
   for (u32 step = 0; step < steps; ++step, ring.advance()) {
     await(ring.full(), ring.lap);
     // Past some 512 instructions the loop falls out of the innermost instruction cache.
-#pragma unroll(larger(512 / (kBlocks * kBlockSums * kQuad), 1))
+    constexpr int kUnrolled = larger(512 / (kBlocks * kBlockSums * kQuad), 1);
+#pragma unroll kUnrolled
     for (u32 k = 0; k < kTileK; k += kQuad) multiply_quad(sums, ring.operands(), warp, k);
     __syncwarp();
     ring.release();

@@ -35,7 +35,7 @@ CK_DEVICE bool gather_slices(Sums& sums, const Ring& ring, u32 warp) {
     for (u32 vector = 0; vector < kVectors; ++vector) {
       const auto sent = shared_at<Vector<Sum, 4>>(slot(sender, vector));
 #pragma unroll
-      for (u32 i = 0; i < 4; ++i) sum(vector, i) += sent[i];
+      for (int i = 0; i < 4; ++i) sum(vector, i) += sent[i];
     }
   }
   return true;

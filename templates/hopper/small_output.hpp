@@ -1,4 +1,4 @@
-// The way to D for a swapped tile of so few sums that latency is all. Each thread works out its
+// The way to D for a tile of so few sums that latency is all. Each thread works out its
 // addresses and loads its operands ahead of the main loop, and stores its sums from where they lie.
 #pragma once
 
@@ -15,8 +15,8 @@ class SmallOutput {
 #pragma unroll
     for (int i = 0; i < kElements; ++i) {
       const Place<1> at = place(product, work, lane, i);
-      const bool inside =
-          at.row < work.row_end && at.column < min(p_.n, work.column + kOutputColumns);
+      const bool inside = at.row < min(work.row_end, work.row + kTileM) &&
+                          at.column < min(p_.n, work.column + kOutputColumns);
       const i64 index = kD.row_major ? at.row * p_.d.ld + at.column : at.column * p_.d.ld + at.row;
       addresses_[i] = inside ? advance<kD.type>(product.strided<kD.type>(p_.d), index) : nullptr;
       pin(addresses_[i]);
@@ -32,7 +32,7 @@ class SmallOutput {
     for (int i = 0; i < kElements; ++i) {
       Sum own[kHalves][1];
 #pragma unroll
-      for (int half = 0; half < kHalves; ++half)
+      for (int half = 0; half < int{kHalves}; ++half)
         own[half][0] = sum_of(sums, half, i / kOutputSums, i % kOutputSums);
       values[i] = epilogues_[i].evaluate(product, place(product, work, lane, i), own);
       pin(values[i].words.elements);  // or else each is evaluated behind its own branch
@@ -48,7 +48,8 @@ class SmallOutput {
 
   CK_DEVICE Place<1> place(const Product& product, const Work& work, u32 lane, int i) const {
     const Lines lines = lines_of(warp_, lane, i / kOutputSums, i % kOutputSums);
-    Place<1> at(product, work.row + lines.y, work.column + lines.x);
+    Place<1> at(product, work.row + (kSwapped ? lines.y : lines.x),
+                work.column + (kSwapped ? lines.x : lines.y));
     at.whole = true;
     return at;
   }

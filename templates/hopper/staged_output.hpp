@@ -236,7 +236,7 @@ class StagedOutput {
 
       Sum own[kHalves][2];
 #pragma unroll
-      for (int i = 0; i < kHalves * 2; ++i) {
+      for (int i = 0; i < int{kHalves} * 2; ++i) {
         own[i / 2][i % 2] = sum_of(sums, i / 2, chunk / kBlockChunks,
                                    (chunk % kBlockChunks * kRuns + run) * 2 + i % 2);
       }
