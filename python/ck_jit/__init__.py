@@ -1,7 +1,10 @@
 """GEMM kernels that are written and compiled at run time, for any DLPack tensor.
 
-`gemm` multiplies. `ck_jit.torch` has PyTorch operators and layers, and is imported by name.
+`gemm` multiplies. `ck_jit.torch` has PyTorch operators and layers, and is loaded on first use.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ck_jit import _native
 from ck_jit._context import (
@@ -40,3 +43,12 @@ __all__ = [
     "wait",
     "warm",
 ]
+
+if TYPE_CHECKING:
+    from ck_jit import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "torch":
+            return import_module("ck_jit.torch")
+        raise AttributeError(f"module 'ck_jit' has no attribute '{name}'")

@@ -81,8 +81,8 @@ class Call(NamedTuple):
             if (out := tensors.get("out")) is None:
                 out = host.empty(product.out, tensors["a"])
                 views["out"] = host.view("out", out, device, handle)
-                if not views["out"].spec.is_packed() or views["out"].spec[:2] != product.out[:2]:
-                    raise TypeError(f"ck_jit cannot make a {type(out).__name__}; pass one as out")
+                if views["out"].spec != product.out:  # a framework may lay it out as it likes
+                    product = self.prepare({name: view.spec for name, view in views.items()})
             addresses = {name: view.address for name, view in views.items()}
             product.launch.run(
                 self.context,

@@ -1,4 +1,4 @@
-"""ROCm tensors, on a mock HIP that holds each launch to its device."""
+"""ROCm tensors made by hand, on a mock HIP and on a real one."""
 
 import ctypes
 import os
@@ -11,6 +11,7 @@ import pytest
 import ck_jit
 
 CUDA, ROCM, METAL = 2, 10, 8
+MEMCPY_DEFAULT, STREAM_NON_BLOCKING = 4, 1
 MOCK = os.environ.get("CK_JIT_TEST_MOCK_HIP")
 
 
@@ -111,6 +112,43 @@ def launch_on_the_mock():
     ck_jit.gemm(*operands(number=2), stream=0x1000)
     assert hip.hipStreamEndCapture(ctypes.c_void_p(0x1000), ctypes.byref(ctypes.c_void_p())) == 0
     assert last_launch() == (2, 0x1000, 0)
+
+
+@pytest.mark.skipif(
+    os.environ.get("CK_JIT_TEST_DEVICE") != "hip", reason="CK_JIT_TEST_DEVICE is not hip"
+)
+def test_results_through_the_real_hip():
+    """It needs no framework for ROCm, so AMD's simulator can run it too."""
+    context = ck_jit.Context(device="hip")
+    ck_jit.device_info(context=context)
+    with open("/proc/self/maps") as maps:
+        hip = ctypes.CDLL(next(line.split()[-1] for line in maps if "libamdhip64" in line))
+
+    def copy(to, source):
+        pointers = (ctypes.c_void_p(x.ctypes.data) for x in (to, source))
+        assert hip.hipMemcpy(*pointers, ctypes.c_size_t(to.nbytes), MEMCPY_DEFAULT) == 0
+
+    def upload(host):
+        memory, tensor = ctypes.c_void_p(), Claimed(())
+        assert hip.hipMalloc(ctypes.byref(memory), ctypes.c_size_t(host.nbytes)) == 0
+        buffer = (ctypes.c_char * host.nbytes).from_address(memory.value)
+        tensor.array = np.ndarray(host.shape, host.dtype, buffer, strides=host.strides)
+        copy(tensor.array, host)
+        return tensor
+
+    rng = np.random.default_rng(0)
+    own = ctypes.c_void_p()
+    assert hip.hipStreamCreateWithFlags(ctypes.byref(own), STREAM_NON_BLOCKING) == 0
+    for stream, k in ((None, 40), (own.value, 40), (None, 4100)):  # the last one splits k
+        a, weight, bias = (rng.normal(size=x).astype("e") for x in ((2, 3, k), (24, k), 24))
+        result = np.zeros((2, 3, 24), "f")
+        out, options = upload(result), {"epilogue": "relu(acc + bias[n])", "context": context}
+        ck_jit.gemm(
+            upload(a), upload(weight.T), out, stream, operands={"bias": upload(bias)}, **options
+        )
+        assert hip.hipStreamSynchronize(own) == 0
+        copy(result, out.array)
+        np.testing.assert_allclose(result, (a.astype("d") @ weight.T + bias).clip(0), atol=1e-3)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from ck_jit.torch._functions import linear
 class Conv1D(pytorch_utils.Conv1D):
     """Its weight is (inputs, outputs)."""
 
+    __module__ = "ck_jit.torch"
+
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight.T, self.bias)
 
