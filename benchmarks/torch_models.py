@@ -137,7 +137,7 @@ def gpt2() -> None:
 
 def decoder(model: Any, ids: Tensor) -> tuple[Work, Work]:
     """Reads all but the last token. Gives the step that decodes that one, and a way back."""
-    cache = transformers.StaticCache(config=model.config, max_cache_len=CONTEXT)
+    cache: Any = transformers.StaticCache(config=model.config, max_cache_len=CONTEXT)
     model(ids[:, :-1], past_key_values=cache, logits_to_keep=1)
 
     def rewind() -> None:

@@ -60,6 +60,25 @@ rocm_advice() {
 conda, with which this script fetches ROCm's compiler from conda-forge."
 }
 
+# Makes .deps/python, with which the module is built, tested and linted.
+install_python() {
+  local conda requirements=tests/python/requirements.txt
+  ! cmp -s $requirements .deps/python/requirements.txt || return 0
+  say "Installing Python's test packages into .deps/python"
+  rm -rf .deps/python
+  conda=$(find_conda)
+  if [[ -n $conda ]]; then
+    # PyPI's PyTorch comes with gigabytes of CUDA, and this one does not.
+    "$conda" create --yes --quiet --prefix "$PWD/.deps/python" --override-channels \
+      --channel conda-forge python=3.12 pip "py$(grep ^torch== $requirements)=cpu_generic*" >/dev/null
+  else
+    install_packages python3-dev python3-venv
+    python3 -m venv .deps/python
+  fi
+  PIP_ROOT_USER_ACTION=ignore .deps/python/bin/python -m pip install --quiet -r $requirements
+  cp $requirements .deps/python
+}
+
 # The ROCm that was named or fetched becomes the build's default, so its programs need no variable.
 configure_and_build() {
   local rocm=()
