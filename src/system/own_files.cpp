@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstring>
@@ -22,8 +23,13 @@ link_map* own_library() {
   return map == nullptr || map->l_name[0] == '\0' ? nullptr : map;
 }
 
-std::string from_own_folder(const std::string& relative) {
-  return (std::filesystem::path(own_folder()) / relative).lexically_normal();
+std::string in_own_folder(const std::filesystem::path& relative) {
+  return (own_folder() / relative).lexically_normal();
+}
+
+/// The way to an installed folder, which differs for the library and for the programs.
+std::filesystem::path way(const char* from_library, const char* from_program) {
+  return own_library() != nullptr ? from_library : from_program;
 }
 
 }  // namespace
@@ -38,20 +44,17 @@ std::string own_folder() {
 }
 
 std::vector<std::string> helper_places() {
-  constexpr const char* kInBuildTree = "../libexec/ck_jit";
-  const std::string installed =
-      own_library() != nullptr ? CK_JIT_LIBDIR_TO_LIBEXECDIR : CK_JIT_BINDIR_TO_LIBEXECDIR;
-  std::vector<std::string> places = {installed};
-  if (installed != kInBuildTree) places.emplace_back(kInBuildTree);
-  places.emplace_back(".");  // for applications that copy their libraries into one folder
-  for (std::string& place : places) place = from_own_folder(place + "/ck-jit-helper");
+  const std::filesystem::path helper = "ck-jit-helper";
+  std::vector<std::string> places = {
+      in_own_folder(way(CK_JIT_LIBDIR_TO_LIBEXECDIR, CK_JIT_BINDIR_TO_LIBEXECDIR) / helper),
+      in_own_folder("../libexec/ck_jit" / helper),  // in the build tree
+      in_own_folder(helper)};                       // where an application has copied both
+  places.erase(std::unique(places.begin(), places.end()), places.end());
   return places;
 }
 
 std::string data_folder() {
-  const char* const from_library = CK_JIT_LIBDIR_TO_DATADIR;
-  const char* const from_program = CK_JIT_BINDIR_TO_DATADIR;
-  return from_own_folder(own_library() != nullptr ? from_library : from_program);
+  return in_own_folder(way(CK_JIT_LIBDIR_TO_DATADIR, CK_JIT_BINDIR_TO_DATADIR));
 }
 
 }  // namespace ck_jit::runtime

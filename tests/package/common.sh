@@ -12,7 +12,7 @@ cd "$work"
 unset "${!CK_JIT_@}" DESTDIR
 export CK_JIT_CACHE=off
 [[ -n ${ROCM_PATH:-} || -z ${DEFAULT_ROCM:-} ]] || export ROCM_PATH=$DEFAULT_ROCM
-# ck_jit itself is built unoptimised here, which takes a third of the time.
+# ck_jit itself is built unoptimised here, to save time.
 export CMAKE_BUILD_TYPE=None CMAKE_BUILD_PARALLEL_LEVEL=2
 ! command -v ninja >/dev/null || export CMAKE_GENERATOR=Ninja
 

@@ -133,7 +133,7 @@ FIELD(ck_jit_gemm_args, outer_stride_c, 176, 8);
 FIELD(ck_jit_gemm_args, outer_stride_d, 184, 8);
 FIELD(ck_jit_gemm_args, workspace, 192, 8);
 FIELD(ck_jit_gemm_args, workspace_size, 200, 8);
-FIELD(ck_jit_gemm_args, operands, 208, 8);
+FIELD(ck_jit_gemm_args, operands, 208, 8); /* NOLINT(bugprone-sizeof-expression) */
 FIELD(ck_jit_gemm_args, operand_count, 216, 8);
 FIELD(ck_jit_gemm_args, a_scale, 224, 8);
 FIELD(ck_jit_gemm_args, b_scale, 232, 8);
