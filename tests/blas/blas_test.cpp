@@ -33,6 +33,10 @@ const Types kTypes[] = {
     {"i8", 3, 10, 9, DType::i8, DType::i32, DType::i32},
     {"fnuz_to_bf16", 1000, 14, 2, DType::f8e4m3fnuz, DType::bf16, DType::f32},
     {"tf32", 0, 0, 6, DType::f32, DType::f32, DType::f32},
+    {"i8_to_f32", 3, 0, 2, DType::i8, DType::f32, DType::f32},
+    {"e4m3", 28, 2, 2, DType::f8e4m3, DType::f16, DType::f32},
+    {"e5m2", 29, 2, 2, DType::f8e5m2, DType::f16, DType::f32},
+    {"e5m2fnuz", 1001, 2, 2, DType::f8e5m2fnuz, DType::f16, DType::f32},
     {"bf16_of_rocm_6", 168, 168, 151, DType::bf16, DType::bf16, DType::f32},
     {"f16_of_ours", CK_JIT_F16, CK_JIT_F32, 2, DType::f16, DType::f32, DType::f32}};
 
