@@ -10,5 +10,6 @@ set(variables PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1
 set_tests_properties(Python.Module PROPERTIES TIMEOUT 1200 ENVIRONMENT "${variables}")
 
 add_test(NAME Python.Wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wheel.sh ${PROJECT_VERSION})
-set_tests_properties(Python.Wheel PROPERTIES TIMEOUT 1200 PROCESSORS 2
-  ENVIRONMENT CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+# ccache has the library's objects only for a compiler of the same name.
+set(variables CXX=${CMAKE_CXX_COMPILER} CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+set_tests_properties(Python.Wheel PROPERTIES TIMEOUT 1200 PROCESSORS 2 ENVIRONMENT "${variables}")

@@ -6,7 +6,7 @@ top=$(realpath "$(dirname "$0")/../..")
 work=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-unset "${!CK_JIT_@}" PYTHONPATH
+unset "${!CK_JIT_@}" PYTHONPATH PYTHON
 
 "$top/tools/wheel" dist
 python3 -m venv env
