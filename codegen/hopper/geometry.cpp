@@ -92,8 +92,10 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
   const auto& operands = s.epilogue.operands;
-  is_small = !t.splits && warpgroups == 1 && blocks * block_sums <= 8 * b.halves &&
-             operands.size() <= 4 && std::none_of(operands.begin(), operands.end(), is_output);
+  // Where weights are scaled, the consumers have no idle time ahead of the first stage.
+  is_small = !s.scales_weights() && !t.splits && warpgroups == 1 &&
+             blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
+             std::none_of(operands.begin(), operands.end(), is_output);
 
   // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
   warp_bytes = kScratchBytes;

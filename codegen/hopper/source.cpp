@@ -118,7 +118,7 @@ Source source(const GemmKernel& kernel) {
   const auto append = [&](const std::vector<const char*>& names) {
     for (const char* name : names) source.text += template_text(fmt::format("hopper/{}.hpp", name));
   };
-  append({"arguments", "primitives", "schedule", "producer", "multiply"});
+  append({"arguments", "primitives", "schedule", "producer", "multiply", "factor_reader"});
   append(loop_templates(geometry));
   append({"slices", "broadcasts", "staged_output", "direct_output", "small_output", "output",
           "kernel", "repack"});

@@ -2,13 +2,13 @@
 // matrix instruction keeps fp8's sums in fewer bits, so those come here even with no factors.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/factor_reader.hpp"
 
 namespace ck_jit::device::hopper {
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const Work& /*work*/,
-                        u32 warp, u32 steps, Issued issued) {
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+                        Issued issued) {
   clear(sums);
   PanelSum products[kBlockSums] = {};
 #pragma unroll 1

@@ -60,16 +60,13 @@ CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factor
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& p, const Work& work, u32 warp,
-                        u32 steps, Issued issued) {
-  const u32 first_k = work.first_step * kTileK + lane_id() % 4 * 64;
-  FactorReader reader(p, work, warp);
-  reader.fetch(first_k);
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, u32 steps,
+                        Issued issued) {
   PairedSums paired = {};
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step, ring.advance()) {
     const Factors factors(reader);
-    reader.fetch(first_k + (step + 1) * kTileK);
+    reader.fetch(step + 1);
     await(ring.full(), ring.lap);
     if (factors.has_fractions) {
       multiply_stage<true>(paired, ring.operands(), factors, warp);

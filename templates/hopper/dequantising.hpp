@@ -34,16 +34,14 @@ CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& fac
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& p, const Work& work, u32 warp,
-                        u32 steps, Issued issued) {
-  FactorReader reader(p, work, warp);
-  reader.fetch(work.first_step * kTileK);
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, u32 steps,
+                        Issued issued) {
   Fragments fragments[2];
   Ring previous = ring;
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step) {
     const Factors factors(reader);
-    reader.fetch((work.first_step + step + 1) * kTileK);
+    reader.fetch(step + 1);
     const u32 stage = stage_over_16(ring);
     await(ring.full(), ring.lap);
 #pragma unroll

@@ -1,14 +1,14 @@
 // The main loop where the matrix instruction does everything.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/factor_reader.hpp"
 
 namespace ck_jit::device::hopper {
 
 /// `issued(last)` does other work while products are under way: after any step, and after the last.
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const Work& /*work*/,
-                        u32 warp, u32 steps, Issued issued) {
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+                        Issued issued) {
   Ring previous = ring;
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step) {

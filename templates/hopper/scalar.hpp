@@ -2,7 +2,7 @@
 // instruction's would, so the rest of the kernel is the same.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/factor_reader.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -79,8 +79,8 @@ CK_DEVICE void unpair_lines(Sums& sums) {
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, const GemmParams& /*p*/, const Work& /*work*/,
-                        u32 warp, u32 steps, Issued issued) {
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+                        Issued issued) {
   clear(sums);
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step, ring.advance()) {

@@ -1,7 +1,7 @@
 // Turns quantised weights into pairs of A's type.
 #pragma once
 
-#include "templates/hopper/multiply.hpp"
+#include "templates/hopper/factor_reader.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -53,54 +53,6 @@ CK_DEVICE u32 convert_bytes(u16 bytes) {
 }
 
 constexpr bool kNibbles = kB.type == Type::u4;
-constexpr int kOwnLines = kBlocks * 2;
-// The stretch of k within which a thread's weights of one line share their factors.
-constexpr int kGroupK = kByWarps                            ? 256
-                        : kBScale.scaling >= Scaling::group ? smaller<int>(kBScale.size, kTileK)
-                                                            : kTileK;
-constexpr int kStageGroups = kTileK / kGroupK;
-
-/// Reads the scales and zero points of this thread's lines, one stage ahead of their use.
-class FactorReader {
- public:
-  using Factor = Run<kBScale.type, 1>;
-
-  CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 warp) : p_(p) {
-    if (!kScalesWeights) return;
-#pragma unroll
-    for (int line = 0; line < kOwnLines; ++line) {
-      const u32 channel =
-          channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_id() / 4);
-      scales_[line] = work.product(p).scale_at<true>(p.b_scale.address, channel, 0);
-      zeros_[line] = work.product(p).scale_at<true>(p.b_zero, channel, 0);
-      // Or else the compiler works them out anew in every step.
-      pin(scales_[line]);
-      if (kBScale.zero_points) pin(zeros_[line]);
-    }
-  }
-
-  CK_DEVICE void fetch(u32 first_k) {
-    if (!kScalesWeights) return;
-#pragma unroll
-    for (int group = 0; group < kStageGroups; ++group) {
-      const u32 k = min(first_k + group * kGroupK, p_.k - 1);
-      const i64 along =
-          kBScale.scaling >= Scaling::group ? k / kBScale.size * p_.b_scale.k_step : 0;
-#pragma unroll
-      for (int line = 0; line < kOwnLines; ++line) {
-        scale[line][group] = Factor::load_whole(advance<kBScale.type>(scales_[line], along));
-        if (kBScale.zero_points)
-          zero[line][group] = Factor::load_whole(advance<kBScale.type>(zeros_[line], along));
-      }
-    }
-  }
-
-  Factor scale[kOwnLines][kStageGroups], zero[kOwnLines][kStageGroups];
-
- private:
-  const GemmParams& p_;
-  Global scales_[kOwnLines], zeros_[kOwnLines];
-};
 
 /// One stage's factors, as pairs. A weight stands for (raised - offset - fraction) * scale: the
 /// offset takes away the base with the zero point, which leaves a fraction only if that is no
