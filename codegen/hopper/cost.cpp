@@ -11,7 +11,7 @@
 namespace ck_jit::codegen::hopper {
 namespace {
 
-/// In nanoseconds. They are fitted together, to rank the candidates of some 250 problems as an H100
+/// In nanoseconds. They are fitted together, to rank the candidates of some 400 problems as an H100
 /// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
 struct Costs {
   // One step of one block.
