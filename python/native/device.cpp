@@ -96,6 +96,7 @@ DeviceScope::DeviceScope(Device device) : device_(device) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver
 DeviceScope::~DeviceScope() {
   if (!changed_) return;
   if (device_.platform == Platform::hip) {

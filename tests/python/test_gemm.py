@@ -138,6 +138,36 @@ def test_epilogue_operands_of_every_kind(batched):
     assert_close(out, scaled + operands["residual"])
 
 
+@pytest.mark.parametrize("layout", "rc")
+def test_scales_and_operands_follow_any_batch(layout):
+    rng = chance.Random(layout)
+
+    def some_of(batch):
+        return tuple(rng.choice([size, size, 1]) for size in batch)[rng.randint(0, len(batch)) :]
+
+    for _ in range(150):
+        m, n, k = rng.randint(1, 3), rng.randint(2, 4), 4
+        most = tuple(rng.randint(1, 3) for _ in range(2))
+        a, b = (laid_out(rng, (*some_of(most), *x), y)[1] for *x, y in ((m, k, "r"), (k, n, "c")))
+        a_scale, b_scale = factors(*a.shape[:-1], 1), factors(*b.shape[:-2], 1, n)
+        product = (a.double() * a_scale) @ (b.double() * b_scale)
+        batch = product.shape[:-2]
+        row, column, one = (random(*some_of(batch), *x) for x in ((m,), (n,), ()))
+        whole = laid_out(rng, (*some_of(batch), m, n), "r")[1]
+        out = ck_jit.gemm(
+            a,
+            b,
+            laid_out(rng, product.shape, layout)[1],
+            epilogue="acc * one + row[m] + column[n] + whole[m,n]",
+            operands={"row": row, "column": column, "one": one, "whole": whole},
+            a_scale=a_scale,
+            b_scale=b_scale,
+            dynamic="mnk",
+        )
+        added = row[..., None] + column[..., None, :] + whole
+        assert_close(out, product * one[..., None, None] + added)
+
+
 def test_a_gated_product_has_half_the_columns():
     a, weight = random(5, 32, dtype=torch.bfloat16), random(24, 32, dtype=torch.bfloat16)
     gate, up = (a.double() @ weight.double().T).chunk(2, -1)
@@ -200,4 +230,12 @@ def test_four_bit_weights_from_a_checkpoint(format):
     a = random(3, 128, dtype=torch.float16)
     out = ck_jit.gemm(a, b.to(DEVICE), b_scale=scales, b_zero=b_zero.to(DEVICE))
     centred = (values - zeros.repeat_interleave(64, 0)).to(DEVICE)
-    assert_close(out, a.double() @ (centred * spread(scales, 128, 24, 64, 1)))
+    expected = a.double() @ (centred * spread(scales, 128, 24, 64, 1))
+    assert_close(out, expected)
+
+    # As two experts, the second with twice the scales.
+    offsets = torch.tensor([0, 1, 3], dtype=torch.int32, device=DEVICE)
+    experts, zeros = torch.stack([b.T, b.T]).to(DEVICE).mT, torch.stack([b_zero] * 2).to(DEVICE)
+    scales = torch.stack([scales, 2 * scales])
+    out = ck_jit.gemm(a, experts, b_scale=scales, b_zero=zeros, group_offsets=offsets)
+    assert_close(out, torch.cat([expected[:1], 2 * expected[1:]]))
