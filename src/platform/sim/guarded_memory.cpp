@@ -3,6 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "codegen/errors.hpp"
 
 namespace ck_jit::runtime::sim {
@@ -21,6 +25,12 @@ GuardedMemory::GuardedMemory(std::size_t bytes) : size_(bytes) {
   data_ = mapping_ + page + usable - bytes;
 }
 
-GuardedMemory::~GuardedMemory() { munmap(mapping_, mapped_); }
+GuardedMemory::~GuardedMemory() {
+#ifdef __SANITIZE_ADDRESS__
+  // A fiber's outermost frames never return, and their marks would outlast the mapping.
+  ASAN_UNPOISON_MEMORY_REGION(mapping_, mapped_);
+#endif
+  munmap(mapping_, mapped_);
+}
 
 }  // namespace ck_jit::runtime::sim
