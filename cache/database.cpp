@@ -98,6 +98,8 @@ void Database::execute(const char* script) const {
   check(sqlite3_exec(handle_.get(), script, nullptr, nullptr, nullptr));
 }
 
+bool Database::is_read_only() const { return sqlite3_db_readonly(handle_.get(), "main") != 0; }
+
 void Database::set_wait(double seconds) const {
   constexpr double kDay = 86400;
   sqlite3_busy_timeout(handle_.get(), static_cast<int>(std::min(seconds, kDay) * 1000));

@@ -88,6 +88,7 @@ class Database {
   }
 
   void execute(const char* script) const;
+  bool is_read_only() const;
   void set_wait(double seconds) const;
   /// Cuts the file to nothing under SQLite's own lock, however damaged it is.
   void truncate() const;

@@ -16,6 +16,7 @@ struct Key {
   std::string device;  // a model of GPU, for a tuning result; else empty
   std::string options;
 
+  bool is_tuning() const { return !device.empty(); }
   auto tied() const { return std::tie(generator, arch, name, device, options); }
 };
 
@@ -26,7 +27,7 @@ struct Entry {
   std::string launch;
   std::string code;
   bool pinned = false;    // pre-warmed or tuned: never evicted
-  std::int64_t used = 0;  // microseconds since 1970
+  std::int64_t used = 0;  // microseconds since 1970; of a tuning result, when it was measured
 };
 
 struct Problem {

@@ -72,6 +72,31 @@ Row row_of(const Statement& s) {
               fmt::format("{} cannot be used ({})", path, error.message()));
 }
 
+/// The latest used first.
+std::vector<Row> rows_of(Statement statement) {
+  std::vector<Row> rows;
+  while (statement.next()) rows.push_back(row_of(statement));
+  std::sort(rows.begin(), rows.end(), [](const Row& x, const Row& y) {
+    return std::tie(x.entry.used, x.id) > std::tie(y.entry.used, y.id);
+  });
+  return rows;
+}
+
+[[noreturn]] void fail_misordered(const std::string& path) {
+  throw Fault(Fault::Kind::damaged, path + " is damaged (its index is out of order)");
+}
+
+/// SQLite would make the file with mode 0644, whatever the umask allows.
+void make_file(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) fail_unavailable(path, error);
+  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+  if (file < 0) fail_unavailable(path, {errno, std::generic_category()});
+  close(file);
+}
+
 }  // namespace
 
 // The header is read by hand, as SQLite may write to a file just by opening it: it rolls back a
@@ -117,10 +142,7 @@ File::File(std::string path, Access access, double wait_seconds)
     : path_(std::move(path)), wait_seconds_(wait_seconds) {
   if (!holds_cache(path_)) {
     if (access != Access::create) return;
-    std::error_code error;
-    const std::filesystem::path folder = std::filesystem::path(path_).parent_path();
-    if (!folder.empty()) std::filesystem::create_directories(folder, error);
-    if (error) fail_unavailable(path_, error);
+    make_file(path_);
   }
   database_ = std::make_unique<Database>(path_, access, wait_seconds);
   // 0 also when the file's first writer was killed, and SQLite has just rolled it back.
@@ -140,21 +162,36 @@ File::File(std::string path, Access access, double wait_seconds)
 
 std::vector<Row> File::find(const Key& key) const {
   if (!database_) return {};
-  std::vector<Row> rows;
-  Statement statement = database_->query(
+  std::vector<Row> rows = rows_of(database_->query(
       CK_JIT_SELECT_ROWS
       "WHERE generator = ? AND arch = ? AND name = ? AND device = ? AND options = ?",
-      key.generator, key.arch, key.name, key.device, key.options);
-  while (statement.next()) {
-    rows.push_back(row_of(statement));
-    if (rows.back().entry.key.tied() != key.tied()) {
-      throw Fault(Fault::Kind::damaged, path_ + " is damaged (its index is out of order)");
-    }
+      key.generator, key.arch, key.name, key.device, key.options));
+  for (const Row& row : rows) {
+    if (row.entry.key.tied() != key.tied()) fail_misordered(path_);
   }
-  std::sort(rows.begin(), rows.end(), [](const Row& x, const Row& y) {
-    return std::tie(x.entry.used, x.id) > std::tie(y.entry.used, y.id);
-  });
   return rows;
+}
+
+std::vector<Row> File::find_alike(const Key& key) const {
+  if (!database_) return {};
+  // The index starts with the generator, so the query steps from each generator to the next.
+  std::vector<Row> rows = rows_of(database_->query(
+      "WITH RECURSIVE generators(digest) AS (SELECT min(generator) FROM entries UNION"
+      " SELECT (SELECT min(generator) FROM entries WHERE generator > digest) FROM "
+      "generators) " CK_JIT_SELECT_ROWS
+      "WHERE generator IN generators AND arch = ? AND name = ? AND device = ?",
+      key.arch, key.name, key.device));
+  for (const Row& row : rows) {
+    const Key& own = row.entry.key;
+    if (own.arch != key.arch || own.name != key.name || own.device != key.device)
+      fail_misordered(path_);
+  }
+  return rows;
+}
+
+std::vector<Row> File::tunings() const {
+  if (!database_) return {};
+  return rows_of(database_->query(CK_JIT_SELECT_ROWS "WHERE pinned = 1 AND device <> ''"));
 }
 
 void File::for_each(const std::function<void(const Row&)>& visit) const {
@@ -178,7 +215,7 @@ std::vector<Problem> File::problems(bool of_entries) const {
 bool File::is_stale(const std::string& generator) const {
   return database_ && database_->number(
                           "SELECT NOT EXISTS (SELECT 1 FROM entries WHERE generator = ?)"
-                          " AND EXISTS (SELECT 1 FROM entries WHERE pinned = 1)",
+                          " AND EXISTS (SELECT 1 FROM entries WHERE pinned = 1 AND device = '')",
                           generator) != 0;
 }
 
@@ -195,6 +232,10 @@ std::vector<std::string> File::check_structure() const {
     if (statement.bytes(0) != "ok") complaints.push_back(statement.text(0));
   }
   return complaints;
+}
+
+void File::hold_still() const {
+  if (database_) database_->execute("BEGIN");
 }
 
 void File::transact(const std::function<void()>& changes, bool commit) {

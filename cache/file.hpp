@@ -38,6 +38,10 @@ class File {
 
   /// The key's entries, one for each compiler, the latest used first.
   std::vector<Row> find(const Key& key) const;
+  /// Likewise, but of any generator and options.
+  std::vector<Row> find_alike(const Key& key) const;
+  /// Every tuning result, the latest first.
+  std::vector<Row> tunings() const;
   /// In the order of their keys.
   void for_each(const std::function<void(const Row&)>& visit) const;
   /// Those that were added, and those that entries name. Sorted, each once.
@@ -49,6 +53,10 @@ class File {
   /// SQLite's complaints about its own structures.
   std::vector<std::string> check_structure() const;
 
+  /// Makes all later reads see one state of the file, by keeping writers out until it is closed.
+  void hold_still() const;
+  /// False for an absent, empty or read-only file.
+  bool is_writable() const { return database_ && !database_->is_read_only(); }
   /// Makes all of `changes` or none. Needs Access::create, or a file that is not empty.
   void transact(const std::function<void()>& changes, bool commit = true);
   /// Replaces the entry of that key and compiler, which stays pinned if it was.

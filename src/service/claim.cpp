@@ -1,6 +1,7 @@
 #include "src/service/claim.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -33,7 +34,7 @@ Claim::Claim(const std::string& path, const cache::Key& key, Seconds patience,
   if (path.empty()) return;
   std::error_code ignored;
   std::filesystem::create_directories(folder_of(path), ignored);
-  file_ = Descriptor([&] { return open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0644); });
+  file_ = Descriptor([&] { return open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE); });
 
   const std::uint64_t hash = hash_of(join({key.generator, key.arch, key.name, key.options}, "\n"));
   const off_t byte = kFirstByte + static_cast<off_t>(hash % kFirstByte);

@@ -31,48 +31,64 @@ void make_private_folder(const std::string& folder) {
   reject("the cache folder {} cannot be made ({})", folder, last_system_error());
 }
 
+/// A folder that is yet to be made will lie where its parent does.
+bool will_be_on_network(std::string folder) {
+  while (!is_folder(folder) && folder != folder_of(folder)) folder = folder_of(folder);
+  return is_on_network(folder);
+}
+
 /// Anyone can take a name in /tmp, and whoever writes our cache chooses the code that we run.
-std::string node_local_folder() {
+std::string node_local_folder(Folders folders) {
   std::string temporary = environment("TMPDIR");
   if (!is_folder(temporary) || is_on_network(temporary)) temporary = "/tmp";
   std::string folder = fmt::format("{}/ck_jit-{}", real_path(temporary), geteuid());
-  make_private_folder(folder);
+  if (folders == Folders::make) make_private_folder(folder);
   struct stat status{};
-  if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
-      status.st_uid != geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+  const bool exists = lstat(folder.c_str(), &status) == 0;
+  if (!exists && folders == Folders::leave) return folder;
+  if (!exists || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
     reject("the cache folder {} is a link, another user's, or open to others", folder);
   }
   return folder;
 }
 
-}  // namespace
-
-std::string writable_cache_path(const Options& options) {
-  if (options.cache == "off") reject("the writable cache is turned off");
-  if (!options.cache.empty()) {
-    const bool folder = options.cache.back() == '/' || is_folder(options.cache);
-    return folder ? file_in(options.cache) : options.cache;
-  }
+std::string users_folder(Folders folders) {
   const std::string home = cache_home();
   if (home.empty()) reject("there is no cache folder, as neither HOME nor XDG_CACHE_HOME is set");
+  std::string folder = home + "/ck_jit";
   // A HOME that is missing, as on some compute nodes, is not ours to make.
+  const bool named = home == environment("XDG_CACHE_HOME");
+  if (!named && !is_folder(folder_of(home)))
+    reject("the cache folder {} cannot be made, as HOME does not exist", folder);
+  if (folders == Folders::leave) return folder;
   std::error_code ignored;
-  if (home == environment("XDG_CACHE_HOME"))
-    std::filesystem::create_directories(folder_of(home), ignored);
+  if (named) std::filesystem::create_directories(folder_of(home), ignored);
   make_private_folder(home);
-  const std::string folder = home + "/ck_jit";
   make_private_folder(folder);
-  return file_in(is_on_network(folder) ? node_local_folder() : folder);
+  return folder;
+}
+
+}  // namespace
+
+std::string cache_file_at(const std::string& path) {
+  return (!path.empty() && path.back() == '/') || is_folder(path) ? file_in(path) : path;
+}
+
+std::string lasting_cache_path(const Options& options, Folders folders) {
+  if (options.cache == "off") reject("the writable cache is turned off");
+  return options.cache.empty() ? file_in(users_folder(folders)) : cache_file_at(options.cache);
 }
 
 std::string network_cache_path(const Options& options) {
-  const std::string folder = cache_home() + "/ck_jit";
-  return options.cache.empty() && is_on_network(folder) ? file_in(folder) : "";
+  const std::string home = cache_home(), folder = home + "/ck_jit";
+  const bool shared = options.cache.empty() && !home.empty() && will_be_on_network(folder);
+  return shared ? file_in(folder) : "";
 }
 
-std::string lasting_cache_path(const Options& options) {
-  const std::string writable = writable_cache_path(options), shared = network_cache_path(options);
-  return shared.empty() ? writable : shared;
+std::string writable_cache_path(const Options& options, Folders folders) {
+  if (network_cache_path(options).empty()) return lasting_cache_path(options, folders);
+  return file_in(node_local_folder(folders));
 }
 
 std::vector<std::string> system_cache_paths(const Options& options) {

@@ -8,9 +8,14 @@
 
 namespace ck_jit::runtime {
 
-/// The file that contexts with these options write to; its folder is made if it is the default
-/// one. Throws an Error that says why there is none.
-std::string writable_cache_path(const Options& options);
+/// Whether to make the default cache's folders. Whoever only looks leaves no trace.
+enum class Folders { make, leave };
+
+/// The cache that a path names: itself, or the one in it if it is a folder.
+std::string cache_file_at(const std::string& path);
+
+/// The file that contexts with these options write to. Throws an Error that says why there is none.
+std::string writable_cache_path(const Options& options, Folders folders = Folders::make);
 
 /// The read-only files that they consult.
 std::vector<std::string> system_cache_paths(const Options& options);
@@ -21,6 +26,6 @@ std::string network_cache_path(const Options& options);
 
 /// What the tools work on: that file if there is one, as every node reads it; else the writable
 /// one.
-std::string lasting_cache_path(const Options& options);
+std::string lasting_cache_path(const Options& options, Folders folders = Folders::make);
 
 }  // namespace ck_jit::runtime

@@ -11,6 +11,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
+using testing::UnorderedElementsAre;
 
 struct CacheCommand : testing::Test, rig::Sandbox {
   CacheCommand() {
@@ -71,7 +72,7 @@ TEST_F(CacheCommand, Prunes) {
   EXPECT_EQ(run({"prune", "--max-size", "lots"}), 2);
   EXPECT_TRUE(rig::read_file(db) == before);
 
-  EXPECT_EQ(run({"prune"}), 0);
+  EXPECT_EQ(run({"prune", "--stale"}), 0);
   EXPECT_THAT(intact_names(db), ElementsAre("kernel_4", "kernel_1", "kernel_2"));
   EXPECT_LT(std::filesystem::file_size(db), before.size());
   EXPECT_EQ(File(db, Access::read).problems().size(), 4U);
@@ -81,6 +82,21 @@ TEST_F(CacheCommand, Prunes) {
   EXPECT_THAT(intact_names(db), ElementsAre("kernel_1"));
   EXPECT_EQ(run({"prune", "--all"}), 0);
   EXPECT_THAT(intact_names(db), IsEmpty());
+}
+
+TEST_F(CacheCommand, PruneKeepsWhatOtherReleasesWarmedAndTuned) {
+  Entry compiled = sample(5), tuned = sample(6, true);
+  tuned.key.device = "a card";
+  const Entry renewed = tuned;
+  compiled.key.generator = tuned.key.generator = "a newer one";
+  put(db, {compiled, tuned});
+  EXPECT_EQ(run({"prune", "--max-size", "1K", "--unused-days", "1"}), 0);
+  EXPECT_THAT(intact_names(db), UnorderedElementsAre("kernel_1", "kernel_3", "kernel_6"));
+  EXPECT_EQ(run({"prune", "--stale"}), 0);
+  EXPECT_THAT(intact_names(db), UnorderedElementsAre("kernel_1", "kernel_6"));
+  put(db, {renewed});
+  EXPECT_EQ(run({"prune", "--stale"}), 0);
+  EXPECT_THAT(intact_names(db), ElementsAre("kernel_1", "kernel_6"));
 }
 
 TEST_F(CacheCommand, ExportsAndMerges) {

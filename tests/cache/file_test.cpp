@@ -141,6 +141,81 @@ TEST_F(CacheFile, MergeTakesTheUnionAndTheLaterTuning) {
   EXPECT_TRUE(File(db, Access::read).find(early.key).at(0).entry.code == late.code);
 }
 
+Entry tuning(int time, const std::string& compiler = "compiler") {
+  Entry entry = sample(time, true);
+  entry.key = sample(0).key;
+  entry.key.device = "a card";
+  entry.compiler = compiler;
+  return entry;
+}
+
+TEST_F(CacheFile, TheLaterTuningWinsThroughAnExportInEitherDirection) {
+  const auto time_in = [](const std::string& file) {
+    return File(file, Access::read).find(tuning(0).key).at(0).entry.used;
+  };
+  for (const char* compiler : {"compiler", "another"}) {
+    const std::string early = path(compiler) + "/early", late = path(compiler) + "/late";
+    put(early, {tuning(1)});
+    put(late, {tuning(2, compiler)});
+    export_file(early, early + ".out");
+    export_file(late, late + ".out");
+    merge(late + ".out", early);
+    merge(early + ".out", late);
+    export_file(early + ".out", late + ".out");
+    export_file(late + ".out", early + ".out");
+    for (const std::string& file : {early, late, early + ".out", late + ".out"})
+      EXPECT_EQ(time_in(file), 2) << file;
+  }
+}
+
+TEST_F(CacheFile, ADamagedTuningDoesNotHideAnIntactOneFromAnExport) {
+  put(db, {tuning(1), tuning(2, "another")});
+  rig::run_sql(db, "UPDATE entries SET code = 'x' WHERE used = 2");
+  EXPECT_EQ(export_file(db, path("out")).copied, 1);
+}
+
+TEST_F(CacheFile, ExportKeepsWhatItsDestinationHeld) {
+  put(db, {sample(1), sample(2)});
+  EXPECT_EQ(export_file(path("absent"), db).present, 2);
+  EXPECT_EQ(export_file(db, db, {"gfx1100"}).present, 2);
+  put(path("b.db"), {sample(2), sample(3)});
+  EXPECT_EQ(export_file(path("b.db"), db).present, 1);
+  EXPECT_THAT(intact_names(db), ElementsAre("kernel_1", "kernel_2", "kernel_3"));
+  EXPECT_EQ(File(db, Access::read).problems().size(), 3U);
+
+  std::filesystem::resize_file(db, std::filesystem::file_size(db) / 2);
+  const std::string damaged = rig::read_file(db);
+  EXPECT_THROW(export_file(path("b.db"), db), Fault);
+  EXPECT_TRUE(rig::read_file(db) == damaged);
+  EXPECT_THAT(rig::list_folder(path("caches")), ElementsAre("a.db"));
+}
+
+TEST_F(CacheFile, ExportFollowsLinksAndKeepsTheMode) {
+  namespace fs = std::filesystem;
+  put(db, {sample(1)});
+  fs::create_symlink("caches/next", path("link"));
+  fs::create_symlink("out.db", path("caches/next"));
+  export_file(db, path("link"));
+  for (const auto mode : {fs::perms{0640}, fs::perms{0444}}) {
+    fs::permissions(path("link"), mode);
+    export_file(db, path("link"));
+    EXPECT_EQ(fs::status(path("link")).permissions(), mode);
+  }
+  EXPECT_TRUE(fs::is_symlink(path("link")) && fs::is_symlink(path("caches/next")));
+  EXPECT_THAT(intact_names(path("caches/out.db")), ElementsAre("kernel_1"));
+}
+
+TEST_F(CacheFile, FindsAKernelOfEveryGeneratorAndOptions) {
+  Entry before = sample(1), after = sample(1);
+  before.key.generator = "!", before.used = 3;
+  after.key.generator = "~", after.key.options = "others", after.used = 2;
+  put(db, {before, sample(1), after, sample(2)});
+  std::vector<std::int64_t> times;
+  for (const Row& row : File(db, Access::read).find_alike(sample(1).key))
+    times.push_back(row.entry.used);
+  EXPECT_THAT(times, ElementsAre(3, 2, 1));
+}
+
 // The file stays as it is for good: every later release must read it.
 TEST(CacheFormat, Version1StillOpens) {
   const File file(CK_JIT_VERSION_1_FILE, Access::read);

@@ -24,6 +24,29 @@ TEST_F(Inspect, GivesAListOneRowAKernel) {
   EXPECT_THAT(run(inspect + "-o k.co").errors, HasSubstr("there are 2"));
 }
 
+TEST_F(Inspect, ReplacesNothingButACodeObject) {
+  write("list.csv", "m,n,k,dtype\n4,64,64,f16\n");
+  write("other.csv", "m,n,k\n");
+  ASSERT_EQ(run("touch empty; ck-jit cache merge -o k.db empty; ln -s list.csv link").status, 0);
+  const std::string inspect = "ck-jit inspect --arch gfx908 --generic list.csv -o ";
+  for (const char* name : {"list.csv", "link", "other.csv", "k.db"}) {
+    const std::string before = read(name);
+    EXPECT_EQ(run(inspect + name).status, 2) << name;
+    EXPECT_TRUE(read(name) == before) << name;
+  }
+  EXPECT_EQ(run(inspect + "empty && " + inspect + "empty").status, 0);
+}
+
+TEST_F(Shell, LookingMakesNoFolder) {
+  const Result result = run(
+      "set -e; mkdir home; export HOME=$PWD/home; unset CK_JIT_CACHE XDG_CACHE_HOME\n"
+      "ck-jit info; for command in ls stats check prune; do ck-jit cache $command; done\n"
+      "ck-jit cache export -o k.db; ck-jit-warm --arch gfx942 --dry-run -m1 -n8 -k8 --dtype f16");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.out, HasSubstr("home/.cache/ck_jit/kernels-v1.db"));
+  EXPECT_FALSE(exists("home/.cache"));
+}
+
 TEST_F(Shell, InfoSaysWhereItLookedForRocm) {
   const Result result = run("ROCM_PATH=/nonexistent ck-jit info --device sim:gfx90a");
   EXPECT_EQ(result.status, 0) << result.errors;

@@ -29,7 +29,7 @@ constexpr double kMicrosecondsPerDay = 86400e6;
 bool is_stale(const Row& row) { return row.entry.key.generator != codegen::generator_digest(); }
 
 const char* kind_of(const Row& row) {
-  if (!row.entry.key.device.empty()) return "tuned";
+  if (row.entry.key.is_tuning()) return "tuned";
   return row.entry.pinned ? "warmed" : "compiled";
 }
 
@@ -62,12 +62,18 @@ struct CacheCommand {
   std::string file, output, max_size;
   std::vector<std::string> archs, sources;
   double unused_days = 0;  // 0: however long
-  bool json = false, repair = false, all = false, dry_run = false;
+  bool json = false, repair = false, stale_too = false, all = false, dry_run = false;
 
-  std::string path(bool must_exist = true) const {
-    const std::string path = runtime::lasting_cache_path(runtime::Options::from_environment(
-        file.empty() ? runtime::Options::Settings() : runtime::Options::Settings{{"cache", file}}));
-    return must_exist && !file.empty() ? existing(path) : path;
+  std::string path(runtime::Folders folders) const {
+    runtime::Options::Settings settings;
+    if (!file.empty()) settings.emplace_back("cache", file);
+    return runtime::lasting_cache_path(runtime::Options::from_environment(settings), folders);
+  }
+
+  /// For every command but merge, which alone may start a cache.
+  std::string path() const {
+    const std::string at = path(runtime::Folders::leave);
+    return file.empty() ? at : existing(at);
   }
 
   bool selects(const std::string& arch) const {
@@ -168,11 +174,22 @@ struct CacheCommand {
     });
   }
 
-  bool is_doomed(const Row& row) const {
+  /// Another release's tuning result is the only record of its winner, until this one has its own.
+  static bool is_last_record(const File& opened, const Row& row) {
+    if (!row.entry.key.is_tuning()) return false;
+    const std::vector<Row> rivals = opened.find_alike(row.entry.key);
+    return std::none_of(rivals.begin(), rivals.end(), [&](const Row& rival) {
+      return rival.intact && !is_stale(rival) && rival.entry.used >= row.entry.used;
+    });
+  }
+
+  bool is_doomed(const File& opened, const Row& row) const {
     if (!selects(row.entry.key.arch)) return false;
+    if (all || !row.intact) return true;
+    // The other release may still be in use, or be the newer one.
+    if (row.entry.pinned) return stale_too && is_stale(row) && !is_last_record(opened, row);
     const double days = static_cast<double>(cache::now() - row.entry.used) / kMicrosecondsPerDay;
-    return all || !row.intact || is_stale(row) ||
-           (unused_days > 0 && !row.entry.pinned && days >= unused_days);
+    return is_stale(row) || (unused_days > 0 && days >= unused_days);
   }
 
   int prune() const {
@@ -188,7 +205,7 @@ struct CacheCommand {
           std::vector<cache::Problem> kept;
           opened.for_each([&](const Row& row) {
             ++entries;
-            if (!is_doomed(row)) return;
+            if (!is_doomed(opened, row)) return;
             doomed.push_back(row.id);
             if (row.intact && row.entry.pinned && !row.entry.problem.empty())
               kept.push_back({row.entry.key.arch, row.entry.problem});
@@ -224,18 +241,27 @@ struct CacheCommand {
   }
 
   int merge() const {
-    const std::string at = path(false);
-    for (const std::string& source : sources) cache::holds_cache(existing(source));
+    const std::string at = path(runtime::Folders::make);
+    for (const std::string& source : sources)
+      cache::holds_cache(existing(runtime::cache_file_at(source)));
     cache::Transferred total;
     for (const std::string& source : sources) {
-      const cache::Transferred counts = cache::merge(source, at);
+      const cache::Transferred counts = cache::merge(runtime::cache_file_at(source), at);
       total = {total.copied + counts.copied, total.present + counts.present,
                total.damaged + counts.damaged};
     }
     return report(at, total);
   }
 
-  int export_file() const { return report(output, cache::export_file(path(), output, archs)); }
+  int export_file() const {
+    const std::string at = runtime::cache_file_at(output);
+    const cache::Transferred counts = cache::export_file(path(), at, archs);
+    if (counts.present > 0) {
+      note("{} keeps {} of its own. For the source's alone, export to a new file", at,
+           count_of(counts.present, "kernel"));
+    }
+    return report(at, counts);
+  }
 };
 
 }  // namespace
@@ -267,7 +293,8 @@ void add_cache(Command& program) {
       .flag("--repair", values.repair, "Remove what is damaged");
 
   Command& prune =
-      add("prune", "Remove stale and damaged entries, and more on request", &CacheCommand::prune);
+      add("prune", "Remove damaged entries, what other releases compiled, and more on request",
+          &CacheCommand::prune);
   const Argument archs = add_archs(prune);
   prune
       .option("--max-size", values.max_size,
@@ -277,6 +304,7 @@ void add_cache(Command& program) {
   prune.option("--unused-days", values.unused_days, "Also compiled entries not used for so long")
       .within(1e-6, 1e6)
       .shown_as("DAYS");
+  prune.flag("--stale", values.stale_too, "Also what other releases warmed");
   prune.flag("--all", values.all, "Every entry, warmed and tuned ones too");
   prune.flag("--dry-run", values.dry_run, "Only count");
 

@@ -67,7 +67,7 @@ Record describe_devices(const Options& options, bool json) {
 Record describe_caches(const Options& options) {
   Record record = {{"writable", {}}, {"system", runtime::system_cache_paths(options)}};
   try {
-    record.front().second = runtime::writable_cache_path(options);
+    record.front().second = runtime::writable_cache_path(options, runtime::Folders::leave);
   } catch (const Error& error) {
     record.emplace_back("advice", error.what());
   }

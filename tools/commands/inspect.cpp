@@ -1,13 +1,17 @@
 // Compiles the kernels that problems get, and shows what they are made of.
+#include <elf.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include "codegen/errors.hpp"
 #include "codegen/gemm_family.hpp"
 #include "src/compiler/compiler.hpp"
+#include "src/system/paths.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/cli/targets.hpp"
@@ -38,6 +42,15 @@ Record figures_of(const codegen::GemmKernel& kernel, const runtime::Binary& bina
           {"code_bytes", binary.code.size()}};
 }
 
+/// A list may be any text under any name, so only an earlier code object is safe to replace.
+void check_replaceable(const std::string& path) {
+  if (!runtime::is_file(path) || std::filesystem::is_empty(path)) return;
+  std::string magic(SELFMAG, '\0');
+  std::ifstream(path, std::ios::binary).read(magic.data(), SELFMAG);
+  if (magic != ELFMAG)
+    reject("{} is no code object, and is left untouched; name another file", path);
+}
+
 void save(const std::string& path, const std::string& code) {
   std::ofstream file(path, std::ios::binary);
   file << code;
@@ -61,6 +74,7 @@ class Inspector {
   }
 
   int run() {
+    check_replaceable(output_);
     choose_kernels();
     if (!output_.empty() && kernels_.size() != 1) {
       reject("--output saves one kernel, but there are {}; give one target and one size",
