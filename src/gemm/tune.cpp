@@ -11,6 +11,7 @@
 #include "src/check/trial.hpp"
 #include "src/gemm/gemm.hpp"
 #include "src/gemm/launch.hpp"
+#include "src/gemm/tuned_choice.hpp"
 
 namespace ck_jit::runtime {
 namespace {
@@ -53,19 +54,19 @@ class Contest {
     Binary binary = {};
     std::string failure = {};
     double seconds = 0;
+    bool stored = false;  // the winner of an earlier contest
   };
 
-  /// The runners that were right, in the model's order. Empty if the call is the generic kernel's.
+  /// The runners that were right: the model's choice, the stored winner, then the rest in the
+  /// model's order. Empty if the call is the generic kernel's.
   std::vector<Runner> run(int cell, Clock::time_point deadline) {
-    std::vector<Runner> field;
-    for (GemmKernel& kernel : family_.kernels.candidates(cell)) {
-      const bool suited = suits(kernel, family_.generic.kernel, bind(0), family_.device);
-      if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
-      if (suited) field.push_back({std::move(kernel)});
-    }
+    std::vector<Runner> field = field_of(cell);
+    const auto is_due = [&](std::size_t i) {
+      return i == 0 || field[i].stored || Clock::now() < deadline;
+    };
     const std::size_t at_once = foreground_compilers(kMaxCompilers);
     std::vector<Runner> finishers;
-    for (std::size_t i = 0; i < field.size() && (i == 0 || Clock::now() < deadline); ++i) {
+    for (std::size_t i = 0; i < field.size() && is_due(i); ++i) {
       if (i % at_once == 0) compile(&field[i], std::min(at_once, field.size() - i));
       Runner& runner = field[i];
       if (runner.failure.empty()) measure(runner);
@@ -81,19 +82,47 @@ class Contest {
     return finishers;
   }
 
-  /// Times two runners again, in turn: the best of many is partly luck, and clocks drift.
-  void rerun(Runner& first, Runner& second) {
-    const Entrant one(*this, first), other(*this, second);
+  /// Times two runners again, in turn: the best of many is partly luck, and clocks drift. A stored
+  /// winner has beaten others before, so it yields only to one that wins every round.
+  bool yields(Runner& holder, Runner& challenger) {
+    const Entrant one(*this, holder), other(*this, challenger);
     std::vector<double> ones, others;
-    for (int round = 0; round < replays(first.seconds); ++round) {
-      ones.push_back(one.time(first.seconds));
-      others.push_back(other.time(second.seconds));
+    bool lost_every_round = true;
+    for (int round = 0; round < replays(holder.seconds); ++round) {
+      ones.push_back(one.time(holder.seconds));
+      others.push_back(other.time(challenger.seconds));
+      lost_every_round = lost_every_round && others.back() < ones.back();
     }
-    first.seconds = median(ones);
-    second.seconds = median(others);
+    holder.seconds = median(ones);
+    challenger.seconds = median(others);
+    return challenger.seconds <= holder.seconds * kClearWin && (lost_every_round || !holder.stored);
   }
 
  private:
+  std::vector<Runner> field_of(int cell) {
+    std::vector<Runner> field;
+    for (GemmKernel& kernel : family_.kernels.candidates(cell)) {
+      const bool suited = suits(kernel, family_.generic.kernel, bind(0), family_.device);
+      if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
+      if (suited) field.push_back({std::move(kernel)});
+    }
+    const auto stored = service_.stored_tuning(family_.device, family_.kernels.cell_name(cell));
+    if (field.empty() || !stored) return field;
+    const std::optional<GemmKernel> winner = candidate_with(family_.kernels, cell, stored->variant);
+    if (!winner) return field;
+    if (!winner->accepts(bind(0))) return {};  // it cannot be timed on this call, so it stays
+
+    const auto is_winner = [&](const Runner& runner) {
+      return codegen::to_text(runner.kernel.tile) == stored->variant;
+    };
+    if (!is_winner(field.front())) {
+      field.erase(std::remove_if(field.begin(), field.end(), is_winner), field.end());
+      field.insert(field.begin() + 1, {*winner});
+    }
+    std::find_if(field.begin(), field.end(), is_winner)->stored = true;
+    return field;
+  }
+
   /// A runner on the device. Nobody else has seen its module, so it can be unloaded.
   class Entrant {
    public:
@@ -210,8 +239,10 @@ std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmPro
 
   auto best = std::min_element(runners.begin(), runners.end(),
                                [](const auto& x, const auto& y) { return x.seconds < y.seconds; });
-  if (best != runners.begin()) contest.rerun(runners.front(), *best);
-  if (best->seconds > runners.front().seconds * kClearWin) best = runners.begin();
+  auto holder =
+      std::find_if(runners.begin(), runners.end(), [](const auto& x) { return x.stored; });
+  if (holder == runners.end()) holder = runners.begin();
+  if (best != holder && !contest.yields(*holder, *best)) best = holder;
   result.winner = best - runners.begin();
   for (const Contest::Runner& runner : runners) {
     result.candidates.push_back({codegen::to_text(runner.kernel.tile), runner.seconds});

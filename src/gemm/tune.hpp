@@ -24,7 +24,8 @@ struct TunedCell {
 };
 
 /// Tunes each cell of the problem's ranges on the current device. Once the budget is spent it
-/// finishes the candidate at hand, so later cells may be left out.
+/// finishes the candidate at hand, so later cells may be left out. A stored winner always takes
+/// part.
 std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
 
 }  // namespace ck_jit::runtime

@@ -221,12 +221,60 @@ std::optional<KernelService::Tuned> KernelService::find_tuned(Device& device,
   return {};
 }
 
+std::optional<StoredTuning> KernelService::stored_tuning(const Device& device,
+                                                         const std::string& name) {
+  const Kernel& tuned = tuned_kernel(device, name);
+  if (std::optional<StoredTuning> found = layers_.find_tuning(tuned.request_)) return found;
+  const StateLock lock;
+  if (!tuned.binary_) return {};
+  return StoredTuning{tuned.binary_->variant, "", 0};
+}
+
+std::optional<KernelService::Tuned> KernelService::renew_tuned(
+    Device& device, const std::string& name, const StoredTuning& tuning,
+    std::function<codegen::Source()> source) {
+  Kernel& tuned = tuned_kernel(device, name);
+  KernelRequest request = tuned.request_;
+  request.source = std::move(source);
+  request.problem = tuning.problem;
+  const auto give_up = [this, name](std::string_view why) {
+    monitor_.warn("tuning", fmt::format("the untuned kernel runs for {}, whose tuning result needs "
+                                        "compiling anew: {}",
+                                        name, why));
+  };
+  const auto renew = [this, &tuned, request, tuning, give_up] {
+    try {
+      const Claim claim(layers_.shared_path(), key_of(request, request.target),
+                        Seconds(options_.lock_timeout), compiler_);
+      if (fetch(tuned)) return;
+      Binary binary = compile(request);
+      binary.variant = tuning.variant;
+      layers_.store(request, binary, tuning.time);
+      keep(tuned, std::move(binary), true);
+    } catch (const Error& error) {
+      if (!compiler_.cancelled()) give_up(error.what());
+    }
+  };
+  if (options_.on_miss == OnMiss::compile) {
+    renew();
+    return find_tuned(device, name);
+  }
+  if (options_.on_miss == OnMiss::background)
+    queue_.add(renew);
+  else
+    give_up("CK_JIT_ON_MISS forbids that. Give the cache file to ck-jit-warm");
+  return {};
+}
+
 bool KernelService::store_tuned(Device& device, const std::string& name, const std::string& problem,
                                 Binary binary) {
   Kernel& tuned = tuned_kernel(device, name);
   KernelRequest request = tuned.request_;
   request.problem = problem;
-  const bool stored = layers_.store(request, binary);
+  // The result that this one beat may have come from a machine whose clock is ahead.
+  const std::optional<StoredTuning> beaten = layers_.find_tuning(request);
+  const bool stored =
+      layers_.store(request, binary, std::max(cache::now(), beaten ? beaten->time + 1 : 0));
   keep(tuned, std::move(binary), true);
   return stored;
 }

@@ -75,6 +75,13 @@ class KernelService {
     const Module* module;
   };
   std::optional<Tuned> find_tuned(Device& device, const std::string& name);
+  /// The result that stands, even if its code no longer serves.
+  std::optional<StoredTuning> stored_tuning(const Device& device, const std::string& name);
+  /// Compiles such a result anew from `source`, as far as on_miss allows. Empty if its code is not
+  /// at hand now, which is no miss: the untuned kernel serves.
+  std::optional<Tuned> renew_tuned(Device& device, const std::string& name,
+                                   const StoredTuning& tuning,
+                                   std::function<codegen::Source()> source);
   /// False if it lasts only as long as this context.
   bool store_tuned(Device& device, const std::string& name, const std::string& problem,
                    Binary binary);

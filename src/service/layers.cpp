@@ -89,7 +89,7 @@ void Layers::recover(Layer& layer, const Fault& fault) {
 
 std::optional<Binary> Layers::find_in(Layer& layer, const KernelRequest& request,
                                       const std::vector<codegen::Target>& targets,
-                                      const std::vector<std::uint64_t>& rejected) {
+                                      const std::vector<std::uint64_t>& rejected, Flags flags) {
   const bool writable = layer.access == Access::update;
   const auto serves = [&](const cache::Entry& entry) {
     if (!rejected.empty() && std::count(rejected.begin(), rejected.end(), hash_of(entry.code)) > 0)
@@ -103,7 +103,10 @@ std::optional<Binary> Layers::find_in(Layer& layer, const KernelRequest& request
   bool damaged = false, stale = false;
   attempt(layer, layer.access, [&](cache::File& file) {
     for (const codegen::Target& target : targets) {
-      for (cache::Row& row : file.find(key_of(request, target))) {
+      const cache::Key key = key_of(request, target);
+      for (cache::Row& row : flags == Flags::same ? file.find(key) : file.find_alike(key)) {
+        if (flags == Flags::any && (!row.entry.pinned || row.entry.key.generator != key.generator))
+          continue;
         damaged = damaged || !row.intact;
         if (!row.intact && writable) file.remove(row.id);
         if (!row.intact || !serves(row.entry)) continue;
@@ -130,10 +133,7 @@ std::optional<Binary> Layers::find_in(Layer& layer, const KernelRequest& request
   return found;
 }
 
-std::optional<Binary> Layers::find(const KernelRequest& request,
-                                   const std::vector<codegen::Target>& targets,
-                                   const std::vector<std::uint64_t>& rejected) {
-  const Stopwatch stopwatch(monitor_.cache_time);
+std::vector<Layers::Layer*> Layers::order_for(const KernelRequest& request) {
   Stack& files = stack();
   std::vector<Layer*> order;
   for (Layer& layer : files.read_only) {
@@ -143,21 +143,57 @@ std::optional<Binary> Layers::find(const KernelRequest& request,
   // The user's own tuning overrides one that was shipped.
   if (files.writable)
     order.insert(request.device.empty() ? order.end() : order.begin(), &*files.writable);
+  return order;
+}
+
+bool Layers::may_compile(const codegen::Target& target) {
+  return (options_.on_miss == OnMiss::compile || options_.on_miss == OnMiss::background) &&
+         !compiler_.installation(target.toolchain()).files.empty();
+}
+
+std::optional<Binary> Layers::find(const KernelRequest& request,
+                                   const std::vector<codegen::Target>& targets,
+                                   const std::vector<std::uint64_t>& rejected) {
+  const Stopwatch stopwatch(monitor_.cache_time);
+  const std::vector<Layer*> order = order_for(request);
   for (Layer* layer : order) {
-    if (std::optional<Binary> found = find_in(*layer, request, targets, rejected)) return found;
+    if (auto found = find_in(*layer, request, targets, rejected, Flags::same)) return found;
+  }
+  // Flags in the environment are for the compiler. Where none will run, they must not cost a hit.
+  if (may_compile(request.target)) return {};
+  for (Layer* layer : order) {
+    if (auto found = find_in(*layer, request, targets, rejected, Flags::any)) {
+      monitor_.warn("flags", layer->path +
+                                 " was warmed with other compiler flags than this environment "
+                                 "sets. Its kernels are used, as none can be compiled here");
+      return found;
+    }
   }
   return {};
 }
 
-bool Layers::store(const KernelRequest& request, const Binary& binary) {
+std::optional<StoredTuning> Layers::find_tuning(const KernelRequest& request) {
+  const Stopwatch stopwatch(monitor_.cache_time);
+  std::optional<StoredTuning> found;
+  for (Layer* layer : order_for(request)) {
+    attempt(*layer, layer->access, [&](cache::File& file) {
+      found = standing_tuning(file.find_alike(key_of(request, request.target)));
+    });
+    if (found) break;
+  }
+  return found;
+}
+
+bool Layers::store(const KernelRequest& request, const Binary& binary, std::int64_t time) {
   const Stopwatch stopwatch(monitor_.cache_time);
   Stack& files = stack();
   if (!files.why_unwritable.empty())
     monitor_.warn("cache", fmt::format("{}. {}", files.why_unwritable, kRemedy));
   if (!files.writable) return false;
 
-  const cache::Entry entry =
+  cache::Entry entry =
       entry_of(request, binary, compiler_.installation(request.target.toolchain()).identity);
+  entry.used = time;
   const auto write = [&](cache::File& file) {
     file.transact([&] { file.evict(options_.cache_size, file.store(entry)); });
   };

@@ -11,6 +11,7 @@
 #include "src/compiler/compiler.hpp"
 #include "src/service/monitor.hpp"
 #include "src/service/request.hpp"
+#include "src/service/stored_tuning.hpp"
 
 namespace ck_jit::runtime {
 
@@ -24,8 +25,10 @@ class Layers {
   std::optional<Binary> find(const KernelRequest& request,
                              const std::vector<codegen::Target>& targets,
                              const std::vector<std::uint64_t>& rejected);
+  /// The request's tuning result, whichever release or compiler made its code.
+  std::optional<StoredTuning> find_tuning(const KernelRequest& request);
   /// False if it could not be kept.
-  bool store(const KernelRequest& request, const Binary& binary);
+  bool store(const KernelRequest& request, const Binary& binary, std::int64_t time = cache::now());
 
   /// The writable file, for claims. Empty while there is none that works.
   std::string shared_path();
@@ -43,11 +46,15 @@ class Layers {
     std::string why_unwritable;
   };
 
+  enum class Flags { same, any };  // that the compiler was given
+
   Stack& stack();
   Stack locate();
+  std::vector<Layer*> order_for(const KernelRequest& request);
+  bool may_compile(const codegen::Target& target);
   std::optional<Binary> find_in(Layer& layer, const KernelRequest& request,
                                 const std::vector<codegen::Target>& targets,
-                                const std::vector<std::uint64_t>& rejected);
+                                const std::vector<std::uint64_t>& rejected, Flags flags);
   /// Runs `work` on the layer's file. False after a fault, which it reports and tries to mend.
   bool attempt(Layer& layer, cache::Access access, const std::function<void(cache::File&)>& work);
   void recover(Layer& layer, const cache::Fault& fault);

@@ -2,13 +2,17 @@
 // file as an Error.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "cache/entry.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/service/locations.hpp"
 #include "src/service/request.hpp"
+#include "src/service/stored_tuning.hpp"
 
 namespace ck_jit::runtime {
 
@@ -19,10 +23,19 @@ class WarmFile {
   /// anything but a cache that this release can write.
   explicit WarmFile(std::string path);
 
-  /// Whether it holds the kernel, intact and from this generator.
-  bool contains(const KernelRequest& request) const;
-  /// Compiles and stores the kernel unless the file has it. True if it compiled.
-  bool warm(const KernelRequest& request, Compiler& compiler) const;
+  /// Only a pinned kernel outlasts eviction and a change of compiler.
+  enum class Held { no, unpinned, pinned };
+  /// Whether it holds the kernel, intact and from this generator. Where the request is for a
+  /// `tuning` result, an earlier one does not count.
+  Held holds(const KernelRequest& request, const std::optional<StoredTuning>& tuning = {}) const;
+  /// Pins the kernel, and compiles it first unless the file has it. True if it compiled.
+  bool warm(const KernelRequest& request, Compiler& compiler,
+            const std::optional<StoredTuning>& tuning = {}) const;
+
+  /// By arch, name and device.
+  using Tunings = std::map<std::tuple<std::string, std::string, std::string>, StoredTuning>;
+  /// Those of other generators included.
+  Tunings tunings() const;
 
   using Problem = cache::Problem;
   /// Notes what the file was warmed for: a kernel serves many problems, and names only its first.
@@ -32,7 +45,7 @@ class WarmFile {
 
  private:
   /// Pins the kernel's entry. False if there is none.
-  bool adopt(const cache::Key& key) const;
+  bool adopt(const KernelRequest& request, const std::optional<StoredTuning>& tuning) const;
 
   std::string path_;
 };

@@ -1,5 +1,6 @@
 #include <ck_jit/ck_jit.hpp>
 
+#include "tests/cache/earlier_tuning.hpp"
 #include "tests/programs/shell.hpp"
 
 namespace ck_jit::tools {
@@ -34,6 +35,51 @@ TEST_F(Warm, StoresEachTargetsKernelsOnce) {
 
   const Result again = run("ck-jit-warm --arch gfx90a --cache new.db --dry-run --json k.db");
   EXPECT_EQ(again.number("problems"), 2) << again.errors;
+}
+
+TEST_F(Warm, FillsAFoldersCacheAndHonoursTheUmask) {
+  const Result result =
+      run("set -e; umask 002; mkdir folder; ck-jit-warm --arch gfx942 --generic --cache folder "
+          "-m1 -n8 -k8 --dtype f16\n"
+          "ck-jit cache export folder -o a.db; ck-jit cache merge -o b.db folder\n"
+          "umask 077; ck-jit cache export folder -o c.db\n"
+          "stat -c %a folder/kernels-v1.db a.db b.db c.db | xargs");
+  EXPECT_THAT(result.out, HasSubstr("664 664 664 600")) << result.errors;
+}
+
+TEST_F(Warm, CarriesAnotherReleasesTuningOver) {
+  const GemmProblem problem = codegen::from_text("m=4; n=64; k=64; dtype=f16");
+  const std::string first = cache::ranked_tile("gfx942", problem, 3),
+                    second = cache::ranked_tile("gfx942", problem, 4);
+  cache::put_earlier_tuning(path("old.db"), "gfx942", "a card/304", problem, first);
+  cache::put_earlier_tuning(path("old.db"), "gfx942", "b card/80", problem, "no tile of today");
+  cache::put_earlier_tuning(path("old.db"), "gfx908", "c card/120", problem, first);
+  const std::string warm = "ck-jit-warm --arch gfx942 --cache ";
+  const Result result = run(warm + "new.db old.db");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_THAT(result.errors,
+              testing::AllOf(HasSubstr("b card/80"), HasSubstr("left out 1 tuning")));
+  EXPECT_THAT(cache::tuned_tiles(path("new.db")), testing::ElementsAre(first));
+
+  cache::put_earlier_tuning(path("later.db"), "gfx942", "a card/304", problem, second, 2000);
+  EXPECT_EQ(run(warm + "new.db --check later.db").status, 1);
+  EXPECT_EQ(run(warm + "new.db later.db && " + warm + "new.db --check old.db later.db").status, 0);
+  EXPECT_THAT(cache::tuned_tiles(path("new.db")), testing::ElementsAre(second));
+
+  EXPECT_EQ(run(warm + "later.db -m 4 -n 64 -k 64 --dtype f16").status, 0);
+  EXPECT_THAT(cache::tuned_tiles(path("later.db")), testing::ElementsAre(second));
+}
+
+TEST_F(Warm, CheckPassesOnlyWhatIsPinned) {
+  const std::string warm = "ck-jit-warm --arch gfx942 --generic --json -m1 -n8 -k8 --dtype f16 ";
+  ASSERT_EQ(run(warm + "--cache made.db").status, 0);
+  cache::File(path("made.db"), cache::Access::read).for_each([&](cache::Row row) {
+    row.entry.pinned = false;
+    cache::File(path("own.db"), cache::Access::create).store(row.entry);
+  });
+  EXPECT_EQ(run(warm + "--check").status, 1);
+  EXPECT_EQ(run("ROCM_PATH=/nonexistent " + warm).number("cached"), 1);
+  EXPECT_EQ(run("ck-jit cache prune --max-size 1 && " + warm + "--check").status, 0);
 }
 
 TEST_F(Warm, RefusesAnUnknownTargetBeforeItStoresAnything) {

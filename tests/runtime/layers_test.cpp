@@ -135,6 +135,25 @@ TEST_F(Caches, AnotherGeneratorFlagOrCompilerMisses) {
   EXPECT_EQ(entries, 2);
 }
 
+TEST_F(Caches, WarmingPinsWhatAnApplicationCompiled) {
+  visit();
+  reseal(default_cache(), [](cache::Entry& entry) { entry.compiler = "another build"; });
+  warm(default_cache());
+  visit({{"cache_size", "1"}}, small_problem(128));
+  EXPECT_EQ(visit({{"on_miss", "fail"}}).user_cache_hits, 1U);
+}
+
+TEST_F(Caches, OtherFlagsCostAWarmedKernelNoHitWhereNoneCanBeCompiled) {
+  const std::string file = warm(path("shipped.db"));
+  set_variable("HIPRTC_COMPILE_OPTIONS_APPEND", "-DX");
+  for (const Option& limit : {Option{"on_miss", "fail"}, Option{"rocm_path", path("no rocm")}}) {
+    const Visit result = visit({{"system_cache", file}, limit});
+    EXPECT_EQ(result.system_cache_hits, 1U);
+    EXPECT_THAT(result.messages, ElementsAre(HasSubstr("other compiler flags")));
+  }
+  EXPECT_EQ(visit({{"system_cache", file}}).compiles, 1U);
+}
+
 TEST_F(Caches, AStaleFileSaysSoAndKeepsItsProblems) {
   const std::string file = warm(path("old.db"));
   reseal(file, [](cache::Entry& entry) { entry.key.generator = "an older one"; });

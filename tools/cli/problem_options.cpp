@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cache/file.hpp"
 #include "codegen/errors.hpp"
 #include "src/platform/select.hpp"
 
@@ -92,6 +93,18 @@ ProblemList ProblemOptions::read() const {
     if (dynamic_) p.m_range = p.n_range = p.k_range = dynamic();
   }
   return list;
+}
+
+std::vector<std::string> ProblemOptions::caches() const {
+  std::vector<std::string> paths;
+  for (const std::string& path : lists_) {
+    try {
+      if (cache::holds_cache(path)) paths.push_back(path);
+    } catch (const cache::Fault& fault) {
+      if (fault.kind() != cache::Fault::Kind::foreign) throw;
+    }
+  }
+  return paths;
 }
 
 Record problem_columns(const ListedProblem& listed) {

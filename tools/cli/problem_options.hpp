@@ -24,6 +24,8 @@ class ProblemOptions {
   bool empty() const;
   /// Tells standard error of the calls that it left out. Call it once: it may read standard input.
   ProblemList read() const;
+  /// The inputs that are cache files.
+  std::vector<std::string> caches() const;
 
  private:
   std::vector<std::string> lists_;

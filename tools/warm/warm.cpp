@@ -14,6 +14,7 @@
 #include "tools/cli/targets.hpp"
 #include "tools/warm/progress.hpp"
 #include "tools/warm/shard.hpp"
+#include "tools/warm/tunings.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -38,7 +39,9 @@ enum class State { missing, cached, compiled, failed };
 struct Task {
   runtime::KernelRequest request;
   std::string origin;
+  std::optional<runtime::StoredTuning> tuning = {};
   State state = State::missing;
+  bool unpinned = false;  // an application compiled it: missing, but with no need of a compiler
 };
 
 using Choices = std::set<std::pair<std::string, std::vector<int>>>;  // a signature, and its cells
@@ -66,14 +69,17 @@ class Warmer {
     const auto start = std::chrono::steady_clock::now();
     const Shard shard = shard_.empty() ? Shard() : Shard::parse(shard_, runtime::environment);
     const std::vector<codegen::Target> targets = targets_or_current(archs_);
-    const runtime::Options options = runtime::Options::from_environment();
-    path_ = shard.file(path_.empty() ? runtime::lasting_cache_path(options) : path_);
+    runtime::Options options = runtime::Options::from_environment();
+    if (!path_.empty()) options.cache = path_;
+    path_ = shard.file(runtime::lasting_cache_path(
+        options, only_looks() ? runtime::Folders::leave : runtime::Folders::make));
     const WarmFile file(path_);
 
-    plan(problems_->read(), targets, shard);
-    for (Task& task : tasks_) {
-      if (file.contains(task.request)) task.state = State::cached;
-    }
+    const ProblemList list = problems_->read();
+    Tunings tunings(file, problems_->caches());
+    plan(list, targets, shard, tunings);
+    tunings.note_the_rest();
+    look_in(file);
     runtime::Compiler compiler(options);
     check_targets(compiler);
     if (!only_looks()) {
@@ -102,7 +108,7 @@ class Warmer {
 
   /// Shards agree on the order, because it follows from the input alone.
   void plan(const ProblemList& list, const std::vector<codegen::Target>& targets,
-            const Shard& shard) {
+            const Shard& shard, Tunings& tunings) {
     for (const auto& [reason, skipped] : list.skipped) skipped_ += skipped.calls;
     for (const codegen::Target& target : targets) {
       std::set<std::string> texts, names;
@@ -114,6 +120,12 @@ class Warmer {
         for (const codegen::GemmKernel& kernel : new_kernels(target, listed.problem, made)) {
           if (!names.insert(kernel.name()).second || !shard.owns(whole_run_++)) continue;
           tasks_.push_back({runtime::request_for(kernel, text), listed.origin});
+        }
+        if (generic_) continue;
+        for (Tunings::Carried& carried : tunings.take(target, listed.problem, shard)) {
+          ++tunings_;
+          if (carried.is_ours)
+            tasks_.push_back({std::move(carried.request), listed.origin, carried.tuning});
         }
       }
       problem_count_ = std::max(problem_count_, texts.size());
@@ -130,13 +142,29 @@ class Warmer {
     return codegen::list_kernels(target, problem);
   }
 
+  void look_in(const WarmFile& file) {
+    std::int64_t unpinned = 0;
+    for (Task& task : tasks_) {
+      const WarmFile::Held held = file.holds(task.request, task.tuning);
+      if (held == WarmFile::Held::pinned) task.state = State::cached;
+      task.unpinned = held == WarmFile::Held::unpinned;
+      unpinned += task.unpinned ? 1 : 0;
+    }
+    if (unpinned == 0 || !only_looks()) return;
+    note(
+        "{} that an application compiled would not outlast eviction or another compiler. Warming "
+        "pins such kernels, without compiling",
+        count_of(unpinned, "kernel"));
+  }
+
   /// Starts no compiler for a target that is complete. Looking needs none, but one that is there
   /// can tell a mistyped target.
   void check_targets(runtime::Compiler& compiler) const {
     std::set<std::string> checked;
     for (const Task& task : tasks_) {
       const codegen::Target& target = task.request.target;
-      if (task.state != State::missing || !checked.insert(target.id()).second) continue;
+      if (task.state != State::missing || task.unpinned) continue;
+      if (!checked.insert(target.id()).second) continue;
       const bool unlisted = target.hardware.isa == codegen::Isa::portable;
       if (only_looks() && (!unlisted || compiler.installation(target.toolchain()).files.empty())) {
         continue;
@@ -156,7 +184,8 @@ class Warmer {
       if (caught_signal != 0) return;
       Task& task = *missing[i];
       try {
-        task.state = file.warm(task.request, compiler) ? State::compiled : State::cached;
+        task.state =
+            file.warm(task.request, compiler, task.tuning) ? State::compiled : State::cached;
       } catch (const Error& error) {
         if (caught_signal != 0) return;
         task.state = State::failed;
@@ -215,7 +244,7 @@ class Warmer {
     fmt::print("{}: {}, {}{}: {} ({:.1f} s)\n", path_,
                count_of(static_cast<std::int64_t>(problem_count_), "problem"),
                count_of(static_cast<std::int64_t>(tasks_.size()), "kernel"),
-               shard_.empty() ? "" : fmt::format(" of {}", whole_run_), counts, seconds);
+               shard_.empty() ? "" : fmt::format(" of {}", whole_run_ + tunings_), counts, seconds);
   }
 
   std::vector<std::string> archs_;
@@ -226,7 +255,7 @@ class Warmer {
 
   std::vector<Task> tasks_;
   std::vector<WarmFile::Problem> warmed_for_;
-  std::size_t problem_count_ = 0, whole_run_ = 0;
+  std::size_t problem_count_ = 0, whole_run_ = 0, tunings_ = 0;
   std::int64_t skipped_ = 0;
 };
 
