@@ -26,6 +26,13 @@ const Texts kSamples = {
     "Validator,A,1\nScaledGemmTunableOp_Float8_e4m3fn_Float8_e5m2_Half_TN,tn_8_2_4_ld_4_4_8_rw_0_"
     "bias_None\n"
     "GemmStridedBatchedTunableOp_float_NT,nt_8_2_4_B_12_ld_16_2_8,Default,0.1\n",
+    "[0]:transA,transB,grouped_gemm,m,n,k,a_type,b_type,us\n N,N,2,(8,8),(1,2),(4,4),h,h,1\nx\n",
+    "- { function: matmul, grouped_gemm: \" m: 8, n: 2, k: 4, stride_d: 1 stride_e: 1\", r: s }\n",
+    "rocblas_sgemm_batched,N,T,5,6,7,1,0x10,5,0x20,6,0,0x30,8,2\n"
+    "shape is M:2, N:8, K:16 dtype is bf16, not found in a8w8.csv\n",
+    "[Trace][rocblaslt_matmul] Adesc=[type=R_32F rows=2 cols=2 ld=2] Bdesc=[type=R_32F rows=2 "
+    "cols=2 ld=2] Cdesc=[type=R_32F rows=2 cols=2 ld=2] Ddesc=[type=R_32F rows=2 cols=2 ld=2] "
+    "computeDesc=[computeType=COMPUTE_32F transA=OP_N transB=OP_N epilogue=EPILOGUE_BIAS]\n",
     "ckProfiler batched_gemm 1 2 1 2 0 5 16 32 64 -1 -1 -1 -1 -1 -1 4\n",
     R"({"model_type": "qwen2_moe", "hidden_size": 256, "num_attention_heads": 4, "vocab_size": 99,
         "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 256, "dtype": "float16",

@@ -1,4 +1,8 @@
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
 
 #include "tests/lists/reading.hpp"
 
@@ -103,6 +107,122 @@ TEST(Model, FollowsTheQuantisation) {
                 "weights": {"num_bits": 8, "type": "int", "strategy": "channel"},
                 "input_activations": {"num_bits": 8, "strategy": "token"}}}})"),
             "dtype=i8; layout=rcr; out_dtype=bf16; a_scale=channel; b_scale=channel");
+}
+
+std::string quantised(const std::string& settings) {
+  return config("llama", kLlama + ", \"quantization_config\": " + settings);
+}
+
+/// The types and scales of the layer with this label, in each of its forms.
+Texts forms_in(const ProblemList& list, const std::string& label = "qkv_proj") {
+  Texts forms;
+  for (const ListedProblem& x : list.problems) {
+    const std::string text = codegen::to_text(x.problem);
+    if (x.label == label) forms.push_back(text.substr(text.find("dtype=")));
+  }
+  return forms;
+}
+
+/// Reads a model's folder that has one more file beside its config.
+ProblemList read_folder(const std::string& content, const char* name, const std::string& settings) {
+  const std::filesystem::path folder = fmt::format("{}model-{}", testing::TempDir(), getpid());
+  std::filesystem::create_directory(folder);
+  const auto remove = [](const auto* path) { std::filesystem::remove_all(*path); };
+  const std::unique_ptr<const std::filesystem::path, decltype(remove)> remover(&folder, remove);
+  std::ofstream(folder / "config.json") << content;
+  std::ofstream(folder / name) << settings;
+  return read_problems({folder.string()}, options());
+}
+
+const std::string kPlain = "dtype=bf16; layout=rcr";
+const std::string kFp8 = "dtype=f8e4m3; layout=rcr; out_dtype=bf16; ";
+
+Texts modelopt_forms(const std::string& settings,
+                     const std::string& content = config("llama", kLlama)) {
+  return forms_in(
+      read_folder(content, "hf_quant_config.json",
+                  R"({"producer": {"name": "modelopt"}, "quantization": {)" + settings + "}}"));
+}
+
+TEST(Model, FollowsModelOptsOwnFile) {
+  for (const auto& [settings, form] : std::map<std::string, std::string>{
+           {R"("FP8", "exclude_modules": ["lm_head", "*.mlp.gate"])",
+            kFp8 + "a_scale=tensor; b_scale=tensor"},
+           {R"("FP8_PER_CHANNEL_PER_TOKEN")", kFp8 + "a_scale=channel; b_scale=channel"},
+           {R"("fp8_pb_wo")", kFp8 + "a_scale=group:128; b_scale=block:128"},
+           {R"("W8A8_SQ_PER_CHANNEL")",
+            "dtype=i8; layout=rcr; out_dtype=bf16; a_scale=tensor; b_scale=channel"},
+           {R"("W8A16")", kPlain + "; b_dtype=i8; b_scale=channel:bf16"},
+           {R"(null, "kv_cache_quant_algo": "FP8")", kPlain}}) {
+    EXPECT_THAT(modelopt_forms("\"quant_algo\": " + settings), ElementsAre(form)) << settings;
+  }
+  EXPECT_THAT(
+      modelopt_forms(R"("quant_algo": "W4A16_AWQ", "group_size": 64)",
+                     quantised(R"({"quant_method": "modelopt", "quant_algo": "W4A16_AWQ"})")),
+      ElementsAre(kPlain + "; b_dtype=u4; b_scale=group:64:bf16"));
+  for (
+      const char* settings :
+      {R"("quant_algo": "FP8", "exclude_modules": ["model.layers.0*"])",
+       R"("quant_algo": "MIXED_PRECISION", "quantized_layers": {"a.0.b": {"quant_algo": "FP8"}})"}) {
+    EXPECT_THAT(modelopt_forms(settings),
+                ElementsAre(kPlain, kFp8 + "a_scale=tensor; b_scale=tensor"));
+  }
+  EXPECT_THAT(
+      [] { modelopt_forms(R"("quant_algo": "NVFP4")"); },
+      testing::ThrowsMessage<Error>(HasSubstr("hf_quant_config.json: the quant_algo 'NVFP4'")));
+  EXPECT_THAT([] { modelopt_forms("\n,"); },
+              testing::ThrowsMessage<Error>(HasSubstr("hf_quant_config.json:2: this is not JSON")));
+}
+
+TEST(Model, FollowsTheFilesOfGptqAndAwq) {
+  const std::string plain = config("llama", kLlama);
+  EXPECT_THAT(forms_in(read_folder(plain, "quantize_config.json",
+                                   R"({"bits": 8, "group_size": 32, "sym": false})")),
+              ElementsAre(kPlain + "; b_dtype=i8; b_scale=group:32:bf16:r:zeros"));
+  EXPECT_THAT(forms_in(read_folder(plain, "quant_config.json",
+                                   R"({"w_bit": 4, "q_group_size": 64, "version": "GEMM"})")),
+              ElementsAre(kPlain + "; b_dtype=u4; b_scale=group:64:bf16:r:zeros"));
+}
+
+TEST(Model, FollowsSettingsForSomeLayers) {
+  const ProblemList list = read_text(
+      quantised(R"({"quant_method": "gptq", "bits": 4, "sym": false, "lm_head": true, "novel": 1,
+                    "dynamic": {"+:.*\\.3\\..*": {"bits": 8}, "-:.*\\.0\\..*": {}}})"),
+      options());
+  const Texts forms = {kPlain, kPlain + "; b_dtype=u4; b_scale=group:128:bf16:r:zeros",
+                       kPlain + "; b_dtype=i8; b_scale=group:128:bf16:r:zeros"};
+  EXPECT_EQ(forms_in(list), forms);
+  EXPECT_EQ(forms_in(list, "lm_head"), forms);
+  EXPECT_THAT(list.remarks, ElementsAre(HasSubstr("'novel'")));
+}
+
+std::string compressed(const std::string& group) {
+  return quantised(R"({"quant_method": "compressed-tensors", "config_groups": {"g": {)" + group +
+                   "}}}");
+}
+
+TEST(Model, FollowsCompressedTensorsTargetsAndBlocks) {
+  EXPECT_THAT(forms_in(read_text(compressed(R"("targets": ["re:.*mlp.*"], "weights": {"num_bits": 8,
+                  "type": "float", "strategy": "block", "block_structure": [128, 128]})"),
+                                 options())),
+              ElementsAre(kPlain, kPlain + "; b_dtype=f8e4m3; b_scale=block:128:bf16"));
+}
+
+TEST(Model, RefusesSchemesThatItCannotRunByName) {
+  for (
+      const auto& [content, name] : std::map<std::string, std::string>{
+          {compressed(R"("weights": {"num_bits": 4, "type": "float", "group_size": 16})"), "NVFP4"},
+          {compressed(R"("weights": {"num_bits": 8, "type": "float", "group_size": 32})"), "MXFP8"},
+          {compressed(
+               R"("weights": {"num_bits": 8}, "input_activations": {"num_bits": 8, "symmetric": false})"),
+           "symmetric"},
+          {quantised(R"({"quant_method": "mxfp4"})"), "mxfp4"},
+          {quantised(R"({"quant_method": "fp8", "fmt": "e2m1"})"), "e2m1"},
+          {quantised(R"({"quant_method": "awq", "bits": 4, "version": "gemv"})"), "gemv"},
+          {quantised(R"({"quant_method": "modelopt", "quant_algo": "W4A8_AWQ"})"), "W4A8_AWQ"},
+          {config("llama", kLlama + R"(, "quantization": {"bits": 4})"), "MLX"}}) {
+    EXPECT_THAT(fault_in(content, options()), HasSubstr(name));
+  }
 }
 
 TEST(Model, AddsBothGradients) {

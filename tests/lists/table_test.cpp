@@ -24,6 +24,9 @@ TEST(Csv, ReadsAListHoweverItWasSaved) {
            "Our shapes, 2nd try\n\n# a note\n m , n , k , dtype , layout , who\n"
            "\"16\", \"6,144\" ,4.096E+03, torch.float16 ,rcr,\"two\nlines\"\n\n"
            "# it's \"odd\n1..8192,64.0,32,torch.bfloat16,rrr # last\n",
+           "| m | n | k | dtype | layout |\n|--:|:-:|---| -- |:--|\n| 16 | 6144 | 4096 | f16 | |\n"
+           "| 1..8192 | 64 | 32 | bf16 | rrr |\n",
+           "m,n,k,dtype,layout,x,y\n16,6144,4096,f16,rcr,M,K\n1..8192,64,32,bf16,rrr,n,n",
            clean + "\n\xef\xbb\xbf" + clean,
        }) {
     EXPECT_EQ(problems_in(content), kTwo) << content;
@@ -73,6 +76,25 @@ TEST(Csv, ReadsEachOfAitersHeaders) {
   EXPECT_TRUE(problems_in("M,N,K").empty());
 }
 
+TEST(Csv, TakesAitersScalesFromTheFilesName) {
+  const std::string typed = "M,N,K,q_dtype_w,us\n2,256,128,torch.float8_e4m3fnuz,3\n";
+  const std::string bare = "M,N,K\n2,256,128\n";
+  const ReadOptions fp8 = with({{"dtype", "fp8"}});
+  const std::string problem = "m=2; n=256; k=128; dtype=f8e4m3fnuz; layout=rcr; out_dtype=bf16";
+  const Texts blocks = {problem + "; a_scale=group:128; b_scale=block:128"};
+  const Texts channels = {problem + "; a_scale=channel; b_scale=channel"};
+  EXPECT_EQ(texts_of(read_text(typed, {}, "x/my_a8w8_BlockScale_gemm.csv")), blocks);
+  EXPECT_EQ(texts_of(read_text(bare, fp8, "blockscale.csv")), blocks);
+  EXPECT_EQ(texts_of(read_text(typed, {}, "blockscale/a8w8_gemm.csv")), channels);
+  EXPECT_EQ(texts_of(read_text(bare, fp8, "a8w8_gemm.csv")), channels);
+  EXPECT_THAT(read_text(typed, {}, "a8w8_gemm.csv").remarks, ElementsAre());
+  EXPECT_THAT(read_text(typed).remarks, ElementsAre(HasSubstr("--b-scale block:128")));
+  EXPECT_THAT(texts_of(read_text("m,n,k,dtype\n2,256,128,fp8", {}, "blockscale.csv")),
+              ElementsAre(problem));
+  EXPECT_EQ(read_text(bare, fp8, "a4w4_blockscale.csv").skipped.count("AITER's a4w4 products (MX)"),
+            1U);
+}
+
 TEST(Csv, TakesATableWithTransposesForColumnMajor) {
   EXPECT_THAT(problems_in("transA,transB,M,N,K,lda,ldb,ldc,us\nT,N,6144,16,4096,4096,4096,6144,9.5",
                           with({{"dtype", "f16"}})),
@@ -95,6 +117,15 @@ TEST(Json, ReadsListsInEveryForm) {
     EXPECT_EQ(problems_in(content), kTwo) << content;
   }
   EXPECT_THAT(problems_in(first + "\n"), ElementsAre(kTwo[0]));
+}
+
+TEST(Json, TakesTheNumbersThatOnlyPythonWrites) {
+  const ProblemList list = read_text(R"([{"m": 1, "n": 2, "k": 3, "dtype": "f16",
+      "x": [NaN, -Infinity, Infinity], "label": "\"NaN\\"}])");
+  EXPECT_EQ(list.problems.at(0).label, "\"NaN\\");
+  EXPECT_THAT(fault_in("[\n"
+                       R"({"m": Infinity, "n": 2, "k": 3, "dtype": "f16"}])"),
+              HasSubstr("in:2: m: 'Infinity'"));
 }
 
 TEST(Json, NamesTheLineAndTheCause) {

@@ -14,20 +14,35 @@ using Text = std::string_view;
 
 /// The words up to where the shell's syntax or a JSON log's string takes over.
 std::vector<Text> arguments_of(Text command) {
-  for (const char end : Text("|;&>#\\")) command = command.substr(0, command.find(end));
-  return words_of(command, " \t=\"',");
+  for (const Text end : {" 2>", " 1>", "|", ";", "&", ">", "<", "#", "\\"}) {
+    command = command.substr(0, command.find(end));
+  }
+  return words_of(command, " \t=\"',`)\xc2\xa0");
 }
 
 bool is_option(Text word) {
-  return word.size() > 1 && word[0] == '-' &&
+  return word.size() > 1 && word[0] == '-' && !is_one_of(word, {"-inf", "-infinity", "-nan"}) &&
          (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
 }
+
+/// Each has its type, its layout, four switches, and then m, n, k and three leading dimensions.
+/// What follows those chooses a kernel or times it, unless it is a batch.
+struct ProfilerOperation {
+  Text name;
+  Text types;  // the codes that it shares with gemm_universal, and that we run
+};
+
+/// Code 4 has fp8 only in A, and code 6 rounds f16 operands to fp8.
+constexpr ProfilerOperation kProfilerOperations[] = {
+    {"gemm", "0123"},         {"batched_gemm", "0123"},     {"gemm_streamk", "0123"},
+    {"gemm_splitk", "01235"}, {"gemm_universal", "012357"}, {"gemm_universal_streamk", "01235"},
+};
 
 struct ProfilerTypes {
   const char *a, *b, *d;
 };
 
-ProfilerTypes profiler_types(Text operation, std::int64_t code) {
+ProfilerTypes profiler_types(const ProfilerOperation& operation, std::int64_t code) {
   constexpr std::array<ProfilerTypes, 8> kUniversal = {{{"f32", "f32", "f32"},
                                                         {"f16", "f16", "f16"},
                                                         {"bf16", "bf16", "bf16"},
@@ -36,10 +51,9 @@ ProfilerTypes profiler_types(Text operation, std::int64_t code) {
                                                         {"f16", "fp8", "f16"},
                                                         {"f16", "f16", "f16"},
                                                         {"fp8", "fp8", "bf16"}}};
-  if (operation == "gemm" && code == 4) return {"fp8", "fp8", "fp8"};
-  const std::int64_t known = operation == "gemm_universal" ? 8 : 4;
-  if (code < 0 || code >= known || code == 4) {
-    throw ForeignCall{fmt::format("type {} of ckProfiler {}", code, operation)};
+  if (operation.name == "gemm" && code == 4) return {"fp8", "fp8", "fp8"};
+  if (code < 0 || code > 9 || !contains(operation.types, std::to_string(code))) {
+    throw ForeignCall{fmt::format("type {} of ckProfiler {}", code, operation.name)};
   }
   return kUniversal.at(code);
 }
@@ -51,11 +65,17 @@ void read_bench_line(Text text, Collector& collector) {
   codegen::Fields arguments;
   arguments.reserve(words.size());
   for (std::size_t i = 1; i < words.size(); ++i) {
-    if (!is_option(words[i])) continue;
+    const Text word = words[i];
+    if (word[0] == '$') {
+      collector.remark(fmt::format("the shell variable {} was not expanded", in_quotes(word)));
+    }
+    if (!is_option(word)) continue;
     const bool has_value = i + 1 < words.size() && !is_option(words[i + 1]);
-    arguments.emplace_back(lower_case(words[i].substr(words[i][1] == '-' ? 2 : 1)),
-                           has_value ? words[i + 1] : "true");
+    arguments.emplace_back(word.substr(word[1] == '-' ? 2 : 1), has_value ? words[++i] : "true");
   }
+  // The calls then follow in the script itself.
+  if (const std::string* file = find_value(arguments, "yaml"); file != nullptr && *file == "-")
+    return;
   read_blas_call(arguments, collector);
 }
 
@@ -63,11 +83,12 @@ void read_ck_profiler_line(Text text, Collector& collector) {
   const std::vector<Text> words = arguments_of(text);
   if (words.size() < 2) reject("the operation is missing");
   const Text operation = words[1];
-  if (!is_one_of(operation, {"gemm", "gemm_universal", "batched_gemm"})) {
+  const auto* known = std::find_if(std::begin(kProfilerOperations), std::end(kProfilerOperations),
+                                   [&](const ProfilerOperation& x) { return x.name == operation; });
+  if (known == std::end(kProfilerOperations)) {
     if (contains(operation, "$")) reject("{} is a shell variable", in_quotes(operation));
     throw ForeignCall{"ckProfiler " + in_quotes(operation)};
   }
-  // After the type and the layout come four switches that do not touch the problem.
   constexpr std::size_t kFirstSize = 8;
   std::vector<Text> names = {"m", "n", "k", "lda", "ldb", "ldd"};
   if (operation == "batched_gemm") {
@@ -77,7 +98,7 @@ void read_ck_profiler_line(Text text, Collector& collector) {
     reject("ckProfiler {} takes {} numbers", operation, kFirstSize + names.size() - 2);
   }
 
-  const ProfilerTypes types = profiler_types(operation, whole_number("type", words[2]));
+  const ProfilerTypes types = profiler_types(*known, whole_number("type", words[2]));
   const std::int64_t layout = whole_number("layout", words[3]);
   if (layout < 0 || layout > 3) reject("the layout is {}; it must be from 0 to 3", layout);
   codegen::Fields fields = {{"dtype", types.a},

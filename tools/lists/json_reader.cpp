@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <cctype>
 #include <istream>
 
 #include "codegen/errors.hpp"
@@ -108,7 +109,11 @@ class Walker : public Json::json_sax_t {
 
   bool close() {
     if (between_items()) list_depth_ = 0;
+    const bool was_empty = levels_.back().key.empty();
     levels_.pop_back();
+    // An empty object counts as null, so that its key is seen.
+    if (was_empty && list_depth_ == 0 && !found_list_ && !levels_.empty() && !levels_.back().array)
+      return scalar("");
     if (between_items()) on_item(item_);
     return true;
   }
@@ -132,9 +137,46 @@ void read_object(codegen::Fields values, Collector& collector) {
   read_row(values, collector);
 }
 
+/// Puts quotes around the Infinity and NaN that Python writes, and JSON lacks. It reads no further
+/// than the end of a line, so that the source's count of lines stays right.
+class PythonJson : public std::streambuf {
+ public:
+  explicit PythonJson(std::streambuf& text) : text_(text) {}
+
+ private:
+  int_type underflow() override {
+    constexpr std::size_t kPieceBytes = 4096;
+    piece_.clear();
+    for (int c = 0; c != '\n' && piece_.size() < kPieceBytes && (c = text_.sbumpc()) != EOF;) {
+      if (!in_string_ && (c == 'N' || c == 'I' || (c == '-' && text_.sgetc() == 'I'))) {
+        copy_word(static_cast<char>(c));
+        continue;
+      }
+      piece_ += static_cast<char>(c);
+      if (c == '\n' || (c == '"' && !escaped_)) in_string_ = c == '"' && !in_string_;
+      escaped_ = c == '\\' && !escaped_;
+    }
+    setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
+    return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_[0]);
+  }
+
+  void copy_word(char first) {
+    std::string word(1, first);
+    while (word.size() < sizeof("-Infinity") && std::isalpha(text_.sgetc()) != 0) {
+      word += static_cast<char>(text_.sbumpc());
+    }
+    piece_ += is_one_of(word, {"NaN", "Infinity", "-Infinity"}) ? '"' + word + '"' : word;
+  }
+
+  std::streambuf& text_;
+  std::string piece_;
+  bool in_string_ = false, escaped_ = false;
+};
+
 /// Text and streams share one instance of the parser, which is slow to compile.
 bool walk(std::streambuf& text, Walker& walker) {
-  std::istream stream(&text);
+  PythonJson json(text);
+  std::istream stream(&json);
   return Json::sax_parse(stream, &walker, Json::input_format_t::json, true, true);
 }
 
@@ -192,6 +234,14 @@ std::optional<Config> read_json(TextSource& source, Collector& collector) {
     read_object(values, collector);
   });
   return std::nullopt;
+}
+
+Config read_config(TextSource& source) {
+  source.limit_to(kMaxJsonBytes);
+  Walker walker;
+  if (!walk(source, walker))
+    reject("{}:{}: {}", source.name(), source.line_number(), walker.fault());
+  return {walker.values().begin(), walker.values().end()};
 }
 
 void read_record(std::string_view line, Collector& collector) {

@@ -3,7 +3,9 @@
 #include <unordered_map>
 
 #include "codegen/errors.hpp"
+#include "tools/lists/bench_table.hpp"
 #include "tools/lists/readers.hpp"
+#include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {
@@ -22,12 +24,14 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 Text find_bench_command(Text line) {
   for (const Text program : {"rocblas-bench", "hipblaslt-bench"}) {
     const Text command = line.substr(std::min(line.find(program), line.size()));
-    for (const Text option : {" -m", " -f", " --function", " --sizem", " --api", "\t-", " \\"}) {
+    for (const Text option : {" -m", " -f", " -n ", " -k ", " --function", " --size", " --api",
+                              " --yaml", "\t-", "\xc2\xa0-", " \\"}) {
       if (contains(command, option)) return command;
     }
   }
   // Scripts keep the program's path in a variable.
-  const bool calls_gemm = line[0] == '$' && contains(line, " -f gemm");
+  const bool calls_gemm = (starts_with(line, "$") || starts_with(line, "\"$")) &&
+                          (contains(line, " -f gemm") || contains(line, " --trans"));
   return calls_gemm ? line : Text();
 }
 
@@ -43,8 +47,28 @@ Text find_ck_profiler_command(Text line) {
   return words_of(command, " \t").size() >= 11 ? command : Text();
 }
 
+/// "rocblas_sgemm_batched,N,T,...", but not a row of a table whose first column is the function.
+Text find_rocblas_trace(Text line) {
+  const Text call = line.substr(std::min(line.find("rocblas_"), line.size()));
+  const Text name = call.substr(0, call.find(','));
+  const bool is_gemm = contains(name, "gemm") && !contains(name, "gemmt") && !contains(name, " ");
+  return is_gemm && contains(call, ",0x") ? call : Text();
+}
+
+Text find_hipblaslt_trace(Text line) {
+  return line.substr(std::min(line.find("[Trace][rocblaslt_matmul]"), line.size()));
+}
+
+Text find_aiter_shape(Text line) {
+  const Text shape = line.substr(std::min(line.find("shape is "), line.size()));
+  return contains(shape, "M:") && contains(shape, ", N:") && contains(shape, ", K:") ? shape
+                                                                                     : Text();
+}
+
+/// rocBLAS's errors describe a call by its strides, and do not name its function.
 bool names_blas_function(Text text) {
-  return contains(text, "rocblas_function") ||
+  return contains(text, "rocblas_function") || contains(text, "col_stride_a") ||
+         contains(text, "function: matmul") ||
          (contains(text, "matmul") && contains(text, "transA"));
 }
 
@@ -58,19 +82,22 @@ std::string without_colours(Text line) {
   return plain.append(line);
 }
 
-/// Drops the numbers that may differ on every line, and are no part of the problem.
+/// Drops the numbers that may differ on every line, and are no part of the problem. Whether beta
+/// is 0 can be.
 void erase_incidentals(std::string& call) {
   for (const Text name : {"--alpha ", "--beta ", "--solution_index ", "call_count: "}) {
     std::size_t value = call.find(name);
     if (value == Text::npos) continue;
     value += name.size();
-    call.erase(value, call.find_first_not_of("0123456789+-.e", value) - value);
+    const std::size_t length = call.find_first_not_of("0123456789+-.e", value) - value;
+    if (name != "--beta " || !is_zero(Text(call).substr(value, length))) call.erase(value, length);
   }
 }
 
 class LogReader {
  public:
-  LogReader(TextSource& source, Collector& collector) : source_(source), collector_(collector) {}
+  LogReader(TextSource& source, Collector& collector)
+      : source_(source), collector_(collector), table_(source, collector) {}
 
   void read() {
     int other_lines = 0;
@@ -83,7 +110,8 @@ class LogReader {
         continue;
       }
       if (!recognised_ && other_lines == 0) records_ = text[0] == '{';
-      if (read_line(line, text) || recognised_ || ++other_lines > kMaxTitleLines) continue;
+      if (read_line(line, text)) continue;
+      if (!table_.has_header() && (recognised_ || ++other_lines > kMaxTitleLines)) continue;
       if (const std::optional<char> separator = csv_separator(line)) {
         return read_csv(line, *separator, source_, collector_);
       }
@@ -112,13 +140,19 @@ class LogReader {
   /// False if the line is none of ours.
   bool read_line(Text line, Text text) {
     if (const Text call = find_bench_command(text); !call.empty()) {
-      return read_command(call, read_bench_line);
+      return read_commands(call, find_bench_command, read_bench_line);
     }
     if (const Text call = find_tunable_op(text); !call.empty()) {
       return read_call(call, source_.line_number(), read_tunable_op);
     }
     if (const Text call = find_ck_profiler_command(text); !call.empty()) {
-      return read_command(call, read_ck_profiler_line);
+      return read_commands(call, find_ck_profiler_command, read_ck_profiler_line);
+    }
+    for (const auto& [find, reader] : {std::pair{&find_aiter_shape, &read_aiter_line},
+                                       {&find_rocblas_trace, &read_rocblas_trace},
+                                       {&find_hipblaslt_trace, &read_hipblaslt_trace}}) {
+      if (const Text call = find(text); !call.empty())
+        return read_call(call, source_.line_number(), reader);
     }
     if (starts_with(text, "Validator")) return recognised_ = true;
     if (const std::size_t brace = text.find('{'); brace != Text::npos) {
@@ -126,24 +160,39 @@ class LogReader {
       if (contains(object, "}") && names_blas_function(object)) {
         return read_call(object, source_.line_number(), read_yaml_call);
       }
+      if (contains(text.substr(0, brace + 1), "solution found for {")) {
+        collector_.skip(source_.line_number(), "an error of rocBLAS's that was cut short");
+        return recognised_ = true;
+      }
       const bool has_sizes = contains(text, "\"k\"") || contains(text, "\"K\"");
       if (records_ && brace == 0 && (has_sizes || starts_with("{\"m\":", text.substr(0, 5)))) {
         return read_call(text, source_.line_number(), read_record);
       }
     }
+    if (table_.read_line(line, has_calls_)) return recognised_ = true;
     extend_yaml_item(line, text);
     return false;
   }
 
-  /// A shell's command goes on after a backslash.
-  bool read_command(Text command, CallReader reader) {
+  /// A shell's command goes on after a backslash, and another may follow it on its line.
+  bool read_commands(Text command, Text (*find)(Text), CallReader reader) {
     const std::int64_t line = source_.line_number();
     std::string joined;
     while (drop_suffix(command, "\\") && joined.size() <= kMaxCallBytes) {
       joined.append(command).append(" ");
       command = source_.next_line(command) ? trimmed(command) : Text();
     }
-    return read_call(joined.empty() ? command : joined.append(command), line, reader);
+    Text rest = joined.empty() ? command : joined.append(command);
+    rest = rest.substr(0, rest.find(" #"));
+    for (bool alone = true; !rest.empty(); alone = false) {
+      const auto end = static_cast<std::size_t>(
+          std::find_if(rest.begin(), rest.end(), [](char c) { return c == ';' || c == '&'; }) -
+          rest.begin());
+      const Text call = alone && end == rest.size() ? rest : find(trimmed(rest.substr(0, end)));
+      if (!call.empty()) read_call(call, line, reader);
+      rest.remove_prefix(std::min(end + 1, rest.size()));
+    }
+    return true;
   }
 
   /// An item that spans lines lasts while they are indented further than its dash.
@@ -164,7 +213,7 @@ class LogReader {
   }
 
   bool read_call(Text call, std::int64_t line, CallReader reader) {
-    recognised_ = true;
+    recognised_ = has_calls_ = true;
     key_ = call;
     erase_incidentals(key_);
     if (const auto known = recent_calls_.find(key_); known != recent_calls_.end()) {
@@ -182,7 +231,8 @@ class LogReader {
 
   TextSource& source_;
   Collector& collector_;
-  bool recognised_ = false, records_ = false;
+  BenchTable table_;
+  bool recognised_ = false, has_calls_ = false, records_ = false;
   std::unordered_map<std::string, std::string> recent_calls_;  // to the reason, if it is foreign
   std::string key_, plain_line_, yaml_item_;
   std::size_t yaml_indent_ = 0;

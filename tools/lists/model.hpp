@@ -23,6 +23,9 @@ class Settings {
 
   Settings inside(const std::string& key) const { return Settings(config_, prefix_ + key + "."); }
   std::set<std::string> keys() const;
+  /// The objects at any depth that have this key. Names of layers have dots of their own, so
+  /// keys() does not find them.
+  std::vector<Settings> holders_of(const std::string& key) const;
   /// Every value at any depth, other than null.
   std::vector<std::string> values() const;
 
@@ -56,9 +59,14 @@ struct Quantisation {
   std::vector<codegen::Fields> forms;
   /// Whether the checkpoint exempts layers beyond the head and the routers.
   bool partial = false;
+  bool includes_head = false;
+  /// The settings that were passed over, although nothing is known of them.
+  std::vector<std::string> unknown_keys;
 };
 
-/// `dtype` is the type of the model's activations.
-Quantisation quantisation_of(const Settings& config, const std::string& dtype);
+/// From a quantization_config or a file like one. `method` stands in for a missing quant_method,
+/// and `dtype` is the type of the model's activations.
+Quantisation quantisation_of(const Settings& settings, const std::string& method,
+                             const std::string& dtype);
 
 }  // namespace ck_jit::tools

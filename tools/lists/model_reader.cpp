@@ -1,4 +1,6 @@
 // Turns a model's layers into the products that running or training it asks for.
+#include <filesystem>
+
 #include "codegen/dtype.hpp"
 #include "codegen/errors.hpp"
 #include "tools/lists/model.hpp"
@@ -28,6 +30,53 @@ std::string activation_type(const Settings& top, const Settings& model, Collecto
            codegen::name_of(type));
   }
   return std::string(codegen::name_of(type));
+}
+
+/// Some tools keep their settings in a file beside config.json, and leave that as it was.
+Quantisation quantisation_beside(const std::filesystem::path& config, const std::string& dtype,
+                                 Collector& collector) {
+  for (const auto& [name, method] : {std::pair{"hf_quant_config.json", "modelopt"},
+                                     {"quantize_config.json", "gptq"},
+                                     {"quant_config.json", "awq"}}) {
+    const std::filesystem::path path = config.parent_path() / name;
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(config, ignored) ||
+        !std::filesystem::exists(path, ignored)) {
+      continue;
+    }
+    if (config.filename() != "config.json") {
+      collector.remark(fmt::format("{} was not read, as it belongs to a config.json", name));
+      continue;
+    }
+    TextSource source(path.string());
+    const Config settings = read_config(source);
+    try {
+      return quantisation_of(Settings(settings), method, dtype);
+    } catch (const Error& error) {
+      reject("{}: {}", name, error.what());
+    }
+  }
+  return {};
+}
+
+Quantisation find_quantisation(const Settings& top, const Settings& model, const std::string& path,
+                               const std::string& dtype, Collector& collector) {
+  if (!top.text("quantization.bits").empty()) reject("MLX's 'quantization' is not supported");
+  for (const Settings* settings : {&top, &model}) {
+    // The second is the name that compressed-tensors used at first.
+    for (const auto& [key, method] :
+         {std::pair{"quantization_config", ""}, {"compression_config", "compressed-tensors"}}) {
+      if (settings->inside(key).values().empty()) continue;
+      // ModelOpt's copy in the config lacks the size of groups.
+      if (starts_with(settings->inside(key).text("quant_method"), "modelopt")) {
+        Quantisation beside = quantisation_beside(path, dtype, collector);
+        if (!beside.forms.empty()) return beside;
+      }
+      Quantisation found = quantisation_of(settings->inside(key), method, dtype);
+      if (!found.forms.empty()) return found;
+    }
+  }
+  return quantisation_beside(path, dtype, collector);
 }
 
 /// The rows that a grouped product gets: each token goes to several experts.
@@ -89,6 +138,16 @@ std::set<std::string> Settings::keys() const {
   return keys;
 }
 
+std::vector<Settings> Settings::holders_of(const std::string& key) const {
+  std::vector<Settings> holders;
+  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
+       ++i) {
+    std::string_view path = i->first;
+    if (drop_suffix(path, "." + key)) holders.emplace_back(config_, std::string(path) + ".");
+  }
+  return holders;
+}
+
 std::vector<std::string> Settings::values() const {
   std::vector<std::string> values;
   for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
@@ -118,7 +177,7 @@ int64_t Settings::size(const std::string& key, std::optional<int64_t> otherwise)
   return value;
 }
 
-void read_model(const Config& config, Collector& collector) {
+void read_model(const Config& config, const std::string& path, Collector& collector) {
   const ModelOptions& options = collector.options().model;
   const Settings top(config);
   const bool multimodal = !top.text("text_config.model_type").empty();
@@ -128,14 +187,18 @@ void read_model(const Config& config, Collector& collector) {
   if (options.tokens.empty()) reject("a model needs its token counts, as in --tokens 1..8192");
 
   const std::string dtype = activation_type(top, model, collector);
-  Quantisation quantisation = quantisation_of(top, dtype);
-  if (quantisation.forms.empty()) quantisation = quantisation_of(model, dtype);
+  const Quantisation quantisation = find_quantisation(top, model, path, dtype, collector);
+  for (const std::string& key : quantisation.unknown_keys) {
+    collector.remark(
+        fmt::format("{} is no known setting of a quantisation, and was ignored", in_quotes(key)));
+  }
   if (options.training && !quantisation.forms.empty()) {
     reject("a quantised checkpoint does not say how it is trained; use --training on the original");
   }
 
   for (const Layer& layer : layers) {
-    const bool quantised = layer.quantisable && !quantisation.forms.empty();
+    const bool as_head = quantisation.includes_head && starts_with(layer.name, "lm_head");
+    const bool quantised = (layer.quantisable || as_head) && !quantisation.forms.empty();
     if (!quantised || quantisation.partial) {
       add_layer(layer, {{"dtype", layer.in_f32 ? "f32" : dtype}}, collector);
     }

@@ -46,7 +46,7 @@ Content read_source(TextSource& source, Collector& collector) {
   if (!is_json_document(source.head())) {
     read_log(source, collector);
   } else if (const std::optional<Config> config = read_json(source, collector)) {
-    collector.at_line(0, [&] { read_model(*config, collector); });
+    collector.at_line(0, [&] { read_model(*config, source.name(), collector); });
     return Content::model;
   }
   return Content::problems;

@@ -1,47 +1,137 @@
 // A row of our own lists or of AITER's, which have a few columns of their own.
+#include "codegen/dtype.hpp"
 #include "codegen/errors.hpp"
+#include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {
+namespace {
 
-void read_row(const codegen::Fields& row, Collector& collector) {
-  // The tables that rocblas-bench and hipblaslt-bench print have our column names, but mean
-  // column-major matrices by them.
-  if (find_value(row, "transa") != nullptr || find_value(row, "transposea") != nullptr) {
-    return read_blas_call(row, collector);
-  }
+using Text = std::string_view;
 
-  codegen::Fields fields, implied;
-  std::string_view label;
-  const auto imply_scales = [&](const char* scaling) {
-    implied.insert(implied.end(), {{"a_scale", scaling}, {"b_scale", scaling}});
-  };
-  for (const auto& [key, value] : row) {
-    if (trimmed(value).empty()) continue;
-    if (is_field(key)) {
-      fields.emplace_back(key, value);
-    } else if (key == "label") {
-      label = value;
-    } else if (key == "b") {
-      fields.emplace_back("batch", value);
-    } else if (key == "bias") {
-      if (truth_value(key, value)) implied.emplace_back("epilogue", "acc + bias[n]");
-    } else if (key == "scaleab") {
-      if (truth_value("scaleAB", value)) imply_scales("tensor");
-    } else if (key == "q_dtype_w") {
-      fields.emplace_back("dtype", value);
-      imply_scales("channel");
-    } else if (!key.empty()) {
-      collector.remark(fmt::format("{} is no field of a problem, and was ignored", in_quotes(key)));
+/// What AITER's tuner adds to a row: the card, the kernel that won and its speed.
+bool is_tuning_result(Text key) {
+  return is_one_of(key, {"gfx", "cu_num", "libtype", "kernelid", "solidx", "splitk", "kernelname",
+                         "us", "tflops", "bw", "errratio", "err_ratio"});
+}
+
+class Row {
+ public:
+  Row(const codegen::Fields& row, Collector& collector) : collector_(collector) {
+    for (const auto& [key, value] : row) {
+      if (!trimmed(value).empty()) read_cell(key, value);
     }
   }
-  for (const auto& field : implied) {
-    const bool stated = find_value(fields, field.first) != nullptr;
-    if (!stated && collector.default_for(field.first).empty()) fields.push_back(field);
+
+  void add(Text path) {
+    if (bias_) imply("epilogue", "acc + bias[n]");
+    imply_scales(path);
+    collector_.add(fields_, label_);
   }
-  collector.add(fields, label);
+
+ private:
+  void read_cell(const std::string& key, const std::string& value) {
+    if (is_field(key)) {
+      fields_.emplace_back(key, value);
+    } else if (key == "label") {
+      label_ = value;
+    } else if (key == "b") {
+      fields_.emplace_back("batch", value);
+    } else if (key == "bias") {
+      bias_ = truth_value(key, value);
+    } else if (key == "scaleab") {
+      scale_ab_ = truth_value("scaleAB", value);
+    } else if (key == "q_dtype_w") {
+      fields_.emplace_back("dtype", value);
+      quantised_ = true;
+    } else if (key == "bpreshuffle") {
+      if (!truth_value(key, value)) return;
+      collector_.remark("'bpreshuffle' was ignored: ck_jit takes weights as they are stored");
+    } else if (!key.empty() && !is_tuning_result(key)) {
+      collector_.remark(
+          fmt::format("{} is no field of a problem, and was ignored", in_quotes(key)));
+    }
+  }
+
+  bool is_stated(Text field) const {
+    return find_value(fields_, field) != nullptr || !collector_.default_for(field).empty();
+  }
+
+  void imply(const char* field, const char* value) {
+    if (!is_stated(field)) fields_.emplace_back(field, value);
+  }
+
+  /// AITER has a file for each kind of product, and only its name says which.
+  void imply_scales(Text path) {
+    const std::string name = lower_case(path.substr(path.rfind('/') + 1));
+    // AITER gives a dtype only together with scaleAB, so this row is complete as it stands.
+    if (!quantised_ && !scale_ab_ && find_value(fields_, "dtype") != nullptr) {
+      if (contains(name, "a8w8") && !is_stated("b_scale")) {
+        collector_.remark("it names types but no scales; --a-scale and --b-scale supply any");
+      }
+      return;
+    }
+    for (const Text kind : {"a4w4", "a8w4", "mxscale"}) {
+      if (contains(name, kind)) throw ForeignCall{fmt::format("AITER's {} products (MX)", kind)};
+    }
+    const Text usual = collector_.default_for("dtype");
+    const bool scaled = quantised_ || scale_ab_ ||
+                        (!usual.empty() && codegen::bits_of(type_named("dtype", usual).dtype) == 8);
+    if (scaled && contains(name, "blockscale")) {
+      imply("a_scale", "group:128");
+      imply("b_scale", "block:128");
+    } else if (scale_ab_) {
+      imply("a_scale", "tensor");
+      imply("b_scale", "tensor");
+    } else if (quantised_ || (scaled && contains(name, "a8w8"))) {
+      if (!contains(name, "a8w8") && !is_stated("b_scale")) {
+        collector_.remark(
+            "q_dtype_w was read as a scale for each token and channel; for a blockscale file under "
+            "another name, add --a-scale group:128 --b-scale block:128");
+      }
+      imply("a_scale", "channel");
+      imply("b_scale", "channel");
+    }
+  }
+
+  Collector& collector_;
+  codegen::Fields fields_;
+  Text label_;
+  bool bias_ = false, scale_ab_ = false, quantised_ = false;
+};
+
+}  // namespace
+
+void read_row(const codegen::Fields& row, Collector& collector, std::string_view path) {
+  // A row with transposes has our names for its sizes, but means column-major matrices by them.
+  for (const auto& [key, value] : row) {
+    if (starts_with(key, "trans") && !blas_argument_named(key).empty()) {
+      return read_blas_row(row, collector);
+    }
+  }
+  Row(row, collector).add(path);
+}
+
+void read_aiter_line(std::string_view text, Collector& collector) {
+  // "shape is M:4, N:8, K:128 dtype='torch.float16' bias=False, not found tuned config in FILE"
+  const std::vector<Text> words = words_of(text, " ,:='\"");
+  codegen::Fields row;
+  for (std::size_t i = 2; i + 1 < words.size() && !is_one_of(words[i], {"not", "found", "is"});
+       i += 2) {
+    const Text key = words[i];
+    if (words[i + 1] == "is" && i + 2 < words.size()) ++i;  // "dtype is bf16"
+    row.emplace_back(key == "otype" ? "out_dtype" : key_named(key), words[i + 1]);
+  }
+  const auto path =
+      std::find_if(words.begin(), words.end(), [](Text x) { return contains(x, ".csv"); });
+  // A server's log has other calls too, which this one must not cost.
+  if (find_value(row, "dtype") == nullptr && find_value(row, "q_dtype_w") == nullptr &&
+      collector.default_for("dtype").empty()) {
+    throw ForeignCall{"a shape of AITER's with no type, which --dtype supplies"};
+  }
+  read_row(row, collector, path == words.end() ? Text() : *path);
 }
 
 }  // namespace ck_jit::tools

@@ -76,6 +76,8 @@ SpeltType type_named(Text what, Text text) {
       {"f8", {DType::f8e4m3, true}},
       {"bf8", {DType::f8e5m2, true}},
       {"f8e4m3fn", {DType::f8e4m3}},
+      {"f8ocp", {DType::f8e4m3}},
+      {"bf8ocp", {DType::f8e5m2}},
       {"f8fnuz", {DType::f8e4m3fnuz}},
       {"bf8fnuz", {DType::f8e5m2fnuz}}};
   if (const auto exact = codegen::dtype_named(text)) return {*exact};
@@ -121,6 +123,10 @@ std::int64_t whole_number(Text what, Text text) {
   }
   if (std::abs(value) > 0x1p53) reject("{}: {} is too large", what, in_quotes(text));
   return static_cast<std::int64_t>(value);
+}
+
+bool is_zero(Text number) {
+  return number.substr(0, number.find_first_of("eE")).find_first_not_of("+-0.,") == Text::npos;
 }
 
 bool truth_value(Text what, Text text) {

@@ -34,6 +34,8 @@ SpeltType type_named(std::string_view what, std::string_view text);
 
 /// Also "4096.0", "4,096" and "4.096E+03", as spreadsheets write it.
 std::int64_t whole_number(std::string_view what, std::string_view text);
+/// Also "-0.000000", and nothing at all.
+bool is_zero(std::string_view number);
 bool truth_value(std::string_view what, std::string_view text);
 
 /// Rewrites each value as codegen::from_fields() takes it. True if an fp8 type left its kind open.

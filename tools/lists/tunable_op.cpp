@@ -75,6 +75,16 @@ void read_parameters(Text text, codegen::Fields& arguments) {
   }
 }
 
+/// A line of results may end with its call in YAML, which has what the parameters leave out.
+void read_signature(const std::vector<Text>& cells, codegen::Fields& arguments) {
+  for (std::size_t i = 2; i + 1 < cells.size(); ++i) {
+    if (cells[i] == "activation:") arguments.emplace_back("activation_type", cells[i + 1]);
+    if (cells[i] == "c_type:" && starts_with(cells[0], "GemmStridedBatched")) {
+      arguments.emplace_back("c_type", cells[i + 1]);
+    }
+  }
+}
+
 }  // namespace
 
 void read_tunable_op(Text text, Collector& collector) {
@@ -84,6 +94,7 @@ void read_tunable_op(Text text, Collector& collector) {
   codegen::Fields arguments;
   read_operation(cells[0], arguments);
   read_parameters(cells[1], arguments);
+  read_signature(cells, arguments);
   // Before PyTorch had row-wise scales, it did not say which kind a product had.
   if (starts_with(text, "Scaled") && find_value(arguments, "scalea") == nullptr) {
     arguments.insert(arguments.end(), {{"scalea", "s"}, {"scaleb", "s"}});
