@@ -26,6 +26,7 @@ TEST(Log, GivesOneLinearLayerFromEveryFormat) {
            "7168\n...",
            "\x1b[1;32mGemmTunableOp_Half_TN\x1b[0m,tn_1536_16_7168_ld_7168_7168_1536",
            "Validator,PT_VERSION,2.5.0\nGemmTunableOp_Half_TN,tn_1536_16_7168,Gemm_Rocblas_1,0.01",
+           "- { rocblas_function: rocblas_hgemm, transA:\u00a0T, M: 1536, N: 16, K: 7168 }",
            "ckProfiler gemm 1 1 1 2 0 5 16 1536 7168 -1 -1 -1",
        }) {
     EXPECT_THAT(problems_in(content), ElementsAre("m=16; n=1536; k=7168; dtype=f16; layout=rcr"))
@@ -201,6 +202,8 @@ TEST(Log, GuessesNothing) {
   EXPECT_EQ(fault_in("rocblas-bench -f gemm -r s -m 4 -n 5"), "in:1: k is missing");
   EXPECT_THAT(fault_in(untyped + " -r s -k 7"), HasSubstr("in:2: k is given twice"));
   EXPECT_THAT(fault_in(untyped + " -r s --transposeA X"), HasSubstr("not N, T or C"));
+  EXPECT_THAT(left_out("- { rocblas_function: rocblas_sgemm, transA:T, M: 1, N: 1, K: 1 }"),
+              HasSubstr("'transA:T'"));
   EXPECT_THAT(fault_in("GemmTunableOp_Half_TN,tn_1536_16"), HasSubstr("ends too soon"));
   EXPECT_THAT(fault_in("- { rocblas_function: rocblas_sgemm, M: [1, 2] }"),
               HasSubstr("plain values"));

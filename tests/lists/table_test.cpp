@@ -62,6 +62,13 @@ TEST(Csv, KeepsLabelsAndMentionsWhatItIgnores) {
   EXPECT_THAT(list.remarks, ElementsAre(HasSubstr("'layuot' is no field")));
 }
 
+TEST(Csv, LeavesOutARowOfTotals) {
+  const ProblemList list =
+      read_text("label,m,n,k,dtype\ntotal,1,2,3,f16\nTotal,1,2,3,\n", with({{"dtype", "f32"}}));
+  EXPECT_THAT(texts_of(list), ElementsAre("m=1; n=2; k=3; dtype=f16; layout=rcr"));
+  EXPECT_EQ(list.skipped.at("a row of totals").origin, "in:3");
+}
+
 TEST(Csv, ReadsEachOfAitersHeaders) {
   EXPECT_THAT(problems_in("B,M,N,K\n4, 16, 1536, 7168\n", with({{"dtype", "bf16"}})),
               ElementsAre("m=16; n=1536; k=7168; dtype=bf16; layout=rcr; batch=4"));
@@ -110,6 +117,8 @@ TEST(Json, ReadsListsInEveryForm) {
            "{\"problems\": [" + first + "," + second + "]}\n",
            "\xef\xbb\xbf// ours\r\n{\"about\": {\"x\": [1]},\r\n\"problems\": [" + first + ",\r\n" +
                second + "]}",
+           "```json\n[" + first + ",\n" + second + "]\n```\n",
+           "```json\n" + first + "\n" + second + "\n```\n",
            "# recorded\n" + first + "\n" + second,
            "[\n" + first + ",\n" + second + "]",
            first + "\n" + second + "\n" + first + "\n",

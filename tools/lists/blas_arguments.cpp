@@ -124,10 +124,13 @@ Text blas_argument_named(Text spelling) {
 BlasArguments::BlasArguments(const codegen::Fields& given) {
   kept_.reserve(given.size());
   for (const auto& [name, value] : given) {
-    if (name.empty() || value.empty()) continue;
+    if (name.empty()) continue;
     const Key* key = find_key(name);
     if (key == nullptr) {
-      unknown_.push_back({name, is_on(value)});
+      // To YAML, "transA:T" is a key with no value.
+      unknown_.push_back({name, value.empty() ? contains(name, ":") : is_on(value)});
+    } else if (value.empty()) {
+      continue;
     } else if (key->role == Role::understood) {
       kept_.emplace_back(key->name, value);
     } else if (key->role == Role::refused && is_on(value) && refusal_.empty()) {

@@ -50,6 +50,15 @@ bool is_rule(const Cells& cells) {
   });
 }
 
+/// A spreadsheet's last row. A problem of that label would name a type or a transpose.
+bool is_total(const Cells& cells) {
+  return !cells.empty() &&
+         is_one_of(lower_case(cells[0]), {"total", "totals", "grand total", "sum"}) &&
+         std::all_of(cells.begin() + 1, cells.end(), [](const std::string& cell) {
+           return cell.empty() || starts_with_digit(cell);
+         });
+}
+
 bool is_blank_or_comment(const Cells& cells) {
   const auto empty = [](const std::string& cell) { return cell.empty(); };
   return cells.empty() || ((cells[0].empty() || is_comment(cells[0])) &&
@@ -59,6 +68,7 @@ bool is_blank_or_comment(const Cells& cells) {
 }  // namespace
 
 codegen::Fields fields_of(const Cells& keys, const Cells& cells) {
+  if (is_total(cells)) throw ForeignCall{"a row of totals"};
   codegen::Fields row;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string& cell = cells[i];

@@ -156,6 +156,7 @@ class PythonJson : public std::streambuf {
       if (c == '\n' || (c == '"' && !escaped_)) in_string_ = c == '"' && !in_string_;
       escaped_ = c == '\\' && !escaped_;
     }
+    if (starts_with(piece_, "```")) piece_ = "\n";  // the fence of a block pasted from Markdown
     setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
     return piece_.empty() ? traits_type::eof() : traits_type::to_int_type(piece_[0]);
   }
@@ -195,7 +196,8 @@ bool walk(std::string_view text, Walker& walker) {
 
 bool is_json_document(std::string_view head) {
   head = trimmed(head);
-  while (starts_with(head, "//") && contains(head, "\n"))
+  if (drop_suffix(head, "```")) head = trimmed(head);
+  while ((starts_with(head, "//") || starts_with(head, "```")) && contains(head, "\n"))
     head = trimmed(head.substr(head.find('\n')));
   if (head.empty()) return false;
   const std::string_view second = trimmed(head.substr(1)).substr(0, 1);

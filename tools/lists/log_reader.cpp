@@ -14,6 +14,7 @@ namespace {
 using Text = std::string_view;
 using CallReader = void (*)(Text, Collector&);
 
+constexpr Text kNoBreakSpace = "\xc2\xa0";
 constexpr int kMaxTitleLines = 100;
 constexpr std::size_t kMaxCallBytes = std::size_t{1} << 16;
 constexpr std::size_t kRecentCalls = 1 << 13, kRecentCallBytes = 2048;
@@ -25,7 +26,7 @@ Text find_bench_command(Text line) {
   for (const Text program : {"rocblas-bench", "hipblaslt-bench"}) {
     const Text command = line.substr(std::min(line.find(program), line.size()));
     for (const Text option : {" -m", " -f", " -n ", " -k ", " --function", " --size", " --api",
-                              " --yaml", "\t-", "\xc2\xa0-", " \\"}) {
+                              " --yaml", "\t-", " \\"}) {
       if (contains(command, option)) return command;
     }
   }
@@ -82,6 +83,16 @@ std::string without_colours(Text line) {
   return plain.append(line);
 }
 
+/// Text that was pasted from a web page has no-break spaces.
+std::string with_plain_spaces(Text line) {
+  std::string plain;
+  for (std::size_t space = 0; (space = line.find(kNoBreakSpace)) != Text::npos;) {
+    plain.append(line.substr(0, space)).append(" ");
+    line.remove_prefix(space + kNoBreakSpace.size());
+  }
+  return plain.append(line);
+}
+
 /// Drops the numbers that may differ on every line, and are no part of the problem. Whether beta
 /// is 0 can be.
 void erase_incidentals(std::string& call) {
@@ -103,6 +114,7 @@ class LogReader {
     int other_lines = 0;
     for (Text line; source_.next_line(line);) {
       if (contains(line, "\x1b[")) line = plain_line_ = without_colours(line);
+      if (contains(line, kNoBreakSpace)) line = plain_line_ = with_plain_spaces(line);
       const Text text = trimmed(line);
       if (text.empty()) continue;
       if (is_comment(text)) {
