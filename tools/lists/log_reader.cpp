@@ -195,11 +195,9 @@ class LogReader {
       command = source_.next_line(command) ? trimmed(command) : Text();
     }
     Text rest = joined.empty() ? command : joined.append(command);
-    rest = rest.substr(0, rest.find(" #"));
+    rest = rest.substr(0, rest.find('#'));
     for (bool alone = true; !rest.empty(); alone = false) {
-      const auto end = static_cast<std::size_t>(
-          std::find_if(rest.begin(), rest.end(), [](char c) { return c == ';' || c == '&'; }) -
-          rest.begin());
+      const std::size_t end = std::min({rest.find(';'), rest.find('&'), rest.size()});
       const Text call = alone && end == rest.size() ? rest : find(trimmed(rest.substr(0, end)));
       if (!call.empty()) read_call(call, line, reader);
       rest.remove_prefix(std::min(end + 1, rest.size()));
