@@ -10,6 +10,8 @@
 #include "cache/database.hpp"
 #include "codegen/errors.hpp"
 #include "src/compiler/helper_process.hpp"
+#include "src/compiler/scratch_folder.hpp"
+#include "src/system/paths.hpp"
 
 namespace ck_jit::runtime {
 namespace {
@@ -54,25 +56,52 @@ struct Compiler::State : std::enable_shared_from_this<State> {
     return *known;
   }
 
+  /// Goes on to the next temporary folder whenever one proves too full.
   Message ask(const codegen::Target& target, const Message& request) {
     const Toolchain toolchain = target.toolchain();
     const std::string kind =
         kToolchainNames.at(static_cast<int>(toolchain)) + hidden_flags(toolchain);
-    std::unique_ptr<HelperProcess> helper = take_helper(toolchain, kind);
-    Message reply = helper->ask(request, Seconds(options.compile_timeout), cancelled);
-    const auto status = static_cast<Status>(std::strtol(reply[0].c_str(), nullptr, 10));
-    if (helper->requests() < kRequestsPerHelper) keep_helper(std::move(helper), kind);
-    if (status != Status::success) throw Error(status, reply.back());
-    return reply;
+    UnusableFolders unusable;
+    std::string last_failure;
+    while (std::unique_ptr<HelperProcess> helper = take_helper(toolchain, kind, unusable)) {
+      Message reply = answer_of(*helper, request);
+      const auto status = static_cast<Status>(std::strtol(reply[0].c_str(), nullptr, 10));
+      if (status == Status::compile_failed && !cancelled && !must_finish()) {
+        if (std::string why = want_of_room(helper->scratch(), reply.back()); !why.empty()) {
+          unusable[folder_of(helper->scratch())] = std::move(why);
+          last_failure = reply.back();
+          continue;
+        }
+      }
+      if (helper->requests() < kRequestsPerHelper && helper->is_running())
+        keep_helper(std::move(helper), kind);
+      if (status != Status::success) throw Error(status, reply.back());
+      return reply;
+    }
+    if (last_failure.empty()) throw Error(Status::no_compiler, advice_on(unusable));
+    fail(Status::compile_failed, "{}.\nThe last try ended so: {}", advice_on(unusable),
+         last_failure);
   }
 
-  std::unique_ptr<HelperProcess> take_helper(Toolchain toolchain, const std::string& kind) {
+  /// Stops a helper that gives no reply, and gives the reason as if it were one.
+  Message answer_of(HelperProcess& helper, const Message& request) const {
+    try {
+      return helper.ask(request, Seconds(options.compile_timeout), cancelled);
+    } catch (const Error& error) {
+      helper.stop();
+      return {std::to_string(static_cast<int>(error.status())), error.what()};
+    }
+  }
+
+  /// Null once no temporary folder is left.
+  std::unique_ptr<HelperProcess> take_helper(Toolchain toolchain, const std::string& kind,
+                                             UnusableFolders& unusable) {
     for (;;) {
       std::list<IdleHelper> taken;
       {
         const StateLock lock;
         const auto found = std::find_if(idle.begin(), idle.end(), [&](const IdleHelper& helper) {
-          return helper.kind == kind;
+          return helper.kind == kind && unusable.count(folder_of(helper.process->scratch())) == 0;
         });
         if (found == idle.end()) break;
         taken.splice(taken.end(), idle, found);
@@ -83,7 +112,10 @@ struct Compiler::State : std::enable_shared_from_this<State> {
     if (compiler.files.empty()) throw Error(Status::no_compiler, compiler.advice);
     std::vector<std::string> arguments = compiler.files;
     arguments.insert(arguments.begin(), kToolchainNames.at(static_cast<int>(toolchain)));
-    return std::make_unique<HelperProcess>(find_helper(options.helper), arguments);
+    const std::string program = find_helper(options.helper);
+    std::string scratch = make_scratch_folder(unusable);
+    if (scratch.empty()) return nullptr;
+    return std::make_unique<HelperProcess>(program, arguments, std::move(scratch));
   }
 
   void keep_helper(std::unique_ptr<HelperProcess>&& helper, const std::string& kind) {

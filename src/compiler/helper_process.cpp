@@ -26,17 +26,6 @@ namespace {
 constexpr int kPollMilliseconds = 20;  // how soon a cancellation is noticed
 constexpr off_t kOutputTail = 2000;
 
-/// comgr works in files, and leaves them behind when it dies. So each helper gets a folder.
-std::string make_scratch_folder() {
-  for (const std::string& parent :
-       {environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
-    if (parent.empty()) continue;
-    std::string folder = fmt::format("{}/{}XXXXXX", real_path(parent), protocol::kScratchPrefix);
-    if (mkdtemp(folder.data()) != nullptr) return folder;
-  }
-  fail(Status::no_compiler, "the compiler needs a temporary folder: set TMPDIR to a writable one");
-}
-
 std::vector<std::string> helper_environment(const std::string& scratch) {
   // The compilers' own caches would only duplicate ours.
   std::vector<std::string> variables = {"TMPDIR=" + scratch, "AMD_COMGR_CACHE=0",
@@ -99,8 +88,9 @@ std::string find_helper(const std::string& chosen) {
        join(places, ", "));
 }
 
-HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments)
-    : scratch_(make_scratch_folder()) {
+HelperProcess::HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
+                             std::string scratch)
+    : scratch_(std::move(scratch)) {
   std::vector<std::string> command = {program, protocol::kVersion};
   command.insert(command.end(), arguments.begin(), arguments.end());
 

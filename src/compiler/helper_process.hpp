@@ -17,7 +17,9 @@ std::string find_helper(const std::string& chosen);
 
 class HelperProcess {
  public:
-  HelperProcess(const std::string& program, const std::vector<std::string>& arguments);
+  /// Takes over the folder `scratch`.
+  HelperProcess(const std::string& program, const std::vector<std::string>& arguments,
+                std::string scratch);
   /// Leaves no process and no file.
   ~HelperProcess();
   HelperProcess(const HelperProcess&) = delete;
@@ -30,10 +32,11 @@ class HelperProcess {
   /// False too in a forked child, for the helpers of its parent.
   bool is_running() const;
   int requests() const { return requests_; }
-
- private:
+  const std::string& scratch() const { return scratch_; }
   /// Gives what became of the process, as in "was killed by SIGKILL".
   std::string stop();
+
+ private:
   std::string last_output() const;
 
   pid_t pid_ = 0;

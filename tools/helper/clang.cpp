@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -29,7 +30,7 @@ class Clang final : public Backend {
     const std::string input = folder + "/kernel.cpp", output = folder + "/kernel.so",
                       log = folder + "/log";
     if (!(std::ofstream(input, std::ios::binary) << source).flush()) {
-      throw Error(Status::compile_failed, "cannot write " + input + ": is TMPDIR's disk full?");
+      throw Error(Status::compile_failed, "cannot write " + input + ": " + std::strerror(errno));
     }
     // The source comes as standard input, so that the folder's name stays out of the result.
     flags.insert(flags.begin(), {path_, "-x", "c++", "-", "-x", "none", "-o", output});
@@ -43,6 +44,8 @@ class Clang final : public Backend {
     const int error = posix_spawn(&child, path_.c_str(), &actions, nullptr,
                                   const_cast<char* const*>(c_strings(flags).data()), environ);
     posix_spawn_file_actions_destroy(&actions);
+    if (error == ENOSPC || error == EDQUOT)
+      throw Error(Status::compile_failed, "cannot write " + log + ": " + std::strerror(error));
     if (error != 0)
       throw Error(Status::no_compiler, path_ + " did not start: " + std::strerror(error));
 
