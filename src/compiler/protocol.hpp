@@ -17,7 +17,7 @@
 
 namespace ck_jit::runtime::protocol {
 
-inline constexpr const char* kVersion = "1";
+inline constexpr const char* kVersion = "2";
 inline constexpr const char* kScratchPrefix = "ck_jit-helper-";
 inline constexpr std::uint32_t kMaxParts = 1U << 12;
 inline constexpr std::uint32_t kMaxPartBytes = 1U << 28;

@@ -1,11 +1,13 @@
 #include "src/service/entries.hpp"
 
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <locale>
 #include <sstream>
 
 #include "cache/file.hpp"
+#include "src/compiler/hazards.hpp"
 #include "src/compiler/toolchain.hpp"
 
 namespace ck_jit::runtime {
@@ -41,6 +43,13 @@ Binary binary_of(cache::Entry entry) {
     binary.resources.push_back(r);
   }
   return binary;
+}
+
+bool is_safe_to_run(const cache::Entry& entry) {
+  const std::string_view code = entry.code;
+  if (!hazards_of(entry.key.arch).any() || code.substr(0, SELFMAG) != ELFMAG) return true;
+  return code.size() > kCheckedMark.size() &&
+         code.substr(code.size() - kCheckedMark.size()) == kCheckedMark;
 }
 
 }  // namespace ck_jit::runtime

@@ -16,4 +16,8 @@ cache::Entry entry_of(const KernelRequest& request, const Binary& binary,
                       const std::string& compiler);
 Binary binary_of(cache::Entry entry);
 
+/// False for AMD code that may lack waits which its GPU needs: it must never run, whoever stored
+/// it. Only the entry is looked at, so the answer is the same with any compiler, or none.
+bool is_safe_to_run(const cache::Entry& entry);
+
 }  // namespace ck_jit::runtime

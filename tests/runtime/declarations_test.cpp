@@ -79,6 +79,15 @@ TEST(Declarations, Comgr) {
 #undef CK_JIT_COMPARE
   EXPECT_EQ(ComgrApi::kSuccess, AMD_COMGR_STATUS_SUCCESS);
   EXPECT_EQ(ComgrApi::kExecutable, AMD_COMGR_DATA_KIND_EXECUTABLE);
+  EXPECT_EQ(ComgrApi::kSource, AMD_COMGR_DATA_KIND_SOURCE);
+  EXPECT_EQ(ComgrApi::kLog, AMD_COMGR_DATA_KIND_LOG);
+  EXPECT_EQ(ComgrApi::kBitcode, AMD_COMGR_DATA_KIND_BC);
+  EXPECT_EQ(ComgrApi::kRelocatable, AMD_COMGR_DATA_KIND_RELOCATABLE);
+  const auto actions =
+      AMD_COMGR_INTERFACE_VERSION_MAJOR == 2 ? ComgrApi::kActions2 : ComgrApi::kActions3;
+  EXPECT_EQ(actions.bitcode_to_assembly, AMD_COMGR_ACTION_CODEGEN_BC_TO_ASSEMBLY);
+  EXPECT_EQ(actions.assemble, AMD_COMGR_ACTION_ASSEMBLE_SOURCE_TO_RELOCATABLE);
+  EXPECT_EQ(actions.link, AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE);
 #else
   GTEST_SKIP() << "comgr's header is not installed";
 #endif

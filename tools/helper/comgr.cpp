@@ -32,8 +32,7 @@ struct Owned {
 
 void expect(int status) {
   if (status != ComgrApi::kSuccess) {
-    throw Error(Status::compile_failed,
-                "comgr cannot read the code object: error " + std::to_string(status));
+    throw Error(Status::compile_failed, "comgr failed with error " + std::to_string(status));
   }
 }
 
@@ -99,10 +98,10 @@ Comgr::Comgr(const std::string& path) : library_({path}, Status::no_compiler) {
 #define CK_JIT_REQUIRE(name) library_.require("amd_comgr_" #name, api_.name);
   CK_JIT_COMGR_FUNCTIONS(CK_JIT_REQUIRE)
 #undef CK_JIT_REQUIRE
-  std::size_t major = 0, minor = 0;
-  api_.get_version(&major, &minor);
-  if (major != 2 && major != 3) {
-    throw Error(Status::no_compiler, path + " is comgr " + std::to_string(major) +
+  std::size_t minor = 0;
+  api_.get_version(&major_, &minor);
+  if (major_ != 2 && major_ != 3) {
+    throw Error(Status::no_compiler, path + " is comgr " + std::to_string(major_) +
                                          ", but this release of ck_jit knows only 2 and 3");
   }
 }
@@ -188,6 +187,50 @@ std::string Comgr::disassemble(const std::string& target, const std::string& cod
     }
   }
   return listing.text;
+}
+
+std::string Comgr::assembly_of(const std::string& target, const std::string& bitcode,
+                               const Strings& flags) const {
+  return run({actions().bitcode_to_assembly, ComgrApi::kBitcode, ComgrApi::kSource, "kernel.bc"},
+             target, bitcode, flags);
+}
+
+std::string Comgr::assemble(const std::string& target, const std::string& assembly,
+                            const Strings& flags) const {
+  const std::string object =
+      run({actions().assemble, ComgrApi::kSource, ComgrApi::kRelocatable, "kernel.s"}, target,
+          assembly, flags);
+  return run({actions().link, ComgrApi::kRelocatable, ComgrApi::kExecutable, "kernel.o"}, target,
+             object, {});
+}
+
+std::string Comgr::run(const Step& step, const std::string& target, const std::string& input,
+                       const Strings& flags) const {
+  Owned data(api_.release_data), action(api_.destroy_action_info);
+  Owned inputs(api_.destroy_data_set), outputs(api_.destroy_data_set);
+  expect(api_.create_data(step.input_kind, &data.handle));
+  expect(api_.set_data(data.handle, input.size(), input.data()));
+  expect(api_.set_data_name(data.handle, step.input_name));
+  expect(api_.create_data_set(&inputs.handle));
+  expect(api_.create_data_set(&outputs.handle));
+  expect(api_.data_set_add(inputs.handle, data.handle));
+  expect(api_.create_action_info(&action.handle));
+  expect(api_.action_info_set_isa_name(action.handle, isa_of(target).c_str()));
+  expect(api_.action_info_set_option_list(action.handle, c_strings(flags).data(), flags.size()));
+  expect(api_.action_info_set_logging(action.handle, true));
+
+  const int status = api_.do_action(step.action, action.handle, inputs.handle, outputs.handle);
+  const auto output = [&](int kind) {
+    Owned result(api_.release_data);
+    expect(api_.action_data_get_data(outputs.handle, kind, 0, &result.handle));
+    std::size_t size = 0;
+    expect(api_.get_data(result.handle, &size, nullptr));
+    std::string bytes(size, '\0');
+    expect(api_.get_data(result.handle, &size, bytes.data()));
+    return bytes;
+  };
+  if (status != ComgrApi::kSuccess) fail_with_log("comgr", output(ComgrApi::kLog));
+  return output(step.output_kind);
 }
 
 }  // namespace ck_jit::helper
