@@ -120,6 +120,7 @@ Transferred merge(const std::string& source, const std::string& destination) {
       for (const Row& own : to.find(row.entry.key)) {
         if (!own.intact || own.entry.compiler != row.entry.compiler) continue;
         if (own.entry.key.is_tuning() && own.entry.used < row.entry.used) continue;
+        if (own.entry.key.is_tuning() && own.entry.launch != row.entry.launch) ++counts.overruled;
         if (row.entry.pinned) to.pin(own.id);
         return void(++counts.present);
       }

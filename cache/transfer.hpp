@@ -11,6 +11,8 @@ struct Transferred {
   std::int64_t copied = 0;
   std::int64_t present = 0;  // in the destination already; for an export, there alone
   std::int64_t damaged = 0;
+  std::int64_t overruled =
+      0;  // of those present, tuning results that differ from the one that stays
 };
 
 /// Adds the source's entries and problems, all or none. Of two tuning results the later one wins.

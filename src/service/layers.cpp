@@ -22,6 +22,15 @@ bool is_worth_touching(const cache::Row& row, const cache::File& file, std::uint
   return !row.entry.pinned && (row.entry.used < cache::now() - kHour || file.bytes() > limit / 2);
 }
 
+/// A problem may be tuned again while its earlier winner is being compiled anew.
+bool is_outdated(const cache::Entry& entry, const cache::File& file) {
+  if (!entry.key.is_tuning()) return false;
+  const std::vector<cache::Row> rows = file.find(entry.key);
+  return std::any_of(rows.begin(), rows.end(), [&](const cache::Row& row) {
+    return row.intact && row.entry.used > entry.used;
+  });
+}
+
 }  // namespace
 
 Layers::Stack Layers::locate() {
@@ -195,7 +204,9 @@ bool Layers::store(const KernelRequest& request, const Binary& binary, std::int6
       entry_of(request, binary, compiler_.installation(request.target.toolchain()).identity);
   entry.used = time;
   const auto write = [&](cache::File& file) {
-    file.transact([&] { file.evict(options_.cache_size, file.store(entry)); });
+    file.transact([&] {
+      if (!is_outdated(entry, file)) file.evict(options_.cache_size, file.store(entry));
+    });
   };
   // The first attempt may find the file damaged, and rebuild it.
   return attempt(*files.writable, Access::create, write) ||

@@ -31,12 +31,6 @@ void make_private_folder(const std::string& folder) {
   reject("the cache folder {} cannot be made ({})", folder, last_system_error());
 }
 
-/// A folder that is yet to be made will lie where its parent does.
-bool will_be_on_network(std::string folder) {
-  while (!is_folder(folder) && folder != folder_of(folder)) folder = folder_of(folder);
-  return is_on_network(folder);
-}
-
 /// Anyone can take a name in /tmp, and whoever writes our cache chooses the code that we run.
 std::string node_local_folder(Folders folders) {
   std::string temporary = environment("TMPDIR");
@@ -71,6 +65,11 @@ std::string users_folder(Folders folders) {
 
 }  // namespace
 
+std::string nearest_folder(std::string path) {
+  while (!is_folder(path) && path != folder_of(path)) path = folder_of(path);
+  return path;
+}
+
 std::string cache_file_at(const std::string& path) {
   return (!path.empty() && path.back() == '/') || is_folder(path) ? file_in(path) : path;
 }
@@ -82,7 +81,8 @@ std::string lasting_cache_path(const Options& options, Folders folders) {
 
 std::string network_cache_path(const Options& options) {
   const std::string home = cache_home(), folder = home + "/ck_jit";
-  const bool shared = options.cache.empty() && !home.empty() && will_be_on_network(folder);
+  const bool shared =
+      options.cache.empty() && !home.empty() && is_on_network(nearest_folder(folder));
   return shared ? file_in(folder) : "";
 }
 

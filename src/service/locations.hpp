@@ -11,6 +11,9 @@ namespace ck_jit::runtime {
 /// Whether to make the default cache's folders. Whoever only looks leaves no trace.
 enum class Folders { make, leave };
 
+/// The path if it is a folder, else the first above it that exists: where it would be made.
+std::string nearest_folder(std::string path);
+
 /// The cache that a path names: itself, or the one in it if it is a folder.
 std::string cache_file_at(const std::string& path);
 

@@ -70,6 +70,7 @@ TEST_F(CacheCommand, Prunes) {
   const std::string before = rig::read_file(db);
   EXPECT_EQ(run({"prune", "--all", "--dry-run"}), 0);
   EXPECT_EQ(run({"prune", "--max-size", "lots"}), 2);
+  EXPECT_EQ(run({"prune", "", "--all"}), 2);
   EXPECT_TRUE(rig::read_file(db) == before);
 
   EXPECT_EQ(run({"prune", "--stale"}), 0);

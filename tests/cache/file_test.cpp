@@ -139,6 +139,10 @@ TEST_F(CacheFile, MergeTakesTheUnionAndTheLaterTuning) {
   EXPECT_THAT((std::vector{counts.copied, counts.present, counts.damaged}), ElementsAre(2, 1, 1));
   EXPECT_THAT(intact_names(db), ElementsAre("kernel_1", "kernel_3", "kernel_4"));
   EXPECT_TRUE(File(db, Access::read).find(early.key).at(0).entry.code == late.code);
+
+  early.launch = "another tile";
+  put(path("c.db"), {early});
+  EXPECT_EQ(merge(path("c.db"), db).overruled, 1);
 }
 
 Entry tuning(int time, const std::string& compiler = "compiler") {

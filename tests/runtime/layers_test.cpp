@@ -263,6 +263,18 @@ TEST_F(Caches, AHomeOnTheNetworkIsReadButWrittenOnTheNode) {
   }
 }
 
+TEST_F(Caches, AnEarlierTuningResultNeverReplacesALaterOne) {
+  const Options options = Options::from_environment();
+  Compiler compiler;
+  Monitor monitor(LogLevel::off);
+  Layers layers(options, compiler, monitor);
+  KernelRequest request = rig::tiny_request(0);
+  request.device = "a card";
+  layers.store(request, {"code", {}, {}, "later"}, 2);
+  layers.store(request, {"code", {}, {}, "earlier"}, 1);
+  EXPECT_EQ(layers.find_tuning(request).value_or(StoredTuning()).variant, "later");
+}
+
 TEST_F(Caches, TheFileStaysWithinItsCapAndKeepsWhatIsInUse) {
   const Options options = Options::from_environment({{"cache_size", "200K"}});
   Compiler compiler;

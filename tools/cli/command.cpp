@@ -15,6 +15,11 @@ namespace ck_jit::tools {
 
 Argument Argument::required() const { return Argument(option_->required()); }
 
+Argument Argument::not_empty() const {
+  return Argument(
+      option_->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; }));
+}
+
 Argument Argument::within(double low, double high) const {
   const auto check = [=](const std::string& text) -> std::string {
     double value = 0;

@@ -24,6 +24,8 @@ class Argument {
   explicit Argument(CLI::Option* option) : option_(option) {}
 
   Argument required() const;
+  /// An empty value comes from an unset variable, and must not stand for the default.
+  Argument not_empty() const;
   Argument within(double low, double high) const;
   Argument one_of(const std::vector<std::string>& choices) const;
   Argument excludes(Argument other) const;

@@ -248,7 +248,13 @@ struct CacheCommand {
     for (const std::string& source : sources) {
       const cache::Transferred counts = cache::merge(runtime::cache_file_at(source), at);
       total = {total.copied + counts.copied, total.present + counts.present,
-               total.damaged + counts.damaged};
+               total.damaged + counts.damaged, total.overruled + counts.overruled};
+    }
+    if (total.overruled > 0) {
+      note(
+          "left out {} that {} has a later one for. What release 0.1 exported counts as the "
+          "earliest",
+          count_of(total.overruled, "tuning result"), at);
     }
     return report(at, total);
   }
@@ -273,7 +279,7 @@ void add_cache(Command& program) {
   const auto add = [&](const char* name, const char* help, int (CacheCommand::*run)() const,
                        const char* file_names = "FILE,--cache") -> Command& {
     Command& command = group.subcommand(name, help);
-    command.option(file_names, values.file, "The cache file").shown_as("FILE");
+    command.option(file_names, values.file, "The cache file").not_empty().shown_as("FILE");
     command.flag("--json", values.json, "Print JSON");
     command.on_run([&values, run] {
       for (const codegen::Target& target : named_targets(std::exchange(values.archs, {}))) {
@@ -315,7 +321,10 @@ void add_cache(Command& program) {
   Command& exporter =
       add("export", "Write a pre-warmed file; the same content gives the same bytes",
           &CacheCommand::export_file);
-  exporter.option("-o,--output", values.output, "The file to write").required().shown_as("FILE");
+  exporter.option("-o,--output", values.output, "The file to write")
+      .required()
+      .not_empty()
+      .shown_as("FILE");
   add_archs(exporter);
 }
 

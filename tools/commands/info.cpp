@@ -1,5 +1,6 @@
 // What ck_jit finds on this machine and, where it finds nothing, where it looked.
 #include <ck_jit/ck_jit.h>
+#include <unistd.h>
 
 #include "codegen/launch.hpp"
 #include "src/compiler/helper_process.hpp"
@@ -67,7 +68,13 @@ Record describe_devices(const Options& options, bool json) {
 Record describe_caches(const Options& options) {
   Record record = {{"writable", {}}, {"system", runtime::system_cache_paths(options)}};
   try {
-    record.front().second = runtime::writable_cache_path(options, runtime::Folders::leave);
+    const std::string path = runtime::writable_cache_path(options, runtime::Folders::leave);
+    record.front().second = path;
+    const std::string folder = runtime::nearest_folder(path);
+    if (access(folder.c_str(), W_OK) != 0) {
+      record.emplace_back("advice",
+                          folder + " cannot be written; CK_JIT_CACHE can name another file");
+    }
   } catch (const Error& error) {
     record.emplace_back("advice", error.what());
   }
