@@ -56,6 +56,6 @@ void read_rocblas_trace(std::string_view text, Collector& collector);
 void read_hipblaslt_trace(std::string_view text, Collector& collector);
 void read_aiter_line(std::string_view text, Collector& collector);
 /// One item of a YAML list, in flow or block style.
-void read_yaml_call(std::string_view text, Collector& collector);
+void read_yaml_call(std::string_view call, Collector& collector);
 
 }  // namespace ck_jit::tools
