@@ -21,6 +21,11 @@ def _surely_overlap(x: View, y: View) -> bool:
     return second.address < end and first.spec.span() == prod(first.spec.shape)
 
 
+def leaves_rows(tensors: Mapping[str, Any]) -> bool:
+    """Whether the launch may leave rows unwritten. Only the device knows which are in no group."""
+    return "group_offsets" in tensors
+
+
 class Call(NamedTuple):
     """All but the tensors, which are passed by the names that errors give them."""
 
@@ -79,7 +84,9 @@ class Call(NamedTuple):
 
         with host.on(device, handle):
             if (out := tensors.get("out")) is None:
-                out = host.empty(product.out, tensors["a"])
+                out = host.new(
+                    product.out, tensors["a"], "zeros" if leaves_rows(tensors) else "empty"
+                )
                 views["out"] = host.view("out", out, device, handle)
                 if views["out"].spec != product.out:  # a framework may lay it out as it likes
                     product = self.prepare({name: view.spec for name, view in views.items()})

@@ -6,7 +6,8 @@ No framework is imported here. A tensor of one shows that it is loaded.
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
@@ -18,6 +19,8 @@ _PLATFORMS = {1: "cpu", 2: "cuda", 3: "cpu", 10: "hip", 11: "cpu", 13: "cuda"}
 _DEFAULT_STREAMS = (0, 1, 2)
 
 Allocator = Callable[[int], tuple[object, int]]
+# Every framework has functions of these names.
+Maker = Literal["empty", "zeros"]
 
 
 class View(NamedTuple):
@@ -76,11 +79,13 @@ class Framework:
         """Within this, new tensors belong to `stream`."""
         yield
 
-    def empty(self, spec: Spec, like: Any) -> Any:
+    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
         if not hasattr(like, "__array_namespace__"):
             raise TypeError(f"ck_jit cannot make a {type(like).__name__}; pass one as out")
         space = like.__array_namespace__()
-        return space.empty(spec.shape, dtype=_dtype_in(space, spec.dtype), device=like.device)
+        return getattr(space, maker)(
+            spec.shape, dtype=_dtype_in(space, spec.dtype), device=like.device
+        )
 
     def allocator(self, device: Device) -> Allocator | None:
         """Gives workspaces that are safe to drop once their kernel is queued."""
@@ -97,18 +102,18 @@ def _dtype_in(module: Any, dtype: str) -> Any:
 
 
 class NumPy(Framework):
-    def empty(self, spec: Spec, like: Any) -> Any:
+    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
         numpy = sys.modules["numpy"]
-        return numpy.empty(spec.shape, _dtype_in(numpy, spec.dtype))
+        return getattr(numpy, maker)(spec.shape, _dtype_in(numpy, spec.dtype))
 
 
 class Jax(Framework):
     def check_writable(self, name: str, view: View) -> None:
         raise ArgumentError(f"{name} is a JAX array, which cannot be changed")
 
-    def empty(self, spec: Spec, like: Any) -> Any:
+    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
         (device,) = like.devices()
-        return sys.modules["jax"].numpy.empty(spec.shape, self.dtype(spec), device=device)
+        return getattr(sys.modules["jax"].numpy, maker)(spec.shape, self.dtype(spec), device=device)
 
     def dtype(self, spec: Spec) -> Any:
         jax = sys.modules["jax"]
@@ -138,11 +143,11 @@ class CuPy(Framework):
             with own if own.ptr == stream else cuda.ExternalStream(stream, device.number):
                 yield
 
-    def empty(self, spec: Spec, like: Any) -> Any:
+    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
         cupy = sys.modules["cupy"]
         # CuPy has the types of NumPy, which ml_dtypes adds to.
         same = dtype_named("a", like.dtype) == spec.dtype
-        return cupy.empty(spec.shape, like.dtype if same else _dtype_in(cupy, spec.dtype))
+        return getattr(cupy, maker)(spec.shape, like.dtype if same else _dtype_in(cupy, spec.dtype))
 
     def allocator(self, device: Device) -> Allocator:
         def allocate(size: int) -> tuple[object, int]:
@@ -173,18 +178,48 @@ class PyTorch(Framework):
 
     def view(self, name: str, tensor: Any, device: Device, stream: int) -> View:
         torch = sys.modules["torch"]
-        if tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
-            raise ArgumentError(
-                f"{name} is sparse, nested or lazily negated, and has no plain strides"
-            )
-        if tensor.requires_grad and torch.is_grad_enabled():
-            raise ArgumentError(
-                f"{name} requires a gradient, which gemm cannot give; use ck_jit.torch"
-            )
+        self.check_plain(name, tensor)
         if device != CPU and stream != self.current_stream(device):
             self.stream(device, stream).wait_stream(torch.cuda.current_stream(device.number))
         spec = Spec(dtype_named(name, tensor.dtype), tuple(tensor.shape), tensor.stride(), device)
         return View(spec, tensor.data_ptr(), True, tensor)
+
+    @cached_property
+    def special_keys(self) -> int:
+        """The bits of the dispatch keys by which a tensor's values are not simply its memory's."""
+        native = sys.modules["torch"]._C
+        plain = 0
+        for name in ("CPU", "CUDA"):
+            for key in (name, f"Autograd{name}", f"Autocast{name}", "ADInplaceOrView"):
+                plain |= native.DispatchKeySet(getattr(native.DispatchKey, key)).raw_repr()
+        return ~plain
+
+    def check_allocated(self, name: str, tensor: Any, offset: int) -> None:
+        """FSDP frees memory under its views, whose addresses are then null plus their offsets."""
+        if tensor.data_ptr() == offset * tensor.itemsize and tensor.numel() > 0:
+            raise ArgumentError(f"{name} has no memory, as its storage was freed")
+
+    def check_plain(self, name: str, tensor: Any) -> None:
+        torch = sys.modules["torch"]
+        native = torch._C
+        if native._dispatch_keys(tensor).raw_repr() & self.special_keys:
+            raise ArgumentError(
+                f"{name} is sparse, nested, lazily negated or zero, or wraps other tensors as "
+                "under torch.func, and so has no plain memory; use ck_jit.torch"
+            )
+        forward_ad = torch.autograd.forward_ad
+        if (tensor.requires_grad and torch.is_grad_enabled()) or (
+            forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None
+        ):
+            raise ArgumentError(
+                f"{name} requires a gradient or has a tangent, which gemm cannot give; "
+                "use ck_jit.torch"
+            )
+        # A trace would hold the making of the result, and not the launch that fills it.
+        proxy = native._TorchDispatchModeKey.PROXY
+        if native._get_tracing_state() or native._get_dispatch_mode(proxy) is not None:
+            raise ArgumentError("PyTorch is tracing, and cannot see gemm; use ck_jit.torch")
+        self.check_allocated(name, tensor, tensor.storage_offset())
 
     def note_written(self, tensor: Any) -> None:
         sys.modules["torch"].autograd.graph.increment_version(tensor)
@@ -203,9 +238,11 @@ class PyTorch(Framework):
         with sys.modules["torch"].cuda.stream(self.stream(device, stream)):
             yield
 
-    def empty(self, spec: Spec, like: Any) -> Any:
+    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
         torch = sys.modules["torch"]
-        return torch.empty(spec.shape, dtype=_dtype_in(torch, spec.dtype), device=like.device)
+        return getattr(torch, maker)(
+            spec.shape, dtype=_dtype_in(torch, spec.dtype), device=like.device
+        )
 
     def allocator(self, device: Device) -> Allocator:
         torch = sys.modules["torch"]

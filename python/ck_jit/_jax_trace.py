@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ck_jit._call import Call
+from ck_jit._call import Call, leaves_rows
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import JAX
 from ck_jit._spec import CPU, Spec, dtype_named
@@ -29,9 +29,15 @@ def stage(call: Call, tensors: Mapping[str, Any], stream: object) -> Any:
     }
     result = call.prepare(specs).out
 
-    def launch(execution: Any, out: Any, buffers: Mapping[str, Any]) -> None:
+    def launch(execution: Any, out: Any, *inputs: Any) -> None:
         on_cpu = JAX.device("out", out) == CPU
-        call.run({**buffers, "out": out}, 0 if on_cpu else execution.stream)
+        call.run({**inputs[-1], "out": out}, 0 if on_cpu else execution.stream)
 
     shape = jax.ShapeDtypeStruct(result.shape, JAX.dtype(result))
-    return buffer_callback(launch, shape, vmap_method="sequential")(dict(tensors))
+    # The result takes the place of the zeros.
+    zeros = [jax.numpy.zeros(shape.shape, shape.dtype)] if leaves_rows(tensors) else []
+    aliases = {0: 0} if zeros else None
+    callback = buffer_callback(
+        launch, shape, vmap_method="sequential", input_output_aliases=aliases
+    )
+    return callback(*zeros, dict(tensors))

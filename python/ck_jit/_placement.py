@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import prod
 
 from ck_jit._errors import ArgumentError
-from ck_jit._spec import Spec
+from ck_jit._spec import Spec, packed_strides
 
 Shape = tuple[int, ...]
 
@@ -76,7 +76,7 @@ class Member:
         first = self.usual_layout
         if (self.row_stride == 1) != (self.column_stride == 1):
             first = "c" if self.row_stride == 1 else "r"
-        if self.rows == 0 or self.columns == 0:
+        if self.rows == 0 or self.columns == 0 or 0 in self.spec.shape:
             return first, 0
         lines = {
             "r": (self.rows, self.row_stride, self.columns, self.column_stride),
@@ -120,7 +120,9 @@ def place(
     if split < 0 or spec.shape[split:] != sizes or broadcast(own_batch, padded) != padded:
         wanted = f"{sizes} or {batch + sizes}" if batch else f"{sizes}"
         raise ArgumentError(f"{name} has the shape {spec.shape}, but must have {wanted}")
-    steps = [0 if size == 1 else step for size, step in zip(own_batch, spec.strides, strict=False)]
+    # An empty tensor's strides mean nothing, and a copy of it may keep them.
+    own_strides = packed_strides(spec.shape) if 0 in spec.shape else spec.strides
+    steps = [0 if size == 1 else step for size, step in zip(own_batch, own_strides, strict=False)]
     steps = ([0] * len(batch) + steps)[len(steps) :]
     if any(step < 0 for step in steps):
         raise StrideError(name, spec, "none may be negative")

@@ -66,9 +66,9 @@ def pack_weights(
             raise StrideError(name, spec, "it may have no gaps, and its rows come first")
 
     host = framework_of(qweight)
-    made: dict[str, Any] = {"b": host.empty(Spec.packed("i32", (n, k // 8), CPU), qweight)}
+    made: dict[str, Any] = {"b": host.new(Spec.packed("i32", (n, k // 8), CPU), qweight, "empty")}
     if qzeros is not None:
-        made["b_zero"] = host.empty(Spec.packed(scale.dtype, scale.shape, CPU), qweight)
+        made["b_zero"] = host.new(Spec.packed(scale.dtype, scale.shape, CPU), qweight, "empty")
     views |= {name: host.view(name, tensor, CPU, 0) for name, tensor in made.items()}
     _native.pack_weights(
         _native.WEIGHT_FORMATS[format],

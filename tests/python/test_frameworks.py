@@ -81,6 +81,32 @@ def test_jax_jit():
         layer(b)
 
 
+@needs_sim
+@pytest.mark.parametrize("framework", ["numpy", "torch", "jax", "jit", "vmap"])
+def test_rows_in_no_group_are_zero_in_a_new_result(framework):
+    def grouped(a, b, offsets):
+        return ck_jit.gemm(a, b, group_offsets=offsets)
+
+    convert = {"numpy": np.asarray, "torch": torch.as_tensor}.get(framework)
+    if convert is None:
+        jax = pytest.importorskip("jax")
+        convert = jax.numpy.asarray
+        if framework == "jit":
+            grouped = jax.jit(grouped)
+        if framework == "vmap":
+            mapped = jax.vmap(grouped, (0, None, None))
+
+            def grouped(a, *others):
+                return mapped(jax.numpy.stack([a, a]), *others)[1]
+
+    a, b = convert(np.ones((6, 8), "f")), convert(np.ones((2, 8, 4), "f"))
+    whole, part = (convert(np.array(x, "i")) for x in ([0, 3, 6], [1, 2, 4]))
+    for _ in range(8):
+        # Its memory is likely to be the next result's.
+        assert np.asarray(grouped(a, b, whole)).min() == 8
+        assert grouped(a, b, part).tolist() == [[x] * 4 for x in (0, 8, 8, 8, 0, 0)]
+
+
 def test_other_threads_run_during_a_compile(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     helper = tmp_path / "helper"

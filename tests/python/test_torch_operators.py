@@ -6,12 +6,21 @@ Most share one layer's sizes, and so their kernels.
 import pytest
 import torch
 import torch.nn.functional as F
-from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import FlopCounterMode
 
 import ck_jit
 from ck_jit.torch import linear, matmul, scaled_mm
-from support import DEVICE, assert_close, default_context, factors, needs_gpu, random, spread
+from support import (
+    DEVICE,
+    assert_close,
+    default_context,
+    factors,
+    needs_gpu,
+    needs_sim,
+    random,
+    spread,
+)
 
 N, K = 24, 40
 HALF, FP8 = torch.bfloat16, torch.float8_e4m3fn
@@ -249,10 +258,63 @@ def test_tracers_see_the_operator():
     assert_close(torch.vmap(lambda row: linear(row, weight, bias))(x), linear(x, weight, bias))
 
 
-def test_a_tangent_is_not_dropped():
-    x, weight, _ = layer(4)
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
-        linear(forward_ad.make_dual(x, x), weight)
+def test_the_operators_follow_autocast_themselves():
+    x, weight, _ = layer(4, dtype=torch.float32)
+    module = ck_jit.torch.Linear(K, N, device=DEVICE)
+    exported = torch.export.export(module, (x,)).module()
+    with torch.autocast(DEVICE, HALF):
+        assert exported(x).dtype == HALF
+        assert torch.equal(exported(x), module(x))
+        assert torch.equal(ops.linear(x.to(HALF), weight), linear(x, weight))
+        assert torch.equal(ops.matmul(x.to(HALF), weight.T), linear(x, weight))
+        assert ops.linear(x.to("meta"), weight.to("meta")).dtype == torch.float32
+    assert exported(x).dtype == torch.float32
+
+
+def test_flops_are_counted_in_both_passes():
+    inputs = layer(2, 2, grad=True)
+    with FlopCounterMode(display=False) as counter:
+        linear(*inputs).sum().backward()
+    assert counter.get_total_flops() == 3 * 2 * 4 * N * K
+
+
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        ((0, 3, 4), (4, 5)),
+        ((3, 4), (0, 4, 5)),
+        ((2, 0, 3, 4), (2, 1, 4, 5)),
+        ((2, 0, 4), (2, 4, 5)),
+        ((2, 3, 4), (2, 4, 0)),
+        ((2, 1, 2, 3, 0), (2, 1, 0, 5)),
+    ],
+)
+def test_empty_products(a, b):
+    inputs = random(*a, requires_grad=True), random(*b, requires_grad=True)
+    found, expected = matmul(*inputs, dynamic="mnk"), torch.matmul(*inputs)
+    assert torch.equal(found, expected)
+    gradients = (torch.autograd.grad(out.sum(), inputs) for out in (found, expected))
+    assert all(map(torch.equal, *gradients))
+
+
+@needs_sim
+@pytest.mark.parametrize("place", range(3))
+def test_tensors_at_odd_addresses(place):
+    def moved(x):
+        """As in a checkpoint that is mapped from its file."""
+        memory = bytearray(1) + bytes(x.detach().flatten().view(torch.uint8).tolist())
+        odd = torch.frombuffer(memory, dtype=x.dtype, offset=1).view(x.shape)
+        assert odd.data_ptr() % 2 == 1
+        return odd.requires_grad_(x.requires_grad)
+
+    inputs = layer(4, grad=True)
+    inputs[place] = moved(inputs[place])
+    for function in (linear, ops.linear):
+        check_with_gradients(function, F.linear, *inputs)
+    a, b, *others = (x.detach() for x in quantised("channel"))
+    expected = scaled_mm(a, b, *others)
+    others[place] = moved(others[place])
+    assert torch.equal(scaled_mm(a, b, *others), expected)
 
 
 @pytest.mark.parametrize(
@@ -265,6 +327,10 @@ def test_a_tangent_is_not_dropped():
         (lambda x, w, b: matmul(x.int(), w.T.int()), "a is torch.int32"),
         (lambda x, w, b: matmul(x, w), r"a has the shape \(4, 40\) and b has \(24, 40\)"),
         (lambda x, w, b: matmul(x, w.T, dynamic="tokens"), "dynamic is 'tokens'"),
+        (
+            lambda x, w, b: scaled_mm(x, w.T.int().contiguous(), None, None),
+            "b has unusable strides",
+        ),
         (lambda x, w, b: scaled_mm(x, w.T, b, None), r"a_scale has the shape \(24,\)"),
     ],
 )

@@ -5,20 +5,17 @@ import torch
 from torch import Tensor
 from torch._C import (
     _are_functorch_transforms_active,
+    _dispatch_keys,
     _get_tracing_state,
-    _has_storage,
     _is_torch_function_mode_enabled,
     _len_torch_dispatch_stack,
 )
 from torch.autograd import forward_ad
 
+from ck_jit._frameworks import PYTORCH
+
 _PLAIN = (Tensor, torch.nn.Parameter)
-
-
-def _refuse_tangents(tensors: tuple[Tensor | None, ...]) -> None:
-    """The dispatcher would drop them in silence."""
-    if any(x is not None and forward_ad.unpack_dual(x).tangent is not None for x in tensors):
-        raise NotImplementedError("ck_jit's operators have no forward-mode derivative")
+_SPECIAL_KEYS = PYTORCH.special_keys
 
 
 def is_possible(*tensors: Tensor | None) -> bool:
@@ -28,13 +25,12 @@ def is_possible(*tensors: Tensor | None) -> bool:
         or _len_torch_dispatch_stack()
         or _is_torch_function_mode_enabled()
         or _get_tracing_state()
+        or forward_ad._current_level >= 0
     ):
         return False
-    if forward_ad._current_level >= 0:
-        _refuse_tangents(tensors)
     for x in tensors:
         if x is not None and (
-            type(x) not in _PLAIN or x.is_meta or x.is_neg() or not _has_storage(x)
+            type(x) not in _PLAIN or _dispatch_keys(x).raw_repr() & _SPECIAL_KEYS
         ):
             return False
     return not _are_functorch_transforms_active()

@@ -1,53 +1,50 @@
 """The operators as functions: autocast, vectors, and the direct way where there is one."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 
-from ck_jit.torch import _direct, _gradients, _kernels
+from ck_jit.torch import _autocast, _autograd, _direct, _gradients, _kernels
 from ck_jit.torch._operators import ops
-
-MaybeTensor = TypeVar("MaybeTensor", Tensor, Tensor | None)
-
-
-def _autocast(x: MaybeTensor) -> MaybeTensor:
-    if x is None or not x.is_floating_point() or x.dtype == torch.float64:
-        return x
-    kind = x.device.type
-    if kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind):
-        return x.to(torch.get_autocast_dtype(kind))
-    return x
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        _gradients.prepare_linear(ctx, (x, weight), None)
+        _gradients.prepare_linear(ctx, (x, weight))
         return _kernels.linear(x, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> _gradients.Gradients:
-        return _gradients.linear(ctx, *grads)
+        return _autograd.run_backward(_gradients.linear, ctx, *grads)
 
 
-# Function.apply's own Python serves only torch.func, under which no call is direct.
-_recorded_linear = super(torch.autograd.Function, _Linear).apply
+_recorded_linear = _autograd.single_level_apply(_Linear)
+
+
+def _needs_stock_operator(*tensors: Tensor | None) -> bool:
+    """Sparse and nested tensors, and those made of others as a DTensor is, know only PyTorch's."""
+    return any(
+        isinstance(x, Tensor)
+        and (x.layout != torch.strided or x.is_nested or hasattr(type(x), "__tensor_flatten__"))
+        for x in tensors
+    )
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight.T + bias`, as `torch.nn.functional.linear`, with the token count dynamic."""
-    if _is_any_autocast_enabled():
-        x, weight, bias = _autocast(x), _autocast(weight), _autocast(bias)
     result: Tensor
     if not _direct.is_possible(x, weight, bias):
-        result = ops.linear(x, weight, bias)
-    elif _direct.needs_gradient(x, weight, bias):
-        result = _recorded_linear(x, weight, bias)
-    else:
-        result = _kernels.linear(x, weight, bias)
-    return result
+        stock = _needs_stock_operator(x, weight, bias)
+        result = (torch.nn.functional.linear if stock else ops.linear)(x, weight, bias)
+        return result
+    if _is_any_autocast_enabled():
+        x, weight, bias = _autocast.cast(x), _autocast.cast(weight), _autocast.cast(bias)
+    if _direct.needs_gradient(x, weight, bias):
+        return _recorded_linear(x, weight, bias)
+    return _kernels.linear(x, weight, bias)
 
 
 def matmul(a: Tensor, b: Tensor, *, dynamic: str | None = None) -> Tensor:
@@ -57,8 +54,10 @@ def matmul(a: Tensor, b: Tensor, *, dynamic: str | None = None) -> Tensor:
     into the kernel. By default it is "m" if `b` is one matrix, as a weight is, and else "mnk", as
     attention needs.
     """
+    if _needs_stock_operator(a, b):
+        return torch.matmul(a, b)
     if _is_any_autocast_enabled():
-        a, b = _autocast(a), _autocast(b)
+        a, b = _autocast.cast(a), _autocast.cast(b)
     if dynamic is None:
         dynamic = "m" if b.ndim <= 2 else "mnk"
     left = a.unsqueeze(0) if a.ndim == 1 else a

@@ -1,4 +1,4 @@
-"""The backward passes. They are differentiable products, so second derivatives work too."""
+"""The backward passes. They are differentiable products, so every order works."""
 
 from collections.abc import Sequence
 from math import prod
@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ck_jit._scales import scaling_of
 from ck_jit.torch import _direct, _kernels
+from ck_jit.torch._dequantised import Scaled, working_type
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -48,7 +48,7 @@ def _save_factors(ctx: Any, a: Tensor, b: Tensor) -> None:
     ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
 
 
-def prepare_linear(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+def prepare_linear(ctx: Any, inputs: Sequence[Any]) -> None:
     x, weight = inputs[:2]
     _save_factors(ctx, x, weight)
     ctx.transposed = _is_by_columns(weight)
@@ -56,7 +56,7 @@ def prepare_linear(ctx: Any, inputs: Sequence[Any], output: object) -> None:
 
 def linear(ctx: Any, grad: Tensor) -> Gradients:
     x, weight = ctx.saved_tensors
-    needs = (*ctx.needs_input_grad, False)
+    needs = ctx.needs_input_grad
     rows = _rows(grad)
     return (
         product(rows, weight, "m").view(*grad.shape[:-1], weight.shape[1]) if needs[0] else None,
@@ -65,7 +65,7 @@ def linear(ctx: Any, grad: Tensor) -> Gradients:
     )
 
 
-def prepare_matmul(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+def prepare_matmul(ctx: Any, inputs: Sequence[Any]) -> None:
     a, b, ctx.dynamic = inputs
     _save_factors(ctx, a, b)
     ctx.shapes = a.shape, b.shape
@@ -85,53 +85,16 @@ def matmul(ctx: Any, grad: Tensor) -> Gradients:
     return grad_a, grad_b, None
 
 
-def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any], output: object) -> None:
+def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any]) -> None:
     ctx.save_for_backward(*inputs[:4])
-
-
-class _Scaled:
-    """An operand and its scale, oriented as (channels, k)."""
-
-    def __init__(self, x: Tensor, scale: Tensor | None, is_b: bool) -> None:
-        self.is_b, self.scale = is_b, scale
-        self.values = (x.mT if is_b else x).to(x.dtype if x.element_size() == 8 else torch.float32)
-        self.factors = self.values.new_ones(())
-        if scale is None:
-            return
-        scaling, self.size = scaling_of("scale", tuple(scale.shape), tuple(x.shape), is_b)
-        self.grid = (scale.mT if is_b else scale) if scale.ndim == 2 else scale.reshape(-1, 1)
-        self.factors = self.grid.to(self.values.dtype)
-        self.block = self.size if scaling == "block" else 1
-        self.along_k = scaling in ("group", "block")
-        if self.along_k:
-            self.factors = self.factors.repeat_interleave(self.size, 1)
-            self.factors = self.factors.repeat_interleave(self.block, 0)[: self.values.shape[0]]
-
-    def dequantised(self, dtype: torch.dtype) -> Tensor:
-        return (self.values * self.factors).to(dtype)
-
-    def operand_gradient(self, grad: Tensor) -> Tensor:
-        own = grad * self.factors
-        return own.mT if self.is_b else own
-
-    def scale_gradient(self, grad: Tensor) -> Tensor:
-        assert self.scale is not None
-        each = grad * self.values
-        count, parts = self.grid.shape
-        if self.along_k:
-            each = torch.nn.functional.pad(each, (0, 0, 0, count * self.block - each.shape[0]))
-            each = each.reshape(count, self.block, parts, self.size).sum((1, 3))
-        each = each.sum_to_size(count, parts)
-        return (each.mT if self.is_b else each).reshape(self.scale.shape)
 
 
 def scaled_mm(ctx: Any, grad: Tensor) -> Gradients:
     """Those of the product of the dequantised operands."""
     a, b, a_scale, b_scale = ctx.saved_tensors
-    needs = (*ctx.needs_input_grad, False)
-    left, right = _Scaled(a, a_scale, False), _Scaled(b, b_scale, True)
-    # Scaled values may lie beyond the range of f16.
-    dtype = grad.dtype if grad.dtype in (torch.bfloat16, torch.float64) else torch.float32
+    needs = ctx.needs_input_grad
+    left, right = Scaled(a, a_scale, False), Scaled(b, b_scale, True)
+    dtype = working_type(grad.dtype)
     grad = grad.to(dtype)
     grads: list[Tensor | None] = [None] * 6
     for index, own, other, outer, dynamic in (

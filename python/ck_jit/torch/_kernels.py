@@ -1,14 +1,16 @@
 """The operators on real tensors, below autograd. A call like an earlier one only launches."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from math import prod
+from operator import is_
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ck_jit import _context, _native
+from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import PYTORCH, Allocator
 from ck_jit._placement import StrideError, merged_stride
 from ck_jit._product import REMEMBERED, Request, prepare
@@ -30,8 +32,8 @@ class _Known(NamedTuple):
     allocate: Allocator
 
 
-# None for tensors that must be copied first.
-_known: dict[Hashable, _Known | None] = {}
+# For tensors that must be copied first, what is wrong with their strides.
+_known: dict[Hashable, _Known | str] = {}
 
 
 def math_for(x: Tensor) -> str:
@@ -59,35 +61,57 @@ def _with_bias(request: Request, bias: Tensor | None) -> Request:
     return request._replace(epilogue=BIAS_EPILOGUE, operands=(("bias", _spec("bias", bias)),))
 
 
-def _learn(key: Hashable, result: _results.Result, request: Request | None) -> _Known | None:
+def _learn(key: Hashable, result: _results.Result, request: Callable[[], Request]) -> _Known | str:
     if len(_known) >= REMEMBERED:
         _known.clear()
     try:
-        product = None if request is None else prepare(request)
-    except StrideError:
-        product = None
-    known = None
-    if product is not None:
-        shape, device = tuple(result[0]), product.out.device
-        known = _Known(
-            product.launch,
-            shape,
-            packed_strides(shape),
-            result[1],
-            torch.device("cpu") if device == CPU else torch.device("cuda", device.number),
-            int if device == CPU else partial(torch._C._cuda_getCurrentRawStream, device.number),
-            PYTORCH.allocator(device),
-        )
-    _known[key] = known
+        product = prepare(request())
+    except StrideError as error:
+        _known[key] = fault = str(error)
+        return fault
+    shape, device = tuple(result[0]), product.out.device
+    _known[key] = known = _Known(
+        product.launch,
+        shape,
+        packed_strides(shape),
+        result[1],
+        torch.device("cpu") if device == CPU else torch.device("cuda", device.number),
+        int if device == CPU else partial(torch._C._cuda_getCurrentRawStream, device.number),
+        PYTORCH.allocator(device),
+    )
     return known
 
 
-def _run(known: _Known, a: Tensor, b: Tensor, bias: Tensor | None, *scales: int) -> Tensor:
+def _address(x: Tensor | None, copies: list[Tensor]) -> int:
+    """Of a copy, if a checkpoint that is mapped from its file has put the tensor at an odd one."""
+    if x is None:
+        return 0
+    address = x.data_ptr()
+    if offset := x.storage_offset():
+        PYTORCH.check_allocated("a tensor", x, offset)
+    if address % x.itemsize == 0:
+        return address
+    span = _spec("a tensor", x).span()
+    copies.append(x.as_strided((span,), (1,)).view(torch.uint8).clone())
+    return copies[-1].data_ptr()
+
+
+def _run(
+    known: _Known, a: Tensor, b: Tensor, bias: Tensor | None, *scales: Tensor | None
+) -> Tensor:
     launch, shape, strides, dtype, device, stream, allocate = known
     out = torch.empty_strided(shape, strides, dtype=dtype, device=device)
-    operands = () if bias is None else (bias.data_ptr(),)
-    addresses = a.data_ptr(), b.data_ptr(), out.data_ptr()
-    launch.run(_context.default, stream(), allocate, *addresses, operands, *scales)
+    copies: list[Tensor] = []
+    launch.run(
+        _context.default,
+        stream(),
+        allocate,
+        _address(a, copies),
+        _address(b, copies),
+        out.data_ptr(),
+        () if bias is None else (_address(bias, copies),),
+        *([_address(x, copies) for x in scales] if scales else ()),
+    )
     return out
 
 
@@ -100,12 +124,19 @@ def _optional(x: Tensor | None) -> Tensor | None:
     return None if x is None else _dense(x)
 
 
-def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request | None:
+def _check_copied(
+    fault: str, given: Sequence[Tensor | None], dense: Sequence[Tensor | None]
+) -> None:
+    if all(map(is_, given, dense)):
+        raise ArgumentError(fault)
+
+
+def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request:
     a = _spec("x", x)
     rows, k = prod(a.shape[:-1]), a.shape[-1]
     stride = merged_stride(a.shape[:-1], a.strides[:-1]) if rows > 1 and k > 0 else k
     if stride is None:
-        return None
+        raise StrideError("x", a, "its rows must lie evenly")
     a = a._replace(shape=(rows, k), strides=(stride, a.strides[-1]))
     request = Request(a, _spec("weight", weight).transposed(), math=math_for(x), dynamic="m")
     return _with_bias(request, bias)
@@ -116,10 +147,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     try:
         known = _known[key]
     except KeyError:
-        known = _learn(key, _results.linear(x, weight, bias), _linear_request(x, weight, bias))
-    if known is None:
-        return linear(x.contiguous(), _dense(weight), _optional(bias))
-    return _run(known, x, weight, bias)
+        result = _results.linear(x, weight, bias)
+        known = _learn(key, result, partial(_linear_request, x, weight, bias))
+    if not isinstance(known, str):
+        return _run(known, x, weight, bias)
+    dense = x.contiguous(), _dense(weight), _optional(bias)
+    _check_copied(known, (x, weight, bias), dense)
+    return linear(*dense)
 
 
 def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Tensor:
@@ -130,9 +164,9 @@ def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Tensor:
     except KeyError:
         result = _results.matmul(a, b, dynamic)
         known = _learn(
-            key, result, Request(_spec("a", a), _spec("b", b), math=math, dynamic=dynamic)
+            key, result, lambda: Request(_spec("a", a), _spec("b", b), math=math, dynamic=dynamic)
         )
-    if known is not None:
+    if not isinstance(known, str):
         return _run(known, a, b, None)
     dense_a, dense_b = _dense(a), _dense(b)
     if dense_a is a and dense_b is b:
@@ -165,8 +199,9 @@ def scaled_mm(
             math=math,
             dynamic="m",
         )
-        known = _learn(key, result, _with_bias(request, bias))
-    if known is None:
-        a_scale, b_scale, bias = map(_optional, (a_scale, b_scale, bias))
-        return scaled_mm(_dense(a), _dense(b), a_scale, b_scale, bias, out_dtype)
-    return _run(known, a, b, bias, *(0 if x is None else x.data_ptr() for x in (a_scale, b_scale)))
+        known = _learn(key, result, lambda: _with_bias(request, bias))
+    if not isinstance(known, str):
+        return _run(known, a, b, bias, a_scale, b_scale)
+    dense = _dense(a), _dense(b), _optional(a_scale), _optional(b_scale), _optional(bias)
+    _check_copied(known, (a, b, a_scale, b_scale, bias), dense)
+    return scaled_mm(*dense, out_dtype)

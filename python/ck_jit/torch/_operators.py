@@ -1,17 +1,24 @@
 """Registers torch.ops.ck_jit."""
 
-from collections.abc import Callable
+from math import prod
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.flop_counter import register_flop_formula
 
-from ck_jit.torch import _gradients, _kernels, _results
+from ck_jit.torch import _autocast, _autograd, _batching, _gradients, _kernels, _results, _tangents
 
 _library = torch.library.Library("ck_jit", "DEF")
+ops = torch.ops.ck_jit
 
 
-def _register(name: str, arguments: str, prepare: Callable[..., None]) -> None:
+def _flops(first: torch.Size, *others: object, out_shape: torch.Size, **named: object) -> int:
+    """In every operator, the first argument's last axis is k."""
+    return 2 * prod(out_shape) * first[-1]
+
+
+def _register(name: str, arguments: str) -> None:
     def fake(*args: Any, **kwargs: Any) -> Tensor:
         shape, dtype = getattr(_results, name)(*args, **kwargs)
         first: Tensor = args[0]
@@ -21,19 +28,28 @@ def _register(name: str, arguments: str, prepare: Callable[..., None]) -> None:
     # "CUDA" is ROCm's key too. On the CPU it is `sim` that computes.
     for key in ("CUDA", "CPU"):
         _library.impl(name, getattr(_kernels, name), key)
-    whole = f"ck_jit::{name}"
-    torch.library.register_fake(whole, fake, lib=_library)
-    backward = getattr(_gradients, name)
-    torch.library.register_autograd(whole, backward, setup_context=prepare, lib=_library)
+    operator = getattr(ops, name).default
+    torch.library.register_fake(operator, fake, lib=_library)
+    derivatives = (
+        getattr(_gradients, f"prepare_{name}"),
+        getattr(_gradients, name),
+        getattr(_tangents, name),
+    )
+    _library.impl(name, _autograd.kernel(operator, *derivatives), "Autograd", with_keyset=True)
+    register_flop_formula(getattr(ops, name))(_flops)
 
 
-_register("linear", "Tensor x, Tensor weight, Tensor? bias=None", _gradients.prepare_linear)
-_register("matmul", 'Tensor a, Tensor b, str dynamic="m"', _gradients.prepare_matmul)
+_register("linear", "Tensor x, Tensor weight, Tensor? bias=None")
+_register("matmul", 'Tensor a, Tensor b, str dynamic="m"')
 _register(
     "scaled_mm",
     "Tensor a, Tensor b, Tensor? a_scale, Tensor? b_scale, Tensor? bias=None, "
     "ScalarType? out_dtype=None",
-    _gradients.prepare_scaled_mm,
 )
 
-ops = torch.ops.ck_jit
+# scaled_mm's types are the caller's choice, and PyTorch maps it one member at a time.
+for _name in ("linear", "matmul"):
+    _operator = getattr(ops, _name).default
+    torch.library.register_vmap(_operator, getattr(_batching, _name), lib=_library)
+    for _key in ("AutocastCUDA", "AutocastCPU"):
+        _library.impl(_name, _autocast.kernel(_operator), _key)
