@@ -42,6 +42,14 @@ def merged_stride(sizes: Shape, strides: Shape) -> int | None:
     return axes[-1][1]
 
 
+def likely_layout(strides: Shape, usual: str) -> str:
+    """Where both fit, the strides of single rows and columns still show the layout that other sizes
+    of this tensor have, and so whose kernels are warm."""
+    if (strides[0] == 1) == (strides[1] == 1):
+        return usual
+    return "c" if strides[0] == 1 else "r"
+
+
 @dataclass(frozen=True)
 class Member:
     """A tensor of a product, seen as a batch of matrices. A vector is one row or one column."""
@@ -71,11 +79,7 @@ class Member:
         )
 
     def _find_layout(self) -> tuple[str, int] | None:
-        # Where both fit, the strides of single rows and columns still show the layout that other
-        # sizes of this tensor have, and so whose kernels are warm.
-        first = self.usual_layout
-        if (self.row_stride == 1) != (self.column_stride == 1):
-            first = "c" if self.row_stride == 1 else "r"
+        first = likely_layout((self.row_stride, self.column_stride), self.usual_layout)
         if self.rows == 0 or self.columns == 0 or 0 in self.spec.shape:
             return first, 0
         lines = {

@@ -1,6 +1,8 @@
 """Small models of transformers, against their stock selves."""
 
 import copy
+import itertools
+import json
 import pickle
 import shutil
 import subprocess
@@ -11,7 +13,7 @@ from torch import nn
 
 import ck_jit
 from ck_jit.torch import Linear, swap_linear_layers, warm
-from support import DEVICE, assert_close, default_context, needs_gpu
+from support import DEVICE, assert_close, default_context, needs_gpu, random
 
 transformers = pytest.importorskip("transformers")
 
@@ -67,6 +69,34 @@ def test_a_warmed_model_trains_with_no_compile():
     warm(ours, 8, training=True)
     with default_context(on_miss="fail"):
         assert_close(train(ours, ids), train(stock, ids))
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm.*deprecated")
+@pytest.mark.parametrize("k, n", [(32, 32), (32, 1), (1, 32)])
+def test_a_warmed_layer_takes_inputs_and_gradients_of_any_strides(k, n, tmp_path):
+    def layouts(rows, columns):
+        yield random(rows, columns)
+        yield random(columns, rows).T
+        yield random(rows, columns + 3)[:, :columns]
+        yield random().expand(rows, columns)
+
+    layer = nn.utils.weight_norm(Linear(k, n, bias=False, device=DEVICE))
+    # Other tests' kernels may be in the cache, so the record tells what was asked for.
+    with default_context(record=tmp_path / "seen"):
+        warm(layer, 8, training=True)
+        warmed = kinds_in(tmp_path / "seen")
+        for count in (1, 6):
+            for x, grad in itertools.product(layouts(count, k), layouts(count, n)):
+                out = layer(x.requires_grad_())
+                found = torch.autograd.grad(out, (x, layer.weight), grad)
+                assert_close(found[0], grad @ layer.weight)
+                assert_close(found[1], grad.T @ x)
+    assert kinds_in(tmp_path / "seen") == warmed
+
+
+def kinds_in(record):
+    problems = map(json.loads, record.read_text().splitlines())
+    return {(x["layout"], x["n"], "dynamic" if ".." in x["k"] else x["k"]) for x in problems}
 
 
 @pytest.mark.skipif(not shutil.which("ck-jit-warm"), reason="ck-jit-warm is not on PATH")

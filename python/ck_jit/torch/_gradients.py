@@ -17,6 +17,14 @@ def _rows(x: Tensor) -> Tensor:
     return x.reshape(prod(x.shape[:-1]), x.shape[-1])
 
 
+def _row_major(x: Tensor) -> Tensor:
+    """As one matrix, in the layout for which a layer is warmed. Its rows may have gaps."""
+    rows = _rows(x)
+    if rows.stride(1) == 1 and rows.stride(0) >= rows.shape[1] > 1:
+        return rows
+    return rows.contiguous().view(-1).view(rows.shape)
+
+
 def product(a: Tensor, b: Tensor, dynamic: str) -> Tensor:
     if _direct.is_possible(a, b) and not _direct.needs_gradient(a, b):
         return _kernels.matmul(a, b, dynamic)
@@ -57,10 +65,10 @@ def prepare_linear(ctx: Any, inputs: Sequence[Any]) -> None:
 def linear(ctx: Any, grad: Tensor) -> Gradients:
     x, weight = ctx.saved_tensors
     needs = ctx.needs_input_grad
-    rows = _rows(grad)
+    rows = _row_major(grad)
     return (
         product(rows, weight, "m").view(*grad.shape[:-1], weight.shape[1]) if needs[0] else None,
-        _right_gradient(_rows(x), rows, not ctx.transposed, "m").mT if needs[1] else None,
+        _right_gradient(_row_major(x), rows, not ctx.transposed, "m").mT if needs[1] else None,
         rows.sum(0) if needs[2] else None,
     )
 

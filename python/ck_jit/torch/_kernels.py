@@ -135,9 +135,10 @@ def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request:
     a = _spec("x", x)
     rows, k = prod(a.shape[:-1]), a.shape[-1]
     stride = merged_stride(a.shape[:-1], a.strides[:-1]) if rows > 1 and k > 0 else k
-    if stride is None:
-        raise StrideError("x", a, "its rows must lie evenly")
-    a = a._replace(shape=(rows, k), strides=(stride, a.strides[-1]))
+    # A transposed x is copied too, so that a warmed layer has every kernel that it asks for.
+    if stride is None or (a.strides[-1] != 1 and k > 1 and rows > 0):
+        raise StrideError("x", a, "it must be row-major")
+    a = a._replace(shape=(rows, k), strides=(stride, 1))
     request = Request(a, _spec("weight", weight).transposed(), math=math_for(x), dynamic="m")
     return _with_bias(request, bias)
 

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ck_jit import _context
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import PYTORCH
+from ck_jit._placement import likely_layout
 from ck_jit._product import Fields
 from ck_jit._spec import Device
 from ck_jit.torch import _kernels
@@ -69,13 +70,16 @@ def _problems(layer: Any, dtype: torch.dtype, tokens: str, training: bool) -> It
         "math": _kernels.math_for(weight) if dtype is weight.dtype else None,
     }
     epilogue = _kernels.BIAS_EPILOGUE if layer.bias is not None else None
-    forward, backward = ("rrr", "rcr") if transposed else ("rcr", "rrr")
+    forward, backward = (f"r{likely_layout(x.stride(), 'c')}r" for x in (weight.T, weight))
     yield common | {"m": tokens, "n": n, "k": k, "layout": forward, "epilogue": epilogue}
-    if training:
-        yield common | {"m": tokens, "n": k, "k": n, "layout": backward}
-    if training and layer.weight.requires_grad:
+    if not training:
+        return
+    yield common | {"m": tokens, "n": k, "k": n, "layout": backward}
+    # Under weight_norm and the like, the weight is computed from other parameters.
+    if any(x.requires_grad for x in layer.parameters() if x is not layer.bias):
         rows, columns = (k, n) if transposed else (n, k)
-        yield common | {"m": rows, "n": columns, "k": tokens, "layout": "crr"}
+        layout = likely_layout((1, rows), "r") + likely_layout((columns, 1), "c") + "r"
+        yield common | {"m": rows, "n": columns, "k": tokens, "layout": layout}
 
 
 def warm(
@@ -89,7 +93,7 @@ def warm(
     problems: dict[Device, set[str]] = defaultdict(set)
     for name, layer in model.named_modules():
         if isinstance(layer, ours):
-            weight = layer.get_parameter("weight")
+            weight = cast(Tensor, layer.weight)
             device = PYTORCH.device(f"{name}.weight", weight)
             found = _problems(layer, dtype or weight.dtype, f"1..{max_tokens}", training)
             problems[device].update(map(_context.problem_text, found))
