@@ -6,48 +6,41 @@
 #include "src/system/digest.hpp"
 
 namespace ck_jit::runtime {
-namespace {
 
-/// Calls `visit(field, value)` for each field of a problem that a launch may override.
-template <class Problem, class Visit>
-void for_each_shape_field(Problem& p, const ck_jit_gemm_args& x, Visit visit) {
-  const auto take = [&](auto& field, std::int64_t own) {
-    visit(field, own == unset ? field : own);
+GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args) {
+  const auto take = [](std::int64_t& field, std::int64_t own) {
+    if (own != unset) field = own;
   };
-  const auto place = [&](auto& matrix, std::int64_t ld, std::int64_t stride,
+  const auto place = [&](Matrix& matrix, std::int64_t ld, std::int64_t stride,
                          std::int64_t outer_stride) {
     take(matrix.ld, ld == 0 ? unset : ld);
     take(matrix.stride, stride);
     take(matrix.outer_stride, outer_stride);
   };
-  take(p.m, x.m), take(p.n, x.n), take(p.k, x.k);
-  take(p.batch, x.batch), take(p.outer_batch, x.outer_batch);
-  place(p.a, x.lda, x.stride_a, x.outer_stride_a);
-  place(p.b, x.ldb, x.stride_b, x.outer_stride_b);
-  place(p.c, x.ldc, x.stride_c, x.outer_stride_c);
-  place(p.d, x.ldd, x.stride_d, x.outer_stride_d);
-}
-
-}  // namespace
-
-GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args) {
-  GemmProblem launched = problem;
-  for_each_shape_field(launched, args,
-                       [](std::int64_t& field, std::int64_t value) { field = value; });
-  return codegen::resolve(launched);
+  GemmProblem p = problem;
+  take(p.m, args.m), take(p.n, args.n), take(p.k, args.k);
+  take(p.batch, args.batch), take(p.outer_batch, args.outer_batch);
+  place(p.a, args.lda, args.stride_a, args.outer_stride_a);
+  place(p.b, args.ldb, args.stride_b, args.outer_stride_b);
+  place(p.c, args.ldc, args.stride_c, args.outer_stride_c);
+  place(p.d, args.ldd, args.stride_d, args.outer_stride_d);
+  return codegen::resolve(p);
 }
 
 std::uint64_t launch_hash(const void* family, const GemmProblem& problem,
                           const ck_jit_gemm_args& args) {
-  std::array<std::int64_t, 28> words = {reinterpret_cast<std::intptr_t>(family),
-                                        problem.pointer_arrays ? 1 : 0};
-  std::size_t count = 2;
-  const auto add = [&](std::int64_t word) { words.at(count++) = word; };
-  for_each_shape_field(problem, args,
-                       [&](std::int64_t /*field*/, std::int64_t value) { add(value); });
-  for (const SizeRange& range : {problem.m_range, problem.n_range, problem.k_range}) {
-    add(static_cast<int>(range.sizing)), add(range.min), add(range.max);
-  }
+  std::array<std::int64_t, 10> words = {reinterpret_cast<std::intptr_t>(family)};
+  std::size_t count = 1;
+  const auto add = [&](const SizeRange& range, std::int64_t usual, std::int64_t own) {
+    const std::int64_t size = own == unset ? usual : own;
+    const bool is_range = range.sizing == Sizing::dynamic;
+    words.at(count++) = static_cast<int>(range.sizing);
+    words.at(count++) = is_range ? range.min : size;
+    words.at(count++) = is_range ? range.max : size;
+  };
+  add(problem.m_range, problem.m, args.m);
+  add(problem.n_range, problem.n, args.n);
+  add(problem.k_range, problem.k, args.k);
   return hash_of({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 

@@ -10,8 +10,8 @@ namespace ck_jit::runtime {
 /// Resolved. The launch has been checked.
 GemmProblem as_launched(const GemmProblem& problem, const ck_jit_gemm_args& args);
 
-/// Differs, but for chance, between launches whose as_launched() differ. `family` stands for all
-/// that is compiled in. Allocates nothing.
+/// Differs, but for chance, between launches whose as_launched() have different kernels. `family`
+/// stands for all that is compiled in. Allocates nothing.
 std::uint64_t launch_hash(const void* family, const GemmProblem& problem,
                           const ck_jit_gemm_args& args);
 

@@ -1,10 +1,12 @@
 // CK_JIT_RECORD: the problems that a run met, as a list for ck-jit-warm.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <cstdint>
-#include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "codegen/problem_text.hpp"
@@ -12,7 +14,15 @@
 
 namespace ck_jit::runtime {
 
-/// Appends one JSON object a line. Many processes may share the file, run after run.
+/// As many as ck-jit-warm reads.
+inline constexpr std::size_t kMaxRecordedProblems = 200'000;
+
+/// Equal, on every target, for problems that have the same signature and cells, and so the same
+/// kernels: warming one of them covers them all.
+std::uint64_t kernel_set_hash(const GemmProblem& resolved);
+
+/// Appends one JSON object a line: the first problem that it meets of each kernel_set_hash(). Many
+/// processes may share the file, run after run.
 class Recorder {
  public:
   Recorder(std::string path, Monitor& monitor)
@@ -31,10 +41,18 @@ class Recorder {
  private:
   static constexpr std::size_t kRecent = 1 << 14;
 
+  /// Notes the lines that any process has added since the last look.
+  void catch_up(const Descriptor& file, off_t size);
+  /// False if it was known, or if there is no room for it.
+  bool remember(std::uint64_t key);
+  void stop(const std::string& reason);
+
   const std::string path_;
   Monitor& monitor_;
   std::vector<std::atomic<std::uint64_t>> recent_;
-  std::set<std::uint64_t> written_;  // hashes of lines; under the StateLock
+  std::atomic<bool> stopped_{false};
+  std::atomic<off_t> bytes_read_{0};
+  std::unordered_set<std::uint64_t> known_;  // under the StateLock
 };
 
 }  // namespace ck_jit::runtime

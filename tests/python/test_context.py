@@ -59,6 +59,16 @@ def test_a_batch_with_one_weight_is_recorded_as_its_tokens(tmp_path):
     assert (int(seen["m"]), seen["layout"], seen.get("batch")) == (6, "rcr", None)
 
 
+def test_a_record_does_not_grow_with_sizes_that_need_no_other_kernel(tmp_path):
+    weight = random(24, 40, dtype=torch.float16)
+    for _ in range(2):
+        context = ck_jit.Context(record=tmp_path / "seen.jsonl")
+        for tokens in range(1, 9):
+            a = random(tokens, 40 + tokens, dtype=torch.float16)[:, :40]
+            ck_jit.gemm(a, weight.T, context=context)
+    assert len((tmp_path / "seen.jsonl").read_text().splitlines()) == 1
+
+
 def test_device_info():
     gpu = "hip" if torch.version.hip else "cuda"
     assert ck_jit.device_info().platform == (gpu if HAS_GPU else "sim")

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "codegen/errors.hpp"
+#include "src/service/recorder.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr std::size_t kMaxFaults = 10, kMaxRemarks = 100, kMaxReasons = 200;
 constexpr std::size_t kRecentRows = 1 << 14, kRecentRowBytes = 1024;
+
+static_assert(kMaxProblems >= runtime::kMaxRecordedProblems);
 
 }  // namespace
 
@@ -33,6 +36,7 @@ std::string Collector::at_line(std::int64_t line, const std::function<void()>& r
   } catch (const Error& error) {
     faults_.push_back(file_.empty() ? error.what() : origin() + ": " + error.what());
   }
+  if (list_.problems.size() > kMaxProblems && !by_kernels_) keep_one_for_each_kernel_set();
   if (list_.problems.size() > kMaxProblems) {
     reject("{}: there are more distinct problems than the limit of {}; give sizes as ranges",
            origin(), kMaxProblems);
@@ -69,11 +73,27 @@ void Collector::add(const codegen::Fields& fields, std::string_view label) {
 
   if (recent_rows_.size() == kRecentRows) recent_rows_.clear();
   if (row.size() <= kRecentRowBytes) recent_rows_.insert(std::move(row));
-  label = trimmed(label);
-  if (problems_.insert(fmt::format("{}\n{}\n{}", codegen::to_text(problem), native_fp8, label))
+  keep({std::move(problem), std::string(trimmed(label)), origin(), native_fp8});
+}
+
+void Collector::keep(ListedProblem listed) {
+  const std::string identity = by_kernels_
+                                   ? std::to_string(runtime::kernel_set_hash(listed.problem))
+                                   : codegen::to_text(listed.problem);
+  if (problems_.insert(fmt::format("{}\n{}\n{}", identity, listed.native_fp8, listed.label))
           .second) {
-    list_.problems.push_back({std::move(problem), std::string(label), origin(), native_fp8});
+    list_.problems.push_back(std::move(listed));
   }
+}
+
+void Collector::keep_one_for_each_kernel_set() {
+  by_kernels_ = true;
+  problems_.clear();
+  for (ListedProblem& listed : std::exchange(list_.problems, {})) keep(std::move(listed));
+  remark(fmt::format(
+      "there are more than {} distinct problems, so the first of those that need the same kernels "
+      "stands for the rest",
+      kMaxProblems));
 }
 
 void Collector::skip(std::int64_t line, const std::string& reason) {

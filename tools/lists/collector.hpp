@@ -40,12 +40,17 @@ class Collector {
 
  private:
   std::string origin() const;
+  /// Unless it repeats one that was kept.
+  void keep(ListedProblem listed);
+  /// For an input with a line for every size that a server saw. It holds for later rows too.
+  void keep_one_for_each_kernel_set();
 
   const ReadOptions& options_;
   std::string file_;
   std::int64_t line_ = 0;
   ProblemList list_;
   std::unordered_set<std::string> problems_, recent_rows_;
+  bool by_kernels_ = false;
   std::vector<std::string> faults_;
 };
 
