@@ -194,9 +194,9 @@ class PyTorch(Framework):
                 plain |= native.DispatchKeySet(getattr(native.DispatchKey, key)).raw_repr()
         return ~plain
 
-    def check_allocated(self, name: str, tensor: Any, offset: int) -> None:
+    def check_allocated(self, name: str, tensor: Any) -> None:
         """FSDP frees memory under its views, whose addresses are then null plus their offsets."""
-        if tensor.data_ptr() == offset * tensor.itemsize and tensor.numel() > 0:
+        if tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize and tensor.numel() > 0:
             raise ArgumentError(f"{name} has no memory, as its storage was freed")
 
     def check_plain(self, name: str, tensor: Any) -> None:
@@ -219,7 +219,7 @@ class PyTorch(Framework):
         proxy = native._TorchDispatchModeKey.PROXY
         if native._get_tracing_state() or native._get_dispatch_mode(proxy) is not None:
             raise ArgumentError("PyTorch is tracing, and cannot see gemm; use ck_jit.torch")
-        self.check_allocated(name, tensor, tensor.storage_offset())
+        self.check_allocated(name, tensor)
 
     def note_written(self, tensor: Any) -> None:
         sys.modules["torch"].autograd.graph.increment_version(tensor)

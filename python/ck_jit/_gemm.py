@@ -1,6 +1,7 @@
 """ck_jit.gemm."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, Literal, Protocol, TypeVar, cast
 
@@ -24,6 +25,17 @@ def _number(name: str, value: object) -> float:
     if not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     return float(value)
+
+
+_untraced_run: Callable[..., Any] | None = None
+
+
+def _runner() -> Callable[..., Any]:
+    """Dynamo would judge the tensors by its stand-ins, which have no addresses or tangents."""
+    global _untraced_run
+    if _untraced_run is None and "torch._dynamo" in sys.modules:
+        _untraced_run = sys.modules["torch"].compiler.disable(Call.run)
+    return _untraced_run or Call.run
 
 
 def gemm(
@@ -106,4 +118,4 @@ def gemm(
     )
     if _jax_trace.is_traced(tensors):
         return cast(Tensor, _jax_trace.stage(call, tensors, stream))
-    return cast(Tensor, call.run(tensors, stream))
+    return cast(Tensor, _runner()(call, tensors, stream))

@@ -86,6 +86,7 @@ WAYS = {
     "jacfwd": lambda f, x: [func.jacfwd(f, which)(*x) for which in (ALL, *ALL)],
     "jacrev": lambda f, x: func.jacrev(f, ALL)(*x),
     "hessian": lambda f, x: func.hessian(loss_of(f), ALL)(*x),
+    "hessian_times_vector": lambda f, x: func.jvp(func.grad(loss_of(f), ALL), x, slopes(x)),
     "forward_twice": lambda f, x: func.jacfwd(func.jacfwd(loss_of(f), ALL), ALL)(*x),
     "reverse_twice": lambda f, x: func.jacrev(func.grad(loss_of(f), ALL), ALL)(*x),
     "reverse_of_forward": lambda f, x: func.jacrev(func.jacfwd(loss_of(f), ALL), ALL)(*x),
@@ -122,13 +123,21 @@ def test_derivatives(function, way):
 
 
 @pytest.mark.parametrize("backend", ["eager", "aot_eager"])
-@pytest.mark.parametrize("way", ["jvp", "hessian", "duals"])
+@pytest.mark.parametrize("way", ["jvp", "hessian_times_vector", "duals"])
 def test_derivatives_within_a_compiled_function(way, backend):
     derive = duals if way == "duals" else WAYS[way]
     torch.compiler.reset()
     compiled = torch.compile(lambda *x: derive(linear, x), fullgraph=True, backend=backend)
     x = inputs()
     assert_same(compiled(*x), derive(F.linear, x))
+
+
+def test_tangents_pass_through_a_compiled_function():
+    x = inputs()
+    for derive in (WAYS["jvp"], duals):
+        torch.compiler.reset()
+        compiled = torch.compile(lambda *x: linear(*x), backend="eager")
+        assert_same(derive(compiled, x), derive(F.linear, x))
 
 
 def test_scaled_mm_in_forward_mode():
@@ -211,6 +220,7 @@ def test_freed_memory_is_refused():
     [
         lambda f, x: f(x.requires_grad_()),
         lambda f, x: duals(f, [x]),
+        lambda f, x: duals(torch.compile(f, backend="eager"), [x]),
         lambda f, x: func.jvp(f, (x,), (x,)),
         lambda f, x: func.vjp(f, x),
         lambda f, x: func.vmap(f)(x[None]),
@@ -226,6 +236,12 @@ def test_gemm_refuses_what_it_cannot_follow(use):
     x, weight, _ = inputs()
     with pytest.raises(ck_jit.ArgumentError, match=r"use ck_jit\.torch"):
         use(lambda y: ck_jit.gemm(y, weight), x)
+
+
+def test_gemm_runs_between_compiled_graphs():
+    x, weight, _ = inputs()
+    compiled = torch.compile(lambda y: ck_jit.gemm(2 * y, weight) + 1, backend="eager")
+    assert_same(compiled(x), 2 * x @ weight + 1)
 
 
 @needs_sim

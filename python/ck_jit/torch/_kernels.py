@@ -87,8 +87,8 @@ def _address(x: Tensor | None, copies: list[Tensor]) -> int:
     if x is None:
         return 0
     address = x.data_ptr()
-    if offset := x.storage_offset():
-        PYTORCH.check_allocated("a tensor", x, offset)
+    if x.storage_offset():
+        PYTORCH.check_allocated("a tensor", x)
     if address % x.itemsize == 0:
         return address
     span = _spec("a tensor", x).span()
@@ -102,16 +102,10 @@ def _run(
     launch, shape, strides, dtype, device, stream, allocate = known
     out = torch.empty_strided(shape, strides, dtype=dtype, device=device)
     copies: list[Tensor] = []
-    launch.run(
-        _context.default,
-        stream(),
-        allocate,
-        _address(a, copies),
-        _address(b, copies),
-        out.data_ptr(),
-        () if bias is None else (_address(bias, copies),),
-        *([_address(x, copies) for x in scales] if scales else ()),
-    )
+    operands = () if bias is None else (_address(bias, copies),)
+    addresses = _address(a, copies), _address(b, copies), out.data_ptr()
+    factors = [_address(x, copies) for x in scales] if scales else ()
+    launch.run(_context.default, stream(), allocate, *addresses, operands, *factors)
     return out
 
 

@@ -1,5 +1,6 @@
 """Registers torch.ops.ck_jit."""
 
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -18,6 +19,13 @@ def _flops(first: torch.Size, *others: object, out_shape: torch.Size, **named: o
     return 2 * prod(out_shape) * first[-1]
 
 
+def _implement(
+    name: str, key: str, kernel: Callable[..., Tensor], with_keyset: bool = False
+) -> None:
+    # Where Dynamo gives up on a caller and runs it as it is, it would go on to trace the kernel.
+    _library.impl(name, torch._disable_dynamo(kernel), key, with_keyset=with_keyset)
+
+
 def _register(name: str, arguments: str) -> None:
     def fake(*args: Any, **kwargs: Any) -> Tensor:
         shape, dtype = getattr(_results, name)(*args, **kwargs)
@@ -27,7 +35,7 @@ def _register(name: str, arguments: str) -> None:
     _library.define(f"{name}({arguments}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
     # "CUDA" is ROCm's key too. On the CPU it is `sim` that computes.
     for key in ("CUDA", "CPU"):
-        _library.impl(name, getattr(_kernels, name), key)
+        _implement(name, key, getattr(_kernels, name))
     operator = getattr(ops, name).default
     torch.library.register_fake(operator, fake, lib=_library)
     derivatives = (
@@ -35,7 +43,7 @@ def _register(name: str, arguments: str) -> None:
         getattr(_gradients, name),
         getattr(_tangents, name),
     )
-    _library.impl(name, _autograd.kernel(operator, *derivatives), "Autograd", with_keyset=True)
+    _implement(name, "Autograd", _autograd.kernel(operator, *derivatives), with_keyset=True)
     register_flop_formula(getattr(ops, name))(_flops)
 
 
@@ -52,4 +60,4 @@ for _name in ("linear", "matmul"):
     _operator = getattr(ops, _name).default
     torch.library.register_vmap(_operator, getattr(_batching, _name), lib=_library)
     for _key in ("AutocastCUDA", "AutocastCPU"):
-        _library.impl(_name, _autocast.kernel(_operator), _key)
+        _implement(_name, _key, _autocast.kernel(_operator))
