@@ -7,14 +7,14 @@
 namespace ck_jit::runtime {
 
 struct Hazards {
-  bool sgpr_read = false;       // a write to an SGPR that a vector instruction has read
-  bool partial_write = false;   // a write to part of a VGPR, then any use of that VGPR
-  bool vgpr_release = false;    // the message that frees a wave's VGPRs early
-  bool matrix_result = false;   // a use of an MFMA's result, one cycle later than on gfx942
-  bool transcendental = false;  // a use of a transcendental instruction's result
+  bool sgpr_read = false;      // a write to an SGPR that a vector instruction has read
+  bool partial_write = false;  // a write to part of a VGPR, then any use of that VGPR
+  bool vgpr_release = false;   // the message that frees a wave's VGPRs early
+  bool matrix_result = false;  // a use of an MFMA's result, one cycle later than on gfx942
+  bool coexecution = false;    // registers that a WMMA or a transcendental instruction still uses
 
   bool any() const {
-    return sgpr_read || partial_write || vgpr_release || matrix_result || transcendental;
+    return sgpr_read || partial_write || vgpr_release || matrix_result || coexecution;
   }
 };
 
@@ -26,7 +26,7 @@ inline Hazards hazards_of(std::string_view target) {
   hazards.partial_write = is("gfx94") || is("gfx95");
   hazards.vgpr_release = is("gfx11") || hazards.sgpr_read;
   hazards.matrix_result = is("gfx95");
-  hazards.transcendental = is("gfx125");
+  hazards.coexecution = is("gfx125");
   return hazards;
 }
 

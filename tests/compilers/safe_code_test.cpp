@@ -89,6 +89,25 @@ extern "C" __attribute__((global)) void halves(int* x) {
               testing::ContainsRegex("v_add_i16[^\n]*\n[^\n]*s_nop 0\n[^\n]*v_not_b32"));
 }
 
+TEST_F(SafeCode, ADualWriteWaitsForTheWmmaOnGfx1250) {
+  const codegen::Target target = parse_target("gfx1250");
+  try {
+    compiler.check(target);
+  } catch (const Error& error) {
+    ASSERT_EQ(error.status(), Status::unknown_target);
+    GTEST_SKIP() << error.what();
+  }
+  const Binary binary = compiler.compile(target, {R"(
+extern "C" __attribute__((global)) void dual() {
+  asm volatile("v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]\n"
+               "v_dual_mov_b32 v8, 0 :: v_dual_mov_b32 v9, 0" ::: "v23");
+})",
+                                                  {"-O3"},
+                                                  {"dual"}});
+  EXPECT_THAT(compiler.disassemble(target, binary),
+              testing::ContainsRegex("v_wmma[^\n]*\n([^\n]*v_nop *\n){4}[^\n]*v_dual"));
+}
+
 TEST_F(SafeCode, AnEntryIsSafeOnlyWithTheCodeThatWasChecked) {
   for (const std::string target : {"gfx1201", "gfx1100", "gfx942:xnack+"}) {
     KernelRequest request = rig::tiny_request(1);

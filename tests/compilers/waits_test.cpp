@@ -134,6 +134,26 @@ TEST(VgprRelease, ComesAfterANop) {
   expect_mended("gfx1250", {store, release});
 }
 
+TEST(DualWrites, WaitForWhatStillUsesTheirRegisters) {
+  const char* product = "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]\n";
+  const char* two = "+v_nop\n+v_nop\n";
+  const char* other = "v_mov_b32 v40, 0\ns_nop 7\n";
+  for (const char* dual : {"v_dual_mov_b32 v8, 0 :: v_dual_mov_b32 v41, 0",
+                           "v_dual_mov_b32 v40, 0 :: v_dual_mov_b32 v23 /*v279*/, 0",
+                           "v_dual_mov_b32 v40, 0 :: v_dual_mov_b32 v7, 0"}) {
+    expect_mended("gfx1250", {product, two, two, dual});
+    expect_mended("gfx1250", {product, other, other, two, dual});
+    expect_mended("gfx1250", {".L0:\n", two, two, dual, "\n", product, "s_cbranch_scc1 .L0"});
+    expect_mended("gfx1201", {product, dual});
+  }
+  expect_mended("gfx1250", {product, "v_dual_mov_b32 v40, v8 :: v_dual_mov_b32 v41, v16"});
+  const char* dual = "v_dual_mov_b32 v8, 0 :: v_dual_mov_b32 v41, 0";
+  expect_mended("gfx1250", {"v_wmma_i32_16x16x64_iu8 v[0:7], v[8:15], v[16:23], v[0:7]\n", two, two,
+                            two, two, dual});
+  expect_mended("gfx1250", {"v_exp_f32_e32 v1, v8\n+v_nop\n", dual});
+  expect_mended("gfx1250", {"v_exp_f32_e32 v1, v8\n", other, dual});
+}
+
 TEST(Probes, CountTheWaitStatesBeforeEachUse) {
   const auto passes = [](const char* target, const std::string& listing) {
     return probe_for(hazards_of(target)).value_or(Probe{"", "none", 0, ""}).passes(listing);

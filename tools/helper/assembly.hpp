@@ -31,6 +31,9 @@ struct Instruction {
   /// Whether the mnemonic starts with one of these.
   bool is(std::initializer_list<std::string_view> prefixes) const;
   bool is_branch() const { return is({"s_branch", "s_cbranch_"}); }
+  bool falls_through() const {
+    return !is({"s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc"});
+  }
   /// Those that the operands name.
   std::vector<Registers> registers() const;
   bool touches(const Registers& others) const;

@@ -144,7 +144,7 @@ std::vector<State> flow(const std::vector<Instruction>& code, const State& start
         before[next] = merged;
       };
       if (const std::optional<std::size_t> target = code[index].target) reach(*target);
-      if (!code[index].is({"s_branch", "s_endpgm", "s_setpc"})) reach(index + 1);
+      if (code[index].falls_through()) reach(index + 1);
     }
   }
   return before;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tools/helper/assembly.hpp"
+#include "tools/helper/dual_hazard.hpp"
 #include "tools/helper/sgpr_hazard.hpp"
 
 namespace ck_jit::helper {
@@ -53,17 +54,22 @@ bool needs_nop(const runtime::Hazards& hazards, const Instruction& previous,
          instruction.touches(previous.registers().at(0));
 }
 
-/// For each instruction, the one that must be put before it. Empty if none.
+/// For each instruction, the lines that must be put before it.
 std::vector<std::string> missing_waits(const runtime::Hazards& hazards, const Code& code) {
   std::vector<std::string> waits(code.size());
   for (std::size_t index = 1; index < code.size(); ++index) {
-    if (needs_nop(hazards, code[index - 1], code[index])) waits[index] = "s_nop 0";
+    if (needs_nop(hazards, code[index - 1], code[index])) waits[index] = "\ts_nop 0\n";
+  }
+  if (hazards.coexecution) {
+    for (const auto& [index, nops] : missing_vector_nops(code)) {
+      for (int i = 0; i < nops; ++i) waits[index] += "\tv_nop\n";
+    }
   }
   if (!hazards.sgpr_read) return waits;
   const std::vector<unsigned> fields = missing_alu_waits(code);
   for (std::size_t index = 0; index < code.size(); ++index) {
     if (fields[index] != 0)
-      waits[index] = "s_wait_alu " + std::to_string(kNoAluWait & ~fields[index]);
+      waits[index] = "\ts_wait_alu " + std::to_string(kNoAluWait & ~fields[index]) + "\n";
   }
   return waits;
 }
@@ -98,7 +104,7 @@ std::string with_waits(const runtime::Hazards& hazards, std::string_view assembl
       // An s_delay_alu is about the instruction after it. A label between them keeps them apart.
       const bool delayed = index > 0 && code[index - 1].is({"s_delay_alu"}) &&
                            code[index - 1].line.end() + 1 == instruction.line.begin();
-      insert(code[delayed ? index - 1 : index].line.begin(), "\t" + waits[index] + "\n");
+      insert(code[delayed ? index - 1 : index].line.begin(), waits[index]);
       added_since_getpc += kWaitBytes;
     }
     if (instruction.is({"s_getpc"})) added_since_getpc = 0;
@@ -126,7 +132,7 @@ bool Probe::passes(std::string_view listing) const {
 
 std::optional<Probe> probe_for(const runtime::Hazards& hazards) {
   if (hazards.matrix_result) return kMatrixProbe;
-  if (hazards.transcendental) return kTranscendentalProbe;
+  if (hazards.coexecution) return kTranscendentalProbe;
   return {};
 }
 

@@ -12,7 +12,7 @@ namespace ck_jit::helper {
 /// Of the compiler's assembly, or of a listing.
 bool lacks_waits(const runtime::Hazards& hazards, std::string_view text);
 
-/// Leaves assembly that lacks none as it is. The code at most doubles in size.
+/// Leaves assembly that lacks none as it is.
 std::string with_waits(const runtime::Hazards& hazards, std::string_view assembly);
 
 /// A kernel whose code shows whether a compiler knows hazards that with_waits() cannot mend.
