@@ -103,6 +103,7 @@ std::optional<Binary> Layers::find_in(Layer& layer, const KernelRequest& request
   const auto serves = [&](const cache::Entry& entry) {
     if (!rejected.empty() && std::count(rejected.begin(), rejected.end(), hash_of(entry.code)) > 0)
       return false;
+    if (!is_safe_to_run(entry)) return false;
     if (layer.any_compiler || entry.pinned) return true;
     const std::string& installed = compiler_.installation(request.target.toolchain()).identity;
     return installed.empty() || installed == entry.compiler;

@@ -12,7 +12,7 @@ namespace {
 using cache::Access;
 
 bool serves(const cache::Row& row, const std::optional<StoredTuning>& tuning) {
-  return row.intact && (!tuning || row.entry.used >= tuning->time);
+  return row.intact && is_safe_to_run(row.entry) && (!tuning || row.entry.used >= tuning->time);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ bool WarmFile::warm(const KernelRequest& request, Compiler& compiler,
   cache::File file(path_, Access::create);
   file.transact([&] {
     for (const cache::Row& row : file.find(key)) {
-      if (!row.intact) file.remove(row.id);
+      if (!row.intact || !is_safe_to_run(row.entry)) file.remove(row.id);
     }
     file.store(entry);
   });

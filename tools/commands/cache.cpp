@@ -10,6 +10,7 @@
 #include "cache/transfer.hpp"
 #include "codegen/errors.hpp"
 #include "codegen/launch.hpp"
+#include "src/service/entries.hpp"
 #include "src/service/locations.hpp"
 #include "src/system/paths.hpp"
 #include "tools/cli/report.hpp"
@@ -26,7 +27,10 @@ using std::int64_t;
 
 constexpr double kMicrosecondsPerDay = 86400e6;
 
-bool is_stale(const Row& row) { return row.entry.key.generator != codegen::generator_digest(); }
+bool is_stale(const Row& row) {
+  return row.entry.key.generator != codegen::generator_digest() ||
+         !runtime::is_safe_to_run(row.entry);
+}
 
 const char* kind_of(const Row& row) {
   if (row.entry.key.is_tuning()) return "tuned";
