@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/statvfs.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <vector>
@@ -35,9 +34,11 @@ std::string shortage_in(const std::string& folder) {
 }  // namespace
 
 std::string make_scratch_folder(UnusableFolders& unusable) {
-  std::vector<std::string> parents = {environment("TMPDIR"), "/tmp", "/dev/shm"};
-  std::stable_partition(parents.begin(), parents.end(),
-                        [](const std::string& parent) { return shortage_in(parent).empty(); });
+  std::vector<std::string> parents, cramped;
+  for (const std::string& name :
+       {environment("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")})
+    (shortage_in(name).empty() ? parents : cramped).push_back(name);
+  parents.insert(parents.end(), cramped.begin(), cramped.end());
   for (const std::string& name : parents) {
     const std::string parent = real_path(name);
     if (parent.empty() || unusable.count(parent) > 0) continue;

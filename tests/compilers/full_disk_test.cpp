@@ -53,7 +53,7 @@ struct FullFolder : testing::TestWithParam<std::string>, rig::Sandbox {
         return kCannotMount;  // built in /tmp
       const std::string message = compile();
       if (outcome.Matches(message)) return 0;
-      std::cerr << "the compile gave: " << message << std::endl;
+      std::cerr << "the compile gave: " << message << '\n';
       return 1;
     });
     const int status = child.wait();
