@@ -216,10 +216,13 @@ class PyTorch(Framework):
                 "use ck_jit.torch"
             )
         # A trace would hold the making of the result, and not the launch that fills it.
-        proxy = native._TorchDispatchModeKey.PROXY
-        if native._get_tracing_state() or native._get_dispatch_mode(proxy) is not None:
+        if native._get_tracing_state() or (
+            native._len_torch_dispatch_stack()
+            and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None
+        ):
             raise ArgumentError("PyTorch is tracing, and cannot see gemm; use ck_jit.torch")
-        self.check_allocated(name, tensor)
+        if tensor.storage_offset():
+            self.check_allocated(name, tensor)
 
     def note_written(self, tensor: Any) -> None:
         sys.modules["torch"].autograd.graph.increment_version(tensor)

@@ -15,6 +15,7 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch._library.utils import fill_defaults
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 
+from ck_jit.torch import _direct
 from ck_jit.torch._gradients import Gradients
 
 Prepare = Callable[[Any, Sequence[Any]], None]
@@ -65,6 +66,14 @@ def _function(name: str, prepare: Prepare, gradients: Backward, tangent: Tangent
     return type(name, (torch.autograd.Function,), methods)
 
 
+def _has_no_derivative(tensors: Sequence[Tensor]) -> bool:
+    """If so a call is spared the Function, which would more than double its cost."""
+    if _direct.needs_gradient(*tensors) or not _direct.is_possible(*tensors):
+        return False
+    # A graph of Dynamo's enters a dual level without telling forward_ad.
+    return all(torch._unpack_dual(x, 0)[1] is None for x in tensors)
+
+
 def kernel(
     operator: torch._ops.OpOverload, prepare: Prepare, gradients: Backward, tangent: Tangent
 ) -> Callable[..., Tensor]:
@@ -83,6 +92,8 @@ def kernel(
             return below(keys, *inputs)
 
     def run(keys: DispatchKeySet, *args: Any) -> Tensor:
+        if _has_no_derivative([x for x in args if isinstance(x, Tensor)]):
+            return below(keys, *args)
         inputs, _ = fill_defaults(operator._schema, args, {})
         if not _are_functorch_transforms_active():
             return apply(*inputs, partial(below, keys))
