@@ -51,6 +51,7 @@ function(ck_jit_prewarm name)
     COMMAND ${with_rocm} $<TARGET_FILE:ck_jit::ck-jit-warm>
             --arch "${targets}" --cache "${draft}" ${arg_OPTIONS} ${lists}
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+    COMMAND "${CMAKE_COMMAND}" -E remove "${output}"  # or the export would keep its kernels
     COMMAND ck_jit::ck-jit cache export "${draft}" --output "${output}"
     COMMAND "${CMAKE_COMMAND}" -E remove "${draft}"
     DEPENDS ${lists} $<TARGET_FILE:ck_jit::ck-jit-warm>

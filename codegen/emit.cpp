@@ -23,9 +23,12 @@ std::string scale_kind(const Scale& scale) {
                      name_of(scale.dtype), scale.size, scale.zero_points);
 }
 
-// f32 cannot hold every i32.
+// f32 cannot hold every i32, and would round a plain integer sum before bf16 rounds it again.
 DType real_type(const Signature& s) {
-  const bool wide = s.a.dtype == DType::f64 || s.d.dtype == DType::f64 || s.d.dtype == DType::i32;
+  const bool plain_integers = s.a.dtype == DType::i8 && s.a_scale.scaling == Scaling::none &&
+                              s.b_scale.scaling == Scaling::none && s.epilogue.nodes.empty();
+  const bool wide = s.a.dtype == DType::f64 || s.d.dtype == DType::f64 || s.d.dtype == DType::i32 ||
+                    (plain_integers && s.d.dtype == DType::bf16);
   return wide ? DType::f64 : DType::f32;
 }
 
@@ -102,7 +105,7 @@ constexpr MatrixKind kC = {};
 constexpr MatrixKind kD = {};
 constexpr ScaleKind kAScale = {};
 constexpr ScaleKind kBScale = {};
-constexpr bool kScalesWeights = {}, kScalesPartialSums = {};
+constexpr bool kHasWeightFactors = {}, kScalesAlongK = {};
 constexpr bool kGated = {};
 constexpr u32 kGroups = {};
 
@@ -114,10 +117,9 @@ using Real = {};
                      size_constant(s.sizes.m), size_constant(s.sizes.n), size_constant(s.sizes.k),
                      matrix_kind(s.a.dtype, s.a.layout), matrix_kind(s.b.dtype, s.b.layout),
                      matrix_kind(s.c.dtype, s.c.layout), matrix_kind(s.d.dtype, s.d.layout),
-                     scale_kind(s.a_scale), scale_kind(s.b_scale), s.scales_weights(),
-                     s.scales_partial_sums(), s.epilogue.gated, s.groups.count,
-                     name_of(s.sum_type()), device_scalar(s.sum_type()),
-                     device_scalar(real_type(s)));
+                     scale_kind(s.a_scale), scale_kind(s.b_scale), s.has_weight_factors(),
+                     s.scales_along_k(), s.epilogue.gated, s.groups.count, name_of(s.sum_type()),
+                     device_scalar(s.sum_type()), device_scalar(real_type(s)));
 }
 
 // Waits for LDS alone. Each generation encodes the counters anew; an unknown one gets a fence.
@@ -125,6 +127,7 @@ std::string_view wait_for_lds(Isa isa) {
   switch (isa) {
     case Isa::portable: return "";
     case Isa::rdna3: return "#define CK_WAIT_FOR_LDS __builtin_amdgcn_s_waitcnt(0xfc07)\n";
+    case Isa::gfx125:
     case Isa::rdna4: return "#define CK_WAIT_FOR_LDS asm volatile(\"s_wait_dscnt 0\")\n";
     default: return "#define CK_WAIT_FOR_LDS __builtin_amdgcn_s_waitcnt(0xc07f)\n";
   }

@@ -55,6 +55,19 @@ device::u64 address_of(const char* name, const void* pointer, std::int64_t align
   return address;
 }
 
+void check_pointer_type(const ck_jit_operand& given, DType declared) {
+  const double tag = given.value - CK_JIT_TYPE_TAG;
+  if (!(tag > 0 && tag <= INT16_MAX)) return;
+  const auto number = static_cast<int>(tag);
+  const auto type = static_cast<DType>(number);
+  if (is_known(type) ? type == declared : number == bits_of(declared)) return;
+  reject(
+      "the operand '{}' points to {} elements, but the problem has it as {}. Give its type in "
+      "operand_types",
+      given.name, is_known(type) ? std::string(name_of(type)) : fmt::format("{}-bit", number),
+      name_of(declared));
+}
+
 class Binder {
  public:
   Binder(const Signature& signature, const GemmProblem& problem, const ck_jit_gemm_args& args)
@@ -252,6 +265,7 @@ class Binder {
       if (operand.indexing == Indexing::scalar && given.data == nullptr) {
         ref->value = given.value;
       } else {
+        check_pointer_type(given, operand.dtype);
         ref->matrix.address = address_of(name, given.data, bytes_of(operand.dtype));
       }
       if (operand.output) check_output(name, ref->matrix, false);

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 #include <utility>
 
+#include "codegen/cover.hpp"
 #include "codegen/errors.hpp"
 #include "codegen/gemm_arguments.hpp"
+#include "codegen/gemm_overlap.hpp"
 #include "codegen/main_loop.hpp"
 #include "codegen/problem.hpp"
 #include "codegen/tiled/tiled_loop.hpp"
@@ -17,6 +20,7 @@ namespace ck_jit::codegen {
 namespace {
 
 constexpr int kBands = 11;
+constexpr std::size_t kMostSharedTiles = 15;
 
 /// Where the bands of one size end. The last goes on, and its kernel is chosen for 8192.
 struct Dimension {
@@ -104,12 +108,13 @@ std::int64_t type_code(const Matrix& matrix) {
 
 }  // namespace
 
-GemmFamily::GemmFamily(Target target, const GemmProblem& problem)
-    : target_(std::move(target)), spelling_(problem) {
+GemmFamily::GemmFamily(Target target, const GemmProblem& problem, Card card)
+    : target_(std::move(target)), card_(card), spelling_(problem) {
   const GemmProblem p = resolve(problem);
   const auto type_of = [](const Matrix& matrix) { return MatrixType{matrix.dtype, matrix.layout}; };
   signature_ = {compiled_sizes(p), type_of(p.a), type_of(p.b), type_of(p.c),  type_of(p.d), p.math,
                 p.a_scale,         p.b_scale,    p.groups,     epilogue_of(p)};
+  signature_.wide_sums = signature_.may_wrap(signature_.sizes.k);
   written_ = signature_;
   transposed_ = p.d.layout == Layout::col_major && !signature_.epilogue.gated &&
                 p.groups.grouping == Grouping::none && !has_quantised_weights(p.a.dtype, p.b.dtype);
@@ -144,6 +149,7 @@ bool GemmFamily::contains(const GemmProblem& p) const {
 bool GemmFamily::bind(const GemmProblem& problem, const ck_jit_gemm_args& args,
                       GemmParams& call) const {
   if (!bind_arguments(written_, problem, args, call)) return false;
+  call.chiplets = card_.chiplets;
   if (transposed_) {
     std::swap(call.m, call.n);
     std::swap(call.a, call.b);
@@ -155,6 +161,10 @@ bool GemmFamily::bind(const GemmProblem& problem, const ck_jit_gemm_args& args,
 int GemmFamily::cell_of(const GemmParams& call) const {
   // Not call.k, which an alpha of 0 sets to 0: that must not ask for a kernel out of the range.
   return cell_at(signature_.sizes, {call.m, call.n, call.declared_k});
+}
+
+void GemmFamily::check_overlap(const GemmParams& call) const {
+  codegen::check_overlap(signature_, call, transposed_);
 }
 
 Sizes GemmFamily::oriented(Sizes sizes) const {
@@ -196,32 +206,83 @@ std::string GemmFamily::cell_name(int cell) const {
   return fmt::format("gemm_{}_at_{}x{}x{}", to_text(signature_), sizes.m, sizes.n, sizes.k);
 }
 
-std::vector<GemmKernel> GemmFamily::candidates(int cell) const {
+std::vector<Tile> GemmFamily::tiles() const {
   const Menu menu = cell_count() > kBands ? Menu::short_list : Menu::full;
-  const Sizes sizes = typical_sizes(signature_.sizes, cell);
   std::vector<Tile> tiles;
   for (const MainLoop* loop : main_loops()) {
     if (tiles.empty()) tiles = loop->tiles(target_, signature_, menu);
   }
+  return tiles;
+}
 
+std::vector<double> GemmFamily::seconds(const std::vector<Tile>& tiles, int cell, Card card) const {
+  const Sizes sizes = typical_sizes(signature_.sizes, cell);
   GemmKernel kernel{target_, signature_, {}};
-  std::vector<std::pair<double, std::size_t>> ranking;
-  for (std::size_t i = 0; i < tiles.size(); ++i) {
-    kernel.tile = tiles[i];
-    ranking.emplace_back(kernel.seconds(sizes, 1, target_.hardware.compute_units), i);
+  std::vector<double> seconds;
+  for (const Tile& tile : tiles) {
+    kernel.tile = tile;
+    seconds.push_back(kernel.seconds(sizes, 1, card.compute_units));
   }
-  std::sort(ranking.begin(), ranking.end());
+  return seconds;
+}
 
+// With one dynamic size, the best of every card and cell would be too many to pre-warm.
+std::vector<Tile> GemmFamily::shared_tiles() const {
+  std::vector<Tile> menu = tiles();
+  const std::vector<Card> cards = target_.cards();
+  if (cell_count() != kBands || cards.size() == 1) return menu;
+  CostTable costs;
+  for (const Card& card : cards) {
+    for (int cell = 0; cell < kBands; ++cell) costs.push_back(seconds(menu, cell, card));
+  }
+  std::vector<std::size_t> picked = cover(costs, kBands, kMostSharedTiles);
+  std::sort(picked.begin(), picked.end());  // so that ties fall as they do on the whole menu
+  std::vector<Tile> shared;
+  shared.reserve(picked.size());
+  for (const std::size_t i : picked) shared.push_back(menu[i]);
+  return shared;
+}
+
+std::vector<GemmKernel> GemmFamily::kernels(int cell, const std::vector<Tile>& shared) const {
+  CostTable costs;
+  for (const Card& card : target_.cards()) costs.push_back(seconds(shared, cell, card));
   std::vector<GemmKernel> kernels;
-  kernels.reserve(ranking.size());
-  for (const auto& [seconds, i] : ranking) kernels.push_back({target_, signature_, tiles[i]});
+  for (const std::size_t i : cover(costs, 1, costs.size())) {
+    kernels.push_back({target_, signature_, shared[i]});
+  }
   return kernels;
 }
 
-GemmKernel GemmFamily::kernel(int cell) const { return candidates(cell).at(0); }
+GemmKernel GemmFamily::kernel(int cell) const {
+  std::vector<Tile> choices;
+  // The leading card's own best is always listed, which spares it the ranking for the others.
+  if (card_.compute_units == target_.hardware.compute_units) {
+    choices = tiles();
+  } else {
+    for (const GemmKernel& listed : kernels(cell, shared_tiles())) choices.push_back(listed.tile);
+  }
+  return {target_, signature_, choices.at(index_of_least(seconds(choices, cell, card_)))};
+}
+
+std::vector<GemmKernel> GemmFamily::candidates(int cell) const {
+  const std::vector<Tile> menu = tiles();
+  const std::vector<double> times = seconds(menu, cell, card_);
+  std::vector<std::size_t> ranking(menu.size());
+  std::iota(ranking.begin(), ranking.end(), 0);
+  std::stable_sort(ranking.begin(), ranking.end(),
+                   [&](std::size_t x, std::size_t y) { return times[x] < times[y]; });
+
+  std::vector<GemmKernel> kernels = {kernel(cell)};
+  const std::string chosen = to_text(kernels[0].tile);
+  for (const std::size_t i : ranking) {
+    if (to_text(menu[i]) != chosen) kernels.push_back({target_, signature_, menu[i]});
+  }
+  return kernels;
+}
 
 GemmKernel GemmFamily::generic_kernel() const {
   Signature signature = signature_;
+  signature.wide_sums |= signature.sizes.k == kDynamic && signature.may_wrap(max_size);
   signature.sizes = {kDynamic, kDynamic, kDynamic};
   return {target_, signature, generic_tile(target_, signature)};
 }
@@ -236,12 +297,18 @@ bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const
 
 std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem) {
   const GemmFamily family(target, problem);
+  const std::vector<Tile> shared = family.shared_tiles();
   std::vector<GemmKernel> kernels;
   std::set<std::string> tiles;
+  const auto add = [&](const GemmKernel& kernel) {
+    if (tiles.insert(to_text(kernel.tile)).second) kernels.push_back(kernel);
+  };
+  std::vector<std::vector<GemmKernel>> by_cell;
   for (const int cell : family.cells(problem)) {
-    GemmKernel kernel = family.kernel(cell);
-    if (tiles.insert(to_text(kernel.tile)).second) kernels.push_back(std::move(kernel));
+    by_cell.push_back(family.kernels(cell, shared));
+    add(by_cell.back().front());
   }
+  for (const auto& of_cell : by_cell) std::for_each(of_cell.begin(), of_cell.end(), add);
   kernels.push_back(family.generic_kernel());
   return kernels;
 }

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <array>
 #include <cstdio>
 
 #include "codegen/dtype.hpp"
@@ -24,17 +25,22 @@ std::string scale_text(char operand, const Scale& scale) {
 }  // namespace
 
 DType Signature::sum_type() const {
-  if (a.dtype == DType::f64) return DType::f64;
-  return a.dtype == DType::i8 && !scales_partial_sums() ? DType::i32 : DType::f32;
+  if (a.dtype == DType::f64 || wide_sums) return DType::f64;
+  return a.dtype == DType::i8 && !scales_along_k() ? DType::i32 : DType::f32;
 }
 
-bool Signature::scales_weights() const {
+bool Signature::scales_along_k() const {
+  return varies_along_k(a_scale) || varies_along_k(b_scale);
+}
+
+bool Signature::has_weight_factors() const {
   return has_quantised_weights(a.dtype, b.dtype) &&
          (varies_along_k(b_scale) || b_scale.zero_points);
 }
 
-bool Signature::scales_partial_sums() const {
-  return !scales_weights() && (varies_along_k(a_scale) || varies_along_k(b_scale));
+bool Signature::may_wrap(std::int64_t k) const {
+  constexpr std::int64_t kLargestTerm = std::int64_t{128} * 128;
+  return sum_type() == DType::i32 && k * kLargestTerm > INT32_MAX;
 }
 
 std::string to_text(const Signature& s) {
@@ -47,7 +53,9 @@ std::string to_text(const Signature& s) {
   if (s.c.dtype != s.d.dtype || s.c.layout != s.d.layout) {
     text += fmt::format("_c{}{}", name_of(s.c.dtype), letter_of(s.c.layout));
   }
-  if (s.math != Math::standard) text += s.math == Math::tf32 ? "_tf32" : "_denormals";
+  constexpr std::array<std::string_view, 4> kMathTexts = {"", "_tf32", "_denormals", "_flush"};
+  text += kMathTexts.at(static_cast<std::size_t>(s.math));
+  if (s.wide_sums) text += "_wide";
   text += scale_text('a', s.a_scale) + scale_text('b', s.b_scale);
   if (s.groups.grouping != Grouping::none) text += fmt::format("_groups{}", s.groups.count);
   if (!s.epilogue.nodes.empty()) {
@@ -99,7 +107,11 @@ std::string GemmKernel::name() const {
 
 Source GemmKernel::source() const { return tile.loop->source(*this); }
 
-bool GemmKernel::accepts(const GemmParams& call) const { return tile.loop->accepts(*this, call); }
+bool GemmKernel::accepts(const GemmParams& call) const {
+  return !signature.may_wrap(call.k) && tile.loop->accepts(*this, call);
+}
+
+bool GemmKernel::workspace_is_optional() const { return tile.loop->workspace_is_optional(); }
 
 std::size_t GemmKernel::workspace_bytes(const GemmParams& call, int compute_units) const {
   return tile.loop->workspace_bytes(*this, call, compute_units);

@@ -37,13 +37,16 @@ struct Signature {
   Scale a_scale, b_scale;
   Groups groups;
   Expression epilogue;
+  bool wide_sums = false;  // integer sums are carried into f64 before they can wrap
 
   /// The type of the sums: f32, f64 or i32.
   DType sum_type() const;
-  /// The main loop turns B into (B - zero) * scale. Other scales of weights wait for the epilogue.
-  bool scales_weights() const;
-  /// The main loop multiplies the sum of each group along k by A's and B's factors.
-  bool scales_partial_sums() const;
+  /// The main loop applies factors that change along k. Other scales wait for the epilogue.
+  bool scales_along_k() const;
+  /// The main loop reads scales or zero points of quantised weights.
+  bool has_weight_factors() const;
+  /// Whether a sum of `k` terms could pass the range of i32.
+  bool may_wrap(std::int64_t k) const;
   /// Columns of B for each column of D.
   int b_columns_per_output() const { return epilogue.gated ? 2 : 1; }
 };
@@ -75,12 +78,14 @@ struct GemmKernel {
   std::string name() const;
   Source source() const;
 
-  // These three run on every launch: they allocate nothing.
+  // These four run on every launch: they allocate nothing.
 
   /// False where only the generic kernel can take this call.
   bool accepts(const GemmParams& call) const;
   std::size_t workspace_bytes(const GemmParams& call, int compute_units) const;
-  /// `call.workspace` holds at least workspace_bytes().
+  /// Whether launch() also does without the workspace that it asks for, more slowly.
+  bool workspace_is_optional() const;
+  /// `call.workspace` holds at least workspace_bytes(), or is 0 if it is optional.
   void launch(GemmParams& call, int compute_units, Launcher& launcher) const;
 
   /// At least workspace_bytes() of any call up to these sizes whose operands are packed.

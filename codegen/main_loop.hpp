@@ -30,6 +30,7 @@ class MainLoop {
   virtual Source source(const GemmKernel& kernel) const = 0;
 
   virtual bool accepts(const GemmKernel& kernel, const GemmParams& call) const = 0;
+  virtual bool workspace_is_optional() const = 0;
   virtual std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                                       int compute_units) const = 0;
   virtual std::size_t workspace_bound(const GemmKernel& kernel, const Sizes& largest,

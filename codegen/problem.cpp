@@ -173,7 +173,7 @@ GemmProblem resolve(const GemmProblem& problem) {
   check_range("n", p.n_range);
   check_range("k", p.k_range);
   check_batch(p.batch, p.outer_batch);
-  check_enum("math", p.math, Math::keep_denormals);
+  check_enum("math", p.math, Math::flush_denormals);
   check_groups(p.groups);
 
   resolve_matrix("A", p.a, DType::unspecified, Layout::row_major);

@@ -13,7 +13,8 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr std::array<Text, 3> kMathNames = {"standard", "tf32", "keep_denormals"};
+constexpr std::array<Text, 4> kMathNames = {"standard", "tf32", "keep_denormals",
+                                            "flush_denormals"};
 
 Text trimmed(Text text) {
   const auto first = text.find_first_not_of(" \t");

@@ -28,24 +28,47 @@ constexpr Row kAmdTargets[] = {
     {"gfx90a",  kBothModes, {Isa::cdna2,    64,  64 * kKiB,  512, 104,  1,  1.7,  1638}},  // MI210
     {"gfx942",  kBothModes, {Isa::cdna3,    64,  64 * kKiB,  512, 304,  8,  2.1,  5300}},  // MI300X
     {"gfx950",  kBothModes, {Isa::cdna4,    64, 160 * kKiB,  512, 256,  8,  2.4,  8000}},  // MI355X
-    {"gfx1010", kXnack,     {Isa::rdna1,    32,  64 * kKiB, 1024,  20,  1,  1.9,   448}},  // 5700 XT
-    {"gfx1011", kXnack,     {Isa::rdna2,    32,  64 * kKiB, 1024,  18,  1,  1.6,   512}},  // V520
-    {"gfx1012", kXnack,     {Isa::rdna2,    32,  64 * kKiB, 1024,  11,  1,  1.8,   224}},  // W5500
-    {"gfx1030", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  40,  1,  2.2,   512}},  // 6900 XT
-    {"gfx1031", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  20,  1,  2.5,   384}},  // 6700 XT
-    {"gfx1032", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  16,  1,  2.5,   256}},  // 6600 XT
-    {"gfx1033", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   4,  1,  1.6,    88}},  // Van Gogh
-    {"gfx1034", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   8,  1,  2.8,   144}},  // 6500 XT
-    {"gfx1035", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   6,  1,  2.2,   102}},  // 680M
-    {"gfx1036", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   1,  1,  2.2,    83}},  // Raphael
-    {"gfx1100", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  48,  1,  2.5,   960}},  // 7900 XTX
-    {"gfx1101", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  30,  1,  2.4,   624}},  // 7800 XT
-    {"gfx1102", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,  16,  1,  2.6,   288}},  // 7600
-    {"gfx1103", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,   6,  1,  2.7,   102}},  // 780M
-    {"gfx1150", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,   8,  1,  2.9,   120}},  // 890M
-    {"gfx1151", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  20,  1,  2.9,   256}},  // 8060S
-    {"gfx1200", kNoModes,   {Isa::rdna4,    32,  64 * kKiB, 1536,  16,  1,  3.1,   320}},  // 9060 XT
-    {"gfx1201", kNoModes,   {Isa::rdna4,    32,  64 * kKiB, 1536,  32,  1,  2.9,   640}},  // 9070 XT
+    {"gfx1010", kXnack,     {Isa::rdna1,    32,  64 * kKiB, 1024,  40,  1,  1.9,   448}},  // 5700 XT
+    {"gfx1011", kXnack,     {Isa::rdna2,    32,  64 * kKiB, 1024,  36,  1,  1.6,   512}},  // V520
+    {"gfx1012", kXnack,     {Isa::rdna2,    32,  64 * kKiB, 1024,  22,  1,  1.8,   224}},  // W5500
+    {"gfx1030", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  80,  1,  2.2,   512}},  // 6900 XT
+    {"gfx1031", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  40,  1,  2.5,   384}},  // 6700 XT
+    {"gfx1032", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  32,  1,  2.5,   256}},  // 6600 XT
+    {"gfx1033", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   8,  1,  1.6,    88}},  // Van Gogh
+    {"gfx1034", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  16,  1,  2.8,   144}},  // 6500 XT
+    {"gfx1035", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,  12,  1,  2.2,   102}},  // 680M
+    {"gfx1036", kNoModes,   {Isa::rdna2,    32,  64 * kKiB, 1024,   2,  1,  2.2,    83}},  // Raphael
+    {"gfx1100", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  96,  1,  2.5,   960}},  // 7900 XTX
+    {"gfx1101", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  60,  1,  2.4,   624}},  // 7800 XT
+    {"gfx1102", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,  32,  1,  2.6,   288}},  // 7600
+    {"gfx1103", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,  12,  1,  2.7,   102}},  // 780M
+    {"gfx1150", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,  16,  1,  2.9,   120}},  // 890M
+    {"gfx1151", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1536,  40,  1,  2.9,   256}},  // 8060S
+    {"gfx1152", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,   8,  1,  3.0,   120}},  // 860M
+    {"gfx1153", kNoModes,   {Isa::rdna3,    32,  64 * kKiB, 1024,   4,  1,  2.8,   120}},  // 840M
+    {"gfx1200", kNoModes,   {Isa::rdna4,    32,  64 * kKiB, 1536,  32,  1,  3.1,   320}},  // 9060 XT
+    {"gfx1201", kNoModes,   {Isa::rdna4,    32,  64 * kKiB, 1536,  64,  1,  2.9,   640}},  // 9070 XT
+    {"gfx1250", kXnack,     {Isa::gfx125,   32, 320 * kKiB, 1024, 256,  8,  2.4, 19600}},  // MI455X
+};
+
+struct OtherCard {
+  std::string_view processor;
+  Card card;
+};
+
+// A target's other products and partitions.
+constexpr OtherCard kOtherCards[] = {
+    {"gfx803",  {36, 1}},                                                // RX 580
+    {"gfx900",  {56, 1}}, {"gfx906",  {64, 1}}, {"gfx90a", {110, 1}},    // Vega 56, MI60, MI250X
+    {"gfx942", {228, 6}}, {"gfx942",  {80, 4}}, {"gfx942",  {64, 4}},    // MI300A, MI308X
+    {"gfx942", {152, 4}}, {"gfx942",  {76, 2}}, {"gfx942",  {38, 1}},    // partitions
+    {"gfx942",  {20, 1}},
+    {"gfx950", {128, 4}}, {"gfx950",  {64, 2}}, {"gfx950",  {32, 1}},    // partitions
+    {"gfx1030", {72, 1}}, {"gfx1030", {60, 1}},                          // 6800 XT, 6800
+    {"gfx1100", {84, 1}}, {"gfx1100", {80, 1}}, {"gfx1100", {70, 1}},    // 7900 XT, GRE, W7800
+    {"gfx1101", {54, 1}}, {"gfx1101", {48, 1}}, {"gfx1151", {32, 1}},    // 7700 XT, W7700, 8050S
+    {"gfx1201", {56, 1}}, {"gfx1201", {48, 1}},                          // 9070, GRE
+    {"gfx1250", {128, 4}}, {"gfx1250", {64, 2}}, {"gfx1250", {32, 1}},   // partitions
 };
 
 // Portable kernels hold for either wave size, and assume the fewest registers of any AMD GPU.
@@ -108,6 +131,22 @@ Hardware nvidia_hardware(std::string_view id, std::string_view digits) {
 std::string Target::id() const { return (simulated ? "sim:" : "") + processor + features; }
 
 Target Target::bare() const { return {processor, "", simulated, hardware}; }
+
+std::vector<Card> Target::cards() const {
+  std::vector<Card> cards = {leading_card()};
+  for (const OtherCard& other : kOtherCards) {
+    if (other.processor == processor) cards.push_back(other.card);
+  }
+  return cards;
+}
+
+Card Target::card_with(int compute_units) const {
+  for (const Card& card : cards()) {
+    if (card.compute_units == compute_units) return card;
+  }
+  const int per_chiplet = hardware.compute_units / hardware.chiplets;
+  return {compute_units, std::min((compute_units - 1) / per_chiplet + 1, hardware.chiplets)};
+}
 
 Toolchain Target::toolchain() const {
   if (simulated) return Toolchain::host_clang;

@@ -22,6 +22,7 @@ enum class Isa {
   rdna2,  // and gfx1011, gfx1012, which have its dot instructions
   rdna3,
   rdna4,
+  gfx125,      // gfx1250: WMMA, on compute units of four SIMDs
   nvidia_fma,  // before sm_80
   ampere,      // mma.sync: sm_80 and everything later but Hopper
   hopper,
@@ -30,16 +31,24 @@ enum class Isa {
 constexpr bool is_cdna(Isa isa) { return isa >= Isa::cdna1 && isa <= Isa::cdna4; }
 constexpr bool is_rdna(Isa isa) { return isa >= Isa::rdna1 && isa <= Isa::rdna4; }
 
+/// What the products and partitions of one target differ in.
+struct Card {
+  int compute_units = 0;
+  int chiplets = 1;
+};
+
 /// The figures of a target's leading product. They steer the choice of tiles, never correctness.
 struct Hardware {
   Isa isa = Isa::portable;
   int wave_size = 64;
   int lds_bytes = 0;      // that one workgroup may use
   int registers = 0;      // 32-bit, of one lane of a SIMD, shared by its waves
-  int compute_units = 0;  // as the runtime counts them: SMs, CUs, or WGPs on RDNA
+  int compute_units = 0;  // SMs or CUs, never RDNA's WGPs of two
   int chiplets = 1;       // XCDs, each with an L2 of its own
   double gigahertz = 0;
   double gigabytes_per_second = 0;
+
+  int simds() const { return is_rdna(isa) ? 2 : 4; }  // of a compute unit
 };
 
 struct Target {
@@ -54,6 +63,12 @@ struct Target {
   Target bare() const;
   bool is_nvidia() const { return hardware.isa >= Isa::nvidia_fma; }
   Toolchain toolchain() const;
+
+  Card leading_card() const { return {hardware.compute_units, hardware.chiplets}; }
+  /// The products and partitions that kernels are chosen for, the leading one first.
+  std::vector<Card> cards() const;
+  /// For a driver that does not count chiplets.
+  Card card_with(int compute_units) const;
 };
 
 /// Takes what id() gives. A well-formed AMD name that is not in the table gets portable kernels,

@@ -10,7 +10,7 @@ namespace ck_jit::device {
 constexpr bool kLateAScale =
     kAScale.scaling == Scaling::tensor || kAScale.scaling == Scaling::channel;
 constexpr bool kLateBScale =
-    (kBScale.scaling == Scaling::tensor || kBScale.scaling == Scaling::channel) && !kScalesWeights;
+    kBScale.scaling == Scaling::tensor || kBScale.scaling == Scaling::channel;
 // Whether the epilogue reads anything but C.
 constexpr bool kFetches = kOperandCount > 0 || kLateAScale || kLateBScale;
 

@@ -40,6 +40,7 @@ struct GemmParams {
   u32 declared_k;
   u32 batch, outer_batch;
   u32 pointer_arrays;
+  u32 chiplets;  // of the card that is there
   double alpha, beta;
 
   // Set by the main loop's launcher.

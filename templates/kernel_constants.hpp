@@ -13,7 +13,7 @@ constexpr MatrixKind kC = {Type::f16, true};
 constexpr MatrixKind kD = {Type::f16, true};
 constexpr ScaleKind kAScale = {Scaling::none, Type::f32, 128, false};
 constexpr ScaleKind kBScale = {Scaling::none, Type::f32, 128, false};
-constexpr bool kScalesWeights = false, kScalesPartialSums = false;
+constexpr bool kHasWeightFactors = false, kScalesAlongK = false;
 constexpr bool kGated = false;
 constexpr u32 kGroups = 0;
 

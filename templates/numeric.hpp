@@ -120,6 +120,16 @@ CK_DEVICE i32 saturate(Real value, i32 high) {
   return rounded > 0 ? high : rounded < 0 ? -high - 1 : 0;
 }
 
+// The float from which a narrower type rounds as it would from `value` itself. A double is rounded
+// to odd: towards zero, with the last bit set if anything was lost.
+CK_DEVICE float before_narrowing(float value) { return value; }
+CK_DEVICE float before_narrowing(double value) {
+  const auto nearest = static_cast<float>(value);
+  const double outward = value < 0 ? value - nearest : nearest - value;
+  const u32 bits = bit_cast<u32>(nearest);
+  return bit_cast<float>(outward > 0 ? (bits - 1) | 1 : outward < 0 ? bits | 1 : bits);
+}
+
 // N neighbouring elements, as they lie in memory. Indices are constants once loops are unrolled.
 template <Type T, int N>
 struct Run {
@@ -161,8 +171,8 @@ struct Run {
       } else if constexpr (T == Type::i32) {
         run.words[i] = saturate<double>(value, 0x7fffffff);
       } else if constexpr (kBits<T> == 16) {
-        const auto low = static_cast<float>(value);
-        const auto high = static_cast<float>(values[smaller(i + 1, N - 1)]);
+        const auto low = before_narrowing(value);
+        const auto high = before_narrowing(values[smaller(i + 1, N - 1)]);
         run.words[i / 2] = T == Type::f16 ? pack_f16(low, high)
                            : Exact
                                ? permute_bytes<0x07060302>(bit_cast<u32>(high), bit_cast<u32>(low))
@@ -170,7 +180,7 @@ struct Run {
       } else if constexpr (T == Type::i8) {
         run.words[i / 4] |= (saturate(value, 127) & 0xffU) << (i % 4 * 8);
       } else {
-        run.words[i / 4] |= Fp8<T>::encode(static_cast<float>(value)) << (i % 4 * 8);
+        run.words[i / 4] |= Fp8<T>::encode(before_narrowing(value)) << (i % 4 * 8);
       }
     }
     return run;

@@ -228,7 +228,7 @@ class Estimate {
     }
     if (g_.form == Form::dequantising) {
       const double batches =
-          t_.k / 64.0 * g_.blocks * (s_.scales_weights() ? 1 : 1 - c.weight_factors);
+          t_.k / 64.0 * g_.blocks * (s_.has_weight_factors() ? 1 : 1 - c.weight_factors);
       time =
           overlapped({time, batches * c.weight_batch * t_.waves_m, batches * c.lone_weight_batch},
                      c.step_overlap);

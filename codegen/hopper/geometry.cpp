@@ -53,7 +53,7 @@ int staged_scales(const Scale& scale, const Side& side, bool may_share, bool ali
 Form form_of(const Signature& s) {
   if (has_quantised_weights(s.a.dtype, s.b.dtype)) return Form::dequantising;
   if (s.a.dtype == DType::f32 && s.math != Math::tf32) return Form::scalar;
-  return is_fp8(s.a.dtype) || s.scales_partial_sums() ? Form::by_panels : Form::plain;
+  return is_fp8(s.a.dtype) || s.scales_along_k() ? Form::by_panels : Form::plain;
 }
 
 Geometry::Geometry(const Signature& s, const Tile& t)
@@ -93,7 +93,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
 
   const auto& operands = s.epilogue.operands;
   // Where weights are scaled, the consumers have no idle time ahead of the first stage.
-  is_small = !s.scales_weights() && !t.splits && warpgroups == 1 &&
+  is_small = !s.has_weight_factors() && !t.splits && warpgroups == 1 &&
              blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
              std::none_of(operands.begin(), operands.end(), is_output);
 

@@ -200,6 +200,8 @@ class HopperLoop final : public MainLoop {
            stored_b(s, call).repacked_bytes() <= kMaxRepackBytes - a_bytes;
   }
 
+  bool workspace_is_optional() const override { return false; }
+
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                               int compute_units) const override {
     const Signature& s = kernel.signature;

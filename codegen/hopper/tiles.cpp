@@ -25,11 +25,12 @@ bool takes_weights(const Signature& s) {
 }
 
 bool is_supported(const Signature& s) {
+  if (s.wide_sums) return false;
   // A box starts at a multiple of 16 bytes, and a group at any row.
   if (s.groups.count > 0 && s.a.layout != Layout::row_major) return false;
   if (form_of(s) == Form::dequantising) return takes_weights(s);
   if (is_half(s.a.dtype)) return s.b.dtype == s.a.dtype && form_of(s) == Form::plain;
-  if (form_of(s) == Form::scalar) return s.b.dtype == DType::f32 && !s.scales_partial_sums();
+  if (form_of(s) == Form::scalar) return s.b.dtype == DType::f32 && !s.scales_along_k();
   // The matrix instruction transposes 16-bit elements only.
   if (s.a.layout != Layout::row_major || s.b.layout != Layout::col_major) return false;
   if (s.a.dtype == DType::f32) return form_of(s) == Form::plain;

@@ -9,14 +9,13 @@ namespace ck_jit::codegen {
 namespace {
 
 // Cycles and rates of one compute unit.
-constexpr double kSimds = 4;
 constexpr double kL2Latency = 500, kMemoryLatency = 1200;
 constexpr double kL2Bytes = 32;         // a cycle, with every unit asking
 constexpr double kBarrier = 60;         // and the pipeline's bubble around it
 constexpr double kSecondKernel = 2e-6;  // seconds
 constexpr double kUsableBandwidth = 0.8;
 
-double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || is_rdna(isa) ? 256 : 128; }
+double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || isa == Isa::gfx125 ? 256 : 128; }
 
 class Model {
  public:
@@ -47,7 +46,7 @@ class Model {
     // GCN and CDNA take four cycles for a wave's FMA.
     const double cycles =
         x.cycles * (x.lanes == Lanes::alone && g.hardware.wave_size == 64 ? 4 : 1);
-    multiply_ = issues * cycles * std::max(waves / kSimds, 1.0);
+    multiply_ = issues * cycles * std::max(real(waves) / g.hardware.simds(), 1.0);
     // RDNA 3's two half-waves read the same fragment.
     const double lanes = x.lanes != Lanes::alone && x.lane_groups == 1 ? 16 : g.hardware.wave_size;
     const double reads =
@@ -61,7 +60,9 @@ class Model {
     // Rows past m cost LDS and registers that deeper loads could have had.
     load_ *= std::max(t.m / std::max(rows, 16.0), 1.0);
     const double converted = (s.a.dtype != x.a ? t.m : 0) + (s.b.dtype != x.b ? t.n : 0);
-    multiply_ += converted * t.k / 16;
+    multiply_ += converted * t.k / 4 / g.hardware.simds();
+    // Each sum is scaled once for each group; the last group of a tile hides behind the barrier.
+    multiply_ += real(t.m) * t.n * real(t.k / g.scale_depth() - 1) / 64;
     epilogue_ = g.fragments_m * 4 * kBarrier + real(t.m) * t.n / 12;
   }
 

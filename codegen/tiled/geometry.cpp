@@ -1,6 +1,7 @@
 #include "codegen/tiled/geometry.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/dtype.hpp"
 #include "codegen/problem.hpp"
@@ -8,14 +9,13 @@
 namespace ck_jit::codegen {
 namespace {
 
-constexpr int kSimds = 4;  // of a CU, a WGP or an SM
 constexpr int kVectorRegisters = 256;
 
 int sum_registers(const Geometry& g) {
   return g.fragments_m * g.fragments_n * g.lane_sums * bits_of(g.instruction.partial_type()) / 32;
 }
 
-// The loads in flight, their offsets and factors, and the LDS addresses that they go to.
+// The loads in flight, their offsets and zero points, and the LDS addresses that they go to.
 int staging_registers(const Geometry& g, bool is_b) {
   const Signature& s = g.signature;
   const int vector = vector_length(is_b ? s.b.dtype : s.a.dtype);
@@ -25,7 +25,8 @@ int staging_registers(const Geometry& g, bool is_b) {
   std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.threads);
   if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
   const std::int64_t pieces = ceil_div(loads, piece_loads);
-  const std::int64_t factors = is_b && s.scales_weights() ? pieces * (along_k ? 1 : vector) * 4 : 0;
+  const std::int64_t zeros =
+      is_b && s.b_scale.zero_points ? pieces * (along_k ? 1 : vector) * 3 : 0;
   // A piece is converted all at once.
   const bool converts = is_b ? s.b.dtype != g.instruction.b : s.a.dtype != g.instruction.a;
   const std::int64_t converted = !converts ? 0
@@ -36,7 +37,17 @@ int staging_registers(const Geometry& g, bool is_b) {
   const std::int64_t reads = std::int64_t{g.steps} * g.instruction.fragment_bytes() / 16;
   const std::int64_t addresses =
       along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads : pieces * 8 + g.steps * 4;
-  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + factors + converted / 2 + addresses);
+  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + zeros + converted / 2 + addresses);
+}
+
+// The totals, and the factors of this tile and the next with their addresses.
+int totals_registers(const Geometry& g) {
+  const Signature& s = g.signature;
+  if (s.wide_sums) return 2 * sum_registers(g);
+  if (!s.scales_along_k()) return 0;
+  const int a = varies_along_k(s.a_scale) ? g.fragments_m : 0;
+  const int b = varies_along_k(s.b_scale) ? g.fragments_n * g.lane_sums : 0;
+  return sum_registers(g) + (a + b) * (2 * g.tile.k / g.scale_depth() + 2);
 }
 
 }  // namespace
@@ -73,16 +84,14 @@ int Geometry::registers() const {
   } else if (instruction.lanes == Lanes::alone && bits_of(instruction.a) < 32) {
     fragments += fragments / 2;  // widened elements
   }
-  const int scaled = signature.scales_partial_sums()
-                         ? sum_registers(*this) + 3 * (fragments_m + fragments_n * lane_sums)
-                         : 0;
+  if (guards_subnormals()) fragments += fragments_m + fragments_n + 8;
   const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
   const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
-  return sum_registers(*this) + scaled + std::max(loop, epilogue) + kBookkeeping;
+  return sum_registers(*this) + totals_registers(*this) + std::max(loop, epilogue) + kBookkeeping;
 }
 
 int Geometry::waves_per_simd() const {
-  const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, kSimds));
+  const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, hardware.simds()));
   // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
   const bool unified = is_cdna(hardware.isa) && hardware.isa != Isa::cdna1;
   return std::max(own, unified && registers() <= 200 ? 2 : 1);
@@ -90,13 +99,24 @@ int Geometry::waves_per_simd() const {
 
 bool Geometry::sums_in_accumulators() const {
   return is_cdna(hardware.isa) && hardware.isa != Isa::cdna1 && waves_per_simd() == 1 &&
-         !signature.scales_partial_sums();
+         !signature.scales_along_k();
+}
+
+bool Geometry::guards_subnormals() const {
+  return instruction.flushes_on(hardware.isa) && signature.math != Math::flush_denormals &&
+         is_half(signature.a.dtype);
+}
+
+int Geometry::scale_depth() const {
+  if (!signature.scales_along_k()) return tile.k;
+  const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
+  return static_cast<int>(std::gcd<std::int64_t>(scale.size, tile.k));
 }
 
 int Geometry::residents() const {
   constexpr int kMostWaves = 8;
-  const int by_lds = hardware.lds_bytes / lds_bytes() * (is_rdna(hardware.isa) ? 2 : 1);
-  const int waves = std::min(hardware.registers / registers(), kMostWaves) * kSimds;
+  const int by_lds = hardware.lds_bytes / lds_bytes();
+  const int waves = std::min(hardware.registers / registers(), kMostWaves) * hardware.simds();
   return std::max(1, std::min(by_lds, waves / (tile.waves_m * tile.waves_n)));
 }
 
@@ -107,8 +127,9 @@ bool Geometry::fits() const {
       fragments_n * tile.waves_n * instruction.columns() == tile.n && half_n % 16 == 0 &&
       tile.m % 16 == 0 && (instruction.lanes != Lanes::paired_rows || fragments_m % 2 == 0) &&
       steps >= (tile.stages == kPipelined ? 2 : 1);
-  const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
-  if (!divides || (signature.scales_partial_sums() && scale.size % tile.k != 0)) return false;
+  // The pipeline has no place to take the sums but the end of a tile.
+  const bool takes_within = scale_depth() != tile.k || signature.wide_sums;
+  if (!divides || (tile.stages == kPipelined && takes_within)) return false;
 
   const int available = hardware.registers / waves_per_simd();
   const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;

@@ -38,6 +38,10 @@ struct Geometry {
   int waves_per_simd() const;
   /// The tile needs more than CDNA's vector registers, and only MFMA touches its sums.
   bool sums_in_accumulators() const;
+  /// The instruction would flush subnormals that the problem wants kept.
+  bool guards_subnormals() const;
+  /// The stretch of k within a tile over which no scale changes.
+  int scale_depth() const;
   /// Workgroups that run on one compute unit at once.
   int residents() const;
   /// The templates can be built with this tile, and it fits the target.

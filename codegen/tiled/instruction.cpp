@@ -12,7 +12,7 @@ constexpr unsigned on(Isas... isas) {
 
 constexpr unsigned kCdna1 = on(Isa::cdna1), kCdna2 = on(Isa::cdna2);
 constexpr unsigned kCdna3 = on(Isa::cdna3), kCdna4 = on(Isa::cdna4);
-constexpr unsigned kRdna3 = on(Isa::rdna3), kRdna4 = on(Isa::rdna4);
+constexpr unsigned kRdna3 = on(Isa::rdna3), kRdna4 = on(Isa::rdna4), kGfx125 = on(Isa::gfx125);
 constexpr unsigned kDot = on(Isa::gcn_dot, Isa::rdna2), kMma = on(Isa::ampere, Isa::hopper);
 constexpr unsigned kAll = ~0U;
 
@@ -20,6 +20,12 @@ constexpr std::string_view kMfma = "sums = __builtin_amdgcn_{0}(b, a, sums, 0, 0
 constexpr std::string_view kWmma = "sums = __builtin_amdgcn_{0}(b, a, sums);";
 constexpr std::string_view kSignedWmma =
     "sums = __builtin_amdgcn_{0}(true, b, true, a, sums, false);";
+// The other arguments could negate the operands, or hint that they are used again.
+constexpr std::string_view kGfx125Wmma =
+    "sums = __builtin_amdgcn_{0}(false, b, false, a, 0, sums, false, false);";
+constexpr std::string_view kGfx125Fp8 = "sums = __builtin_amdgcn_{0}(b, a, 0, sums, false, false);";
+constexpr std::string_view kGfx125Signed =
+    "sums = __builtin_amdgcn_{0}(true, b, true, a, sums, false, false);";
 constexpr std::string_view kDotProduct = "sums[0] = __builtin_amdgcn_{0}(a, b, sums[0], false);";
 constexpr std::string_view kFloatMma = R"(CK_MMA("{0}", "+f", b, a, a2, sums, sums2);)";
 constexpr std::string_view kIntegerMma = R"(CK_MMA("{0}", "+r", b, a, a2, sums, sums2);)";
@@ -69,6 +75,15 @@ constexpr Instruction kInstructions[] = {
   {"mfma_f32_16x16x4f32",       kCdna1 | kCdna2 | kCdna3 | kCdna4,   f32,  f32,  blocked,     4, "float",                 4, 32, kMfma},
   {"mfma_f64_16x16x4f64",                  kCdna2 | kCdna3 | kCdna4, f64,  f64,  interleaved, 4, "double",                8, 32, kMfma},
 
+  {"wmma_f32_16x16x32_f16",                kGfx125,                  f16,  f16,  blocked,     2, "Vector<_Float16, 16>", 32,  8, kGfx125Wmma},
+  {"wmma_f32_16x16x32_bf16",               kGfx125,                  bf16, bf16, blocked,     2, "Vector<__bf16, 16>",   32,  8, kGfx125Wmma},
+  {"wmma_f32_16x16x4_f32",                 kGfx125,                  f32,  f32,  blocked,     2, "Vector<float, 2>",      8, 16, kGfx125Wmma},
+  {"wmma_i32_16x16x64_iu8",                kGfx125,                  i8,   i8,   blocked,     2, "Vector<i32, 8>",       32, 16, kGfx125Signed},
+  {"wmma_f32_16x16x64_fp8_fp8",            kGfx125,                  e4,   e4,   blocked,     2, "Vector<i32, 8>",       32,  8, kGfx125Fp8},
+  {"wmma_f32_16x16x64_bf8_fp8",            kGfx125,                  e4,   e5,   blocked,     2, "Vector<i32, 8>",       32,  8, kGfx125Fp8},
+  {"wmma_f32_16x16x64_fp8_bf8",            kGfx125,                  e5,   e4,   blocked,     2, "Vector<i32, 8>",       32,  8, kGfx125Fp8},
+  {"wmma_f32_16x16x64_bf8_bf8",            kGfx125,                  e5,   e5,   blocked,     2, "Vector<i32, 8>",       32,  8, kGfx125Fp8},
+
   {"wmma_f32_16x16x16_f16_w32_gfx12",      kRdna4,                   f16,  f16,  blocked,     2, "Vector<_Float16, 8>",  16, 16, kWmma},
   {"wmma_f32_16x16x16_bf16_w32_gfx12",     kRdna4,                   bf16, bf16, blocked,     2, "Vector<short, 8>",     16, 16, kWmma},
   {"wmma_i32_16x16x16_iu8_w32_gfx12",      kRdna4,                   i8,   i8,   blocked,     2, "Vector<i32, 2>",        8,  8, kSignedWmma},
@@ -86,8 +101,8 @@ constexpr Instruction kInstructions[] = {
   {"m16n8k8.row.col.f32.tf32.tf32.f32",    kMma,                     f32,  f32,  paired,      4, "Words<2>",              8,  8, kFloatMma, 0, true},
   {"m16n8k32.row.col.s32.s8.s8.s32",       kMma,                     i8,   i8,   paired,      4, "Words<2>",              8,  8, kIntegerMma},
 
-  // The cycles of these are a wave32's. Nothing promises that fdot2 keeps denormals.
-  {"fdot2",                                kDot,                     f16,  f16,  alone,       1, "Vector<_Float16, 2>",   4,  1, kDotProduct, kDot},
+  // The cycles of these are a wave32's. fdot2 flushes subnormals on gfx90a alone.
+  {"fdot2",                                kDot,                     f16,  f16,  alone,       1, "Vector<_Float16, 2>",   4,  1, kDotProduct},
   {"sdot4",                                kDot,                     i8,   i8,   alone,       1, "i32",                   4,  1, kDotProduct},
   {"fma",                                  kAll,                     f64,  f64,  alone,       1, "double",                8,  8, kFma},
   {"fma",                                  kAll,                     f32,  f32,  alone,       1, "float",                 4,  1, kFma},
@@ -99,8 +114,8 @@ constexpr Instruction kInstructions[] = {
 
 const Instruction* find(Isa isa, Math math, DType a, DType b) {
   for (const Instruction& row : kInstructions) {
-    const bool allowed = (!row.tf32 || math == Math::tf32) &&
-                         ((row.flushes & on(isa)) == 0 || math != Math::keep_denormals);
+    const bool allowed =
+        (!row.tf32 || math == Math::tf32) && (!row.flushes_on(isa) || math != Math::keep_denormals);
     if (row.a == a && row.b == b && (row.isas & on(isa)) != 0 && allowed) return &row;
   }
   return nullptr;
@@ -113,6 +128,8 @@ int Instruction::rows(int wave_size) const {
 }
 
 DType Instruction::partial_type() const { return a == f64 ? f64 : a == i8 ? DType::i32 : f32; }
+
+bool Instruction::flushes_on(Isa isa) const { return (flushes & on(isa)) != 0; }
 
 const Instruction& instruction_for(const Target& target, const Signature& s) {
   // Operands without an instruction are converted on their way into LDS. Every fp8 value is a

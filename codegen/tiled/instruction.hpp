@@ -35,6 +35,7 @@ struct Instruction {
   /// Of a lane, in one step along k.
   int fragment_bytes() const { return slice_bytes > 16 ? slice_bytes : 16; }
   DType partial_type() const;
+  bool flushes_on(Isa isa) const;
 };
 
 /// The fastest that is right for the signature. There is always one.

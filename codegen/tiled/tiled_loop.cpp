@@ -161,6 +161,8 @@ class TiledLoop final : public MainLoop {
            accepts_operand(kernel, call, true);
   }
 
+  bool workspace_is_optional() const override { return true; }
+
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                               int compute_units) const override {
     if (!kernel.tile.splits) return 0;
@@ -183,7 +185,9 @@ class TiledLoop final : public MainLoop {
   void launch(const GemmKernel& kernel, GemmParams& call, int compute_units,
               Launcher& launcher) const override {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const Schedule schedule = schedule_of(geometry, call, compute_units);
+    const Schedule whole = {1, call.k};
+    const Schedule schedule =
+        call.workspace == 0 ? whole : schedule_of(geometry, call, compute_units);
     call.splits = schedule.splits;
     call.k_per_split = schedule.k_per_split;
     align_workspace(call);

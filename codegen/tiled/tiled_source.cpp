@@ -17,14 +17,18 @@ std::string tile_source(const Geometry& g) {
 constexpr u32 kWavesM = {}, kWavesN = {}, kWaveSize = {};
 constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
 constexpr bool kSumsInAccumulators = {};
-constexpr u32 kChiplets = {};
+constexpr bool kGuardsSubnormals = {};
+constexpr u32 kScaleDepth = {};
+constexpr bool kHasChiplets = {};
 constexpr u32 kBankChunks = {};
 constexpr u32 kLdsBytes = {};
 
 )",
                      t.m, t.n, t.k, t.waves_m, t.waves_n, g.hardware.wave_size,
                      t.stages == kPipelined, t.splits, t.generic, g.sums_in_accumulators(),
-                     g.hardware.chiplets, g.hardware.isa == Isa::cdna4 ? 16 : 8, g.lds_bytes());
+                     g.guards_subnormals(), g.scale_depth(), g.hardware.chiplets > 1,
+                     g.hardware.isa == Isa::cdna4 || g.hardware.isa == Isa::gfx125 ? 16 : 8,
+                     g.lds_bytes());
 }
 
 std::string instruction_source(const Geometry& g) {
@@ -62,8 +66,11 @@ Source tiled_source(const GemmKernel& kernel) {
   Source source = emit_common(kernel);
   source.text += template_text("split_k.hpp");
   source.text += in_device_namespace(tile_source(geometry) + instruction_source(geometry));
-  for (const char* name : {"tiled/lds_tile.hpp", "tiled/stager.hpp", "tiled/wave_tile.hpp",
-                           "tiled/output.hpp", "tiled/gemm.hpp"}) {
+  // Other targets lack the builtins that the guard calls.
+  if (geometry.guards_subnormals()) source.text += "#define CK_GUARDS_SUBNORMALS\n";
+  for (const char* name :
+       {"tiled/lds_tile.hpp", "tiled/stager.hpp", "tiled/wave_tile.hpp", "tiled/subnormals.hpp",
+        "tiled/totals.hpp", "tiled/output.hpp", "tiled/gemm.hpp"}) {
     source.text += template_text(name);
   }
   add_entry(source, kernel.name(), geometry.threads, geometry.waves_per_simd(), "tiled_gemm");

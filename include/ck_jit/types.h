@@ -61,8 +61,9 @@ enum {
 typedef int32_t ck_jit_math;
 enum {
   CK_JIT_MATH_STANDARD = 0,
-  CK_JIT_MATH_TF32 = 1,          /* f32 operands may be rounded to 10 bits of mantissa */
-  CK_JIT_MATH_KEEP_DENORMALS = 2 /* avoids instructions that flush f16 and bf16 denormals */
+  CK_JIT_MATH_TF32 = 1,           /* f32 operands may be rounded to 10 bits of mantissa */
+  CK_JIT_MATH_KEEP_DENORMALS = 2, /* gfx90a multiplies f16 and bf16 with its f32 instruction */
+  CK_JIT_MATH_FLUSH_DENORMALS = 3 /* gfx90a may take f16 and bf16 subnormals for 0, to be faster */
 };
 
 /* Which elements of A or B share one scale factor. A channel is a row of A or a column of B. */
@@ -79,13 +80,13 @@ enum {
 typedef int32_t ck_jit_grouping;
 enum { CK_JIT_GROUPING_NONE = 0, CK_JIT_GROUPING_ROWS = 1 };
 
-/* A named operand of the epilogue. Strides count elements. Start from one of the two functions
+/* A named operand of the epilogue. Strides count elements. Start from one of the functions
  * below: it grows only together with ck_jit_gemm_args, whose struct_size then tells its size too.
  */
 typedef struct ck_jit_operand {
   const char* name;
-  const void* data; /* device memory; null for a scalar that is given as `value` */
-  double value;
+  const void* data;     /* device memory; null for a scalar that is given as `value` */
+  double value;         /* with data: 0, or what ck_jit_typed_operand() puts here */
   int64_t ld;           /* of a matrix; 0: packed */
   int64_t stride;       /* between batch members; unset: packed for a matrix, else shared */
   int64_t outer_stride; /* between outer batch members, likewise */
@@ -94,6 +95,16 @@ typedef struct ck_jit_operand {
 
 static inline ck_jit_operand ck_jit_device_operand(const char* name, const void* data) {
   ck_jit_operand operand = {name, data, 0.0, 0, CK_JIT_UNSET, CK_JIT_UNSET, 0};
+  return operand;
+}
+
+/* The launch fails unless the problem declares this type for the operand. In place of a type, the
+ * bits of an element (8, 16, 32 or 64) stand for any type of that size. */
+#define CK_JIT_TYPE_TAG 4503599627370496.0
+static inline ck_jit_operand ck_jit_typed_operand(const char* name, const void* data,
+                                                  ck_jit_dtype type) {
+  ck_jit_operand operand = ck_jit_device_operand(name, data);
+  if (data && type != CK_JIT_DTYPE_UNSPECIFIED) operand.value = CK_JIT_TYPE_TAG + type;
   return operand;
 }
 
@@ -119,8 +130,8 @@ typedef struct ck_jit_gemm_args {
   int64_t stride_a, stride_b, stride_c, stride_d;
   int64_t outer_stride_a, outer_stride_b, outer_stride_c, outer_stride_d;
 
-  void* workspace;       /* null: allocated and freed in stream order where one is needed */
-  size_t workspace_size; /* 0: what the plan asks for; without a plan, no workspace */
+  void* workspace;       /* null, or of size 0: the library's own scratch memory is used */
+  size_t workspace_size; /* in bytes */
 
   const ck_jit_operand* operands;
   size_t operand_count;

@@ -8,7 +8,16 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
+
+// HIP's and CUDA's 16-bit floats, so that operand() knows them without their headers.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+struct __half;
+struct __hip_bfloat16;
+struct __nv_bfloat16;
+struct hip_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace ck_jit {
 
@@ -68,6 +77,7 @@ enum class Math : ck_jit_math {
   standard = CK_JIT_MATH_STANDARD,
   tf32 = CK_JIT_MATH_TF32,
   keep_denormals = CK_JIT_MATH_KEEP_DENORMALS,
+  flush_denormals = CK_JIT_MATH_FLUSH_DENORMALS,
 };
 
 enum class Scaling : ck_jit_scaling {
@@ -160,9 +170,42 @@ struct GemmProblem {
 using Operand = ck_jit_operand;
 using WeightPacking = ck_jit_weight_packing;
 
+namespace detail {
+
+template <class T, class... Types>
+inline constexpr bool is_one_of = (std::is_same_v<T, Types> || ...);
+
+/// What a pointer to T says of its elements, as ck_jit_typed_operand() takes it.
+template <class T, std::size_t Bytes = sizeof(T)>
+constexpr ck_jit_dtype type_behind(const T* /*pointer*/) {
+  if (is_one_of<T, double>) return CK_JIT_F64;
+  if (is_one_of<T, float>) return CK_JIT_F32;
+  if (is_one_of<T, std::int32_t>) return CK_JIT_I32;
+  if (is_one_of<T, std::int8_t>) return CK_JIT_I8;
+  if (is_one_of<T, __half>) return CK_JIT_F16;
+#ifdef __FLT16_MAX__
+  if (__extension__ is_one_of<T, _Float16>) return CK_JIT_F16;
+#endif
+  if (is_one_of<T, __hip_bfloat16, hip_bfloat16, __nv_bfloat16>) return CK_JIT_BF16;
+  // Bytes may hold anything, and so may a larger struct, such as a vector of elements.
+  const bool is_opaque =
+      is_one_of<T, char, unsigned char, std::byte> || (!std::is_arithmetic_v<T> && Bytes > 2);
+  if (is_opaque) return CK_JIT_DTYPE_UNSPECIFIED;
+  return static_cast<ck_jit_dtype>(8 * Bytes);
+}
+constexpr ck_jit_dtype type_behind(const void* /*pointer*/) { return CK_JIT_DTYPE_UNSPECIFIED; }
+
+}  // namespace detail
+
 /// An epilogue operand in device memory. `name` must outlive the launch call.
 inline Operand operand(const char* name, const void* data) {
   return ck_jit_device_operand(name, data);
+}
+/// The launch fails unless T is the type that the problem declares, or one that stores it, such as
+/// std::uint16_t for bf16.
+template <class T, class = std::enable_if_t<!std::is_void_v<T>>>
+Operand operand(const char* name, const T* data) {
+  return ck_jit_typed_operand(name, data, detail::type_behind(data));
 }
 /// An epilogue scalar that the host knows.
 inline Operand scalar(const char* name, double value) { return ck_jit_scalar_operand(name, value); }

@@ -28,10 +28,20 @@ double typical(DType type) {
 
 Draw normal(Random& random, DType type, double gain = 1) {
   if (type == DType::u4) return [&random] { return static_cast<double>(random() % 16); };
-  return [&random, type, bell = std::normal_distribution(0.0, typical(type) * gain)]() mutable {
-    const double value = bell(random);
-    // Some matrix instructions flush denormals, as the default Math allows.
-    return type == DType::f16 && std::abs(value) < 0x1p-14 ? 0 : value;
+  return [&random, bell = std::normal_distribution(0.0, typical(type) * gain)]() mutable {
+    return bell(random);
+  };
+}
+
+/// Elements of A or B. Some f16 are subnormal, unless the problem lets the kernel flush them, and a
+/// few are large, as gfx90a treats both apart.
+Draw factors(Random& random, const GemmProblem& p, DType type, double gain) {
+  Draw draw = normal(random, type, gain);
+  if (type != DType::f16) return draw;
+  return [&random, draw, flushes = p.math == Math::flush_denormals] {
+    const std::uint64_t kind = random() % 4096;
+    const double value = draw() * (kind == 0 ? 100 : kind < 64 ? 0x1p-15 : 1);
+    return flushes && std::abs(value) < 0x1p-14 ? 0 : value;
   };
 }
 
@@ -192,8 +202,8 @@ Operands::Operands(const GemmProblem& problem, const TrialOptions& trial_options
   follow(p.d, p.c);
   const Geometry c_geometry = place(p.c, {p.m, p.n}, offsets.c);
   if (options.alpha != 0) {
-    a = Tensor("A", p.a.dtype, a_geometry, normal(random, p.a.dtype));
-    b = Tensor("B", p.b.dtype, b_geometry, normal(random, p.b.dtype, gains.b));
+    a = Tensor("A", p.a.dtype, a_geometry, factors(random, p, p.a.dtype, 1));
+    b = Tensor("B", p.b.dtype, b_geometry, factors(random, p, p.b.dtype, gains.b));
   }
   d = Tensor("D", p.d.dtype, d_geometry);
   if (options.c_is_d) {

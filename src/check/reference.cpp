@@ -52,13 +52,14 @@ Reference::Reference(const Operands& operands, const Leeway& leeway)
   const bool exact_sums = p.a.dtype == DType::i8 && !scaled;
 
   if (!exact_sums) sum_error_ = unit * (8 * std::sqrt(k) + k / 4);
-  if (leeway.narrow_fp8_sums && codegen::is_fp8(p.a.dtype)) sum_error_ += 0x1p-13 * 16;
+  if (leeway.hopper && codegen::is_fp8(p.a.dtype)) sum_error_ += 0x1p-13 * 16;
   sum_error_ *= leeway.slack;
 
-  // Both factors of tf32 may be truncated. A weight's scale, then their product, may be rounded.
+  // Both factors of tf32 may be truncated. On Hopper a weight's scale, then their product, are
+  // rounded; anywhere, a weight less its zero point may be.
   if (p.math == Math::tf32) term_error_ = 2 * 0x1p-10;
   if (codegen::has_quantised_weights(p.a.dtype, p.b.dtype) &&
-      (varies_along_k(p.b_scale) || p.b_scale.zero_points)) {
+      ((leeway.hopper && varies_along_k(p.b_scale)) || p.b_scale.zero_points)) {
     term_error_ = 2 * unit_roundoff(p.a.dtype);
   }
 

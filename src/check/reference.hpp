@@ -13,7 +13,7 @@ namespace ck_jit::check {
 /// What the device under test is allowed beyond the problem's own terms.
 struct Leeway {
   double slack = 1;
-  bool narrow_fp8_sums = false;  // NVIDIA's fp8 instructions keep 13 bits of a sum's mantissa
+  bool hopper = false;  // its fp8 sums keep 13 bits of mantissa, and it rounds scaled weights
 };
 
 /// The bounds of one element of an output, before it is rounded to the output's type.

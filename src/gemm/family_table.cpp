@@ -11,6 +11,7 @@ Family& FamilyTable::add(Device& device, const GemmProblem& problem) {
   std::atomic<Family*>& bucket = buckets_[bucket_of(family.hash, device.index)];
   family.next = bucket;
   bucket = &family;
+  ++size_;
   return family;
 }
 

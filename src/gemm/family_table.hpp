@@ -25,7 +25,7 @@ struct Slot {
 struct Family {
   Family(Device& on, const GemmProblem& problem)
       : device(on),
-        kernels(on.target(), problem),
+        kernels(on.target(), problem, on.info.card()),
         generic(kernels.generic_kernel()),
         cells(kernels.cell_count()) {}
 
@@ -55,6 +55,7 @@ class FamilyTable {
   Family& add(Device& device, const GemmProblem& problem);
   /// Gives the cell a slot, unless it has one by now. `module` is null if it is yet to be loaded.
   Slot& fill(Family& family, int cell, codegen::GemmKernel kernel, const Module* module);
+  std::size_t size() const { return size_; }
   /// Makes every family choose its kernels again.
   void forget_choices();
 
@@ -66,6 +67,7 @@ class FamilyTable {
   }
 
   std::array<std::atomic<Family*>, std::size_t{1} << kBucketBits> buckets_{};
+  std::atomic<std::size_t> size_{0};
   // Under the StateLock:
   std::vector<std::unique_ptr<Family>> families_;
   std::vector<std::unique_ptr<Slot>> slots_;

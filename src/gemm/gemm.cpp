@@ -6,6 +6,7 @@
 #include "codegen/problem_text.hpp"
 #include "src/gemm/as_launched.hpp"
 #include "src/gemm/launch.hpp"
+#include "src/gemm/tuned_choice.hpp"
 
 namespace ck_jit::runtime {
 namespace {
@@ -21,6 +22,40 @@ const Module* load(Engine& engine, Family& family, Slot& slot, const GemmProblem
   return module;
 }
 
+void warn_of_limit(KernelService& service) {
+  service.monitor().warn("max_kernels",
+                         "CK_JIT_MAX_KERNELS is reached, so new problems get generic kernels. Mark "
+                         "the sizes that vary as dynamic");
+}
+
+Family* known_family(Engine& engine, const GemmProblem& problem) {
+  Platform* platform = engine.platform();
+  if (platform == nullptr) return nullptr;
+  return engine.gemm_families.find(problem, platform->current_device());
+}
+
+/// Null for a new problem past max_kernels: families are never freed either.
+Family* family_within_limit(Engine& engine, const GemmProblem& problem) {
+  if (Family* family = known_family(engine, problem)) return family;
+  KernelService& service = engine.service;
+  const std::uint64_t held =
+      std::max<std::uint64_t>(engine.gemm_families.size(), service.monitor().loaded_kernels);
+  return held < service.options().max_kernels ? &family_of(engine, problem) : nullptr;
+}
+
+/// Takes the same launches, but compiles no size in, so all such problems share one family.
+GemmProblem with_dynamic_sizes(GemmProblem p) {
+  codegen::resolve(p);
+  const auto widen = [](SizeRange& range, std::int64_t size, bool is_outer) {
+    if (range.sizing == Sizing::dynamic) return;
+    range = range.sizing == Sizing::automatic && is_outer ? dynamic() : dynamic(size, size);
+  };
+  const bool by_columns = p.d.layout == Layout::col_major;
+  widen(p.m_range, p.m, !by_columns), widen(p.n_range, p.n, by_columns),
+      widen(p.k_range, p.k, false);
+  return p;
+}
+
 /// One call of gemm(), once its arguments are checked.
 struct Call {
   Engine& engine;
@@ -29,6 +64,7 @@ struct Call {
   const ck_jit_gemm_args& args;
   GemmParams& params;
   Stream stream;
+  bool generic_only;
   bool warm = true;
 
   void run() {
@@ -36,22 +72,26 @@ struct Call {
     if (recorder.is_on() && recorder.may_be_new(launch_hash(&family, problem, args))) {
       recorder.record(codegen::to_fields(as_launched(problem, args)));
     }
-    const int cell = family.kernels.cell_of(params);
-    Slot* slot = family.cells[cell].load(std::memory_order_acquire);
-    if (slot == nullptr) {
+    if (generic_only) {
       warm = false;
-      slot = &choose(engine, family, cell);
+      engine.service.monitor().fallbacks.add();
     }
-    if (!run_special(*slot)) run_generic();
+    if (generic_only || !run_special(own_slot())) run_generic();
     if (warm) engine.service.monitor().memory_hits.add();
+  }
+
+  Slot& own_slot() {
+    const int cell = family.kernels.cell_of(params);
+    if (Slot* slot = family.cells[cell].load(std::memory_order_acquire)) return *slot;
+    warm = false;
+    return choose(engine, family, cell);
   }
 
   bool run_special(Slot& slot) {
     const Device& device = family.device;
     if (!suits(slot.kernel, family.generic.kernel, params, device)) return false;
     const std::size_t bytes = slot.kernel.workspace_bytes(params, device.info.compute_units);
-    // Without a size it is as large as some plan asked for, and that may hold another kernel.
-    void* const workspace = args.workspace_size == 0 ? nullptr : args.workspace;
+    void* const workspace = workspace_of(args);
     if (workspace != nullptr && args.workspace_size < bytes) {
       check_workspace(args, std::min(bytes, workspace_bound(slot.kernel)));
       return false;
@@ -59,9 +99,8 @@ struct Call {
 
     const Module* module = slot.module.load(std::memory_order_acquire);
     if (module == nullptr) module = load_late(slot);
-    if (module == nullptr) return false;
-    launch(device, slot.kernel, *module, params, workspace, bytes, stream);
-    return true;
+    return module != nullptr &&
+           launch(device, slot.kernel, *module, params, workspace, bytes, stream);
   }
 
   std::size_t workspace_bound(const codegen::GemmKernel& kernel) const {
@@ -76,10 +115,7 @@ struct Call {
     const Module* module = nullptr;
     // A kernel that was launched is never unloaded, so the only bound is to stop loading.
     if (service.monitor().loaded_kernels >= service.options().max_kernels) {
-      if (code == nullptr)
-        service.monitor().warn("max_kernels",
-                               "CK_JIT_MAX_KERNELS is reached, so new problems get generic "
-                               "kernels. Mark the sizes that vary as dynamic");
+      if (code == nullptr) warn_of_limit(service);
     } else if (code == nullptr || !code->is_absent()) {
       module = load_special(engine, family, slot, as_launched(problem, args));
     }
@@ -101,23 +137,16 @@ struct Call {
 }  // namespace
 
 Family& family_of(Engine& engine, const GemmProblem& problem) {
-  if (Platform* platform = engine.platform()) {
-    if (Family* family = engine.gemm_families.find(problem, platform->current_device()))
-      return *family;
-  }
+  if (Family* family = known_family(engine, problem)) return *family;
   codegen::resolve(problem);  // a bad problem is the first thing to report, even with no GPU
   return engine.gemm_families.add(engine.current_device(), problem);
 }
 
 Slot& choose(Engine& engine, Family& family, int cell) {
   if (Slot* slot = family.cells.at(cell)) return *slot;
-  const codegen::GemmFamily& kernels = family.kernels;
-  if (const auto tuned = engine.service.find_tuned(family.device, kernels.cell_name(cell))) {
-    return engine.gemm_families.fill(
-        family, cell, {kernels.target(), kernels.signature(), codegen::parse_tile(tuned->variant)},
-        tuned->module);
-  }
-  return engine.gemm_families.fill(family, cell, kernels.kernel(cell), nullptr);
+  if (const auto tuned = tuned_choice(engine.service, family, cell))
+    return engine.gemm_families.fill(family, cell, tuned->kernel, tuned->module);
+  return engine.gemm_families.fill(family, cell, family.kernels.kernel(cell), nullptr);
 }
 
 Kernel& code_of(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved) {
@@ -142,15 +171,26 @@ const Module& load_generic(Engine& engine, Family& family, const GemmProblem& re
 }
 
 void gemm(Engine& engine, const GemmProblem& problem, const ck_jit_gemm_args& args, Stream stream) {
-  Family& family = family_of(engine, problem);
-  GemmParams params;
-  if (family.kernels.bind(problem, args, params))
-    Call{engine, family, problem, args, params, stream}.run();
+  const auto run = [&](Family& family, const GemmProblem& member, bool generic_only) {
+    GemmParams params;
+    if (!family.kernels.bind(member, args, params)) return;
+    family.kernels.check_overlap(params);
+    Call{engine, family, problem, args, params, stream, generic_only}.run();
+  };
+  if (Family* family = family_within_limit(engine, problem)) return run(*family, problem, false);
+  const GemmProblem shared = with_dynamic_sizes(problem);
+  warn_of_limit(engine.service);
+  run(family_of(engine, shared), shared, true);
 }
 
 std::size_t workspace_size(Engine& engine, const GemmProblem& problem,
                            const ck_jit_gemm_args& args) {
-  Family& family = family_of(engine, problem);
+  Family* const own = family_within_limit(engine, problem);
+  if (own == nullptr) {
+    codegen::resolve(problem);
+    return 0;
+  }
+  Family& family = *own;
   GemmParams params;
   if (!family.kernels.bind(problem, args, params)) return 0;
   const codegen::GemmKernel& kernel = choose(engine, family, family.kernels.cell_of(params)).kernel;
@@ -163,9 +203,12 @@ void prefetch(Engine& engine, const GemmProblem& problem) {
   const Device& device = engine.current_device();
   engine.recorder.record(codegen::to_fields(resolved));
   const std::string text = codegen::to_text(resolved);
-  for (const codegen::GemmKernel& kernel : codegen::list_kernels(device.target(), resolved)) {
+  const codegen::GemmFamily family(device.target(), resolved, device.info.card());
+  const auto fetch = [&](const codegen::GemmKernel& kernel) {
     engine.service.prefetch(engine.service.kernel(device, request_for(kernel, text)));
-  }
+  };
+  for (const int cell : family.cells(resolved)) fetch(family.kernel(cell));
+  fetch(family.generic_kernel());
 }
 
 }  // namespace ck_jit::runtime

@@ -1,31 +1,30 @@
 #include "src/gemm/launch.hpp"
 
 #include <cstdint>
+#include <memory>
 
 #include "codegen/errors.hpp"
 #include "codegen/gemm_family.hpp"
 
 namespace ck_jit::runtime {
 
-void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
+bool launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
             codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream) {
   Platform& platform = device.platform;
-  void* const own =
-      workspace == nullptr && bytes > 0 ? platform.allocate_in_order(bytes, stream) : nullptr;
-  call.workspace = reinterpret_cast<std::uintptr_t>(own != nullptr ? own : workspace);
+  const auto give_back = [&](void* memory) { platform.return_scratch(memory, stream); };
+  const bool borrows = workspace == nullptr && bytes > 0;
+  const std::unique_ptr<void, decltype(give_back)> scratch(
+      borrows ? platform.borrow_scratch(bytes, stream) : nullptr, give_back);
+  if (borrows && !scratch && !kernel.workspace_is_optional()) return false;
+
+  call.workspace = reinterpret_cast<std::uintptr_t>(borrows ? scratch.get() : workspace);
   StreamLauncher launcher(platform, module, stream);
-  try {
-    kernel.launch(call, device.info.compute_units, launcher);
-  } catch (...) {
-    if (own != nullptr) platform.free_in_order(own, stream);
-    throw;
-  }
-  if (own != nullptr) platform.free_in_order(own, stream);
+  kernel.launch(call, device.info.compute_units, launcher);
+  return true;
 }
 
 void check_workspace(const ck_jit_gemm_args& args, std::size_t needed) {
-  if (args.workspace == nullptr) return;
-  if (args.workspace_size != 0 && args.workspace_size < needed) {
+  if (workspace_of(args) != nullptr && args.workspace_size < needed) {
     reject(
         "the workspace has {} bytes, but {} are needed. Give it the plan's workspace_size(), or "
         "none",

@@ -29,10 +29,15 @@ class StreamLauncher final : public codegen::Launcher {
   Stream stream_;
 };
 
-/// `workspace` holds the `bytes` that the kernel needs, or is null: they are then allocated and
-/// freed in stream order.
-void launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
+/// `workspace` holds the `bytes` that the kernel needs, or is null: scratch memory is then
+/// borrowed. False, with nothing launched, if there is none and the kernel cannot do without.
+bool launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
             codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream);
+
+/// Null unless the caller gave a workspace and its size.
+inline void* workspace_of(const ck_jit_gemm_args& args) {
+  return args.workspace_size == 0 ? nullptr : args.workspace;
+}
 
 /// Refuses a workspace whose stated size is under `needed`.
 void check_workspace(const ck_jit_gemm_args& args, std::size_t needed);

@@ -69,15 +69,16 @@ void Plan::run(const ck_jit_gemm_args& args, Stream stream) const {
   check_workspace(args, workspace_size_);
   codegen::GemmParams call;
   if (!family_.bind(problem_, args, call)) return;
+  family_.check_overlap(call);
 
   if (const int index = special_of_cell_[nearest_cell(call)]; index >= 0) {
     const auto& [kernel, module] = special_[index];
     if (suits(kernel, generic_.kernel, call, device_)) {
       const std::size_t bytes = kernel.workspace_bytes(call, device_.info.compute_units);
       // Whatever more the caller gave stays unused, so that its size cannot change the result.
-      if (args.workspace == nullptr || bytes <= workspace_size_) {
-        return launch(device_, kernel, *module, call, args.workspace, bytes, stream);
-      }
+      void* const workspace = workspace_of(args);
+      const bool fits = workspace == nullptr || bytes <= workspace_size_;
+      if (fits && launch(device_, kernel, *module, call, workspace, bytes, stream)) return;
     }
   }
   launch(device_, generic_.kernel, *generic_.module, call, nullptr, 0, stream);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "codegen/launch.hpp"
+#include "codegen/target.hpp"
 
 namespace ck_jit::runtime {
 
@@ -18,6 +19,11 @@ struct DeviceInfo {
   std::string target;  // as parse_target() takes it: "gfx90a:sramecc+:xnack-", "sim:gfx942"
   std::string model;   // "AMD Instinct MI300X"
   int compute_units = 0;
+  int chiplets = 1;
+  int multiprocessors =
+      compute_units;  // as the driver counts them: on RDNA, pairs of compute units
+
+  codegen::Card card() const { return {compute_units, chiplets}; }
 };
 
 /// Code loaded on one device. Destroying it unloads it.
@@ -52,8 +58,11 @@ class Platform {
   /// Only Hopper's kernels ask for this.
   virtual codegen::TensorMap encode(const codegen::TensorView& view);
 
-  virtual void* allocate_in_order(std::size_t bytes, Stream stream) = 0;
-  virtual void free_in_order(void* memory, Stream stream) = 0;
+  /// Memory for the launches that this thread queues on `stream` until it returns it. No other
+  /// launch that may overlap those gets it, in a graph's replays either. Null if there is none to
+  /// be had. Neither call waits for the device.
+  virtual void* borrow_scratch(std::size_t bytes, Stream stream) = 0;
+  virtual void return_scratch(void* memory, Stream stream) noexcept = 0;
 
   // A launch needs none of the rest; checking, timing and tuning do.
 

@@ -31,7 +31,7 @@ class Device {
   /// What kernels are compiled for.
   const codegen::Target& target() const { return targets.back(); }
   /// What tuning results are kept under. The name alone hides partitions and overrides.
-  std::string model() const { return info.model + "/" + std::to_string(info.compute_units); }
+  std::string model() const { return info.model + "/" + std::to_string(info.multiprocessors); }
 
  private:
   Device(Platform& owner, int number);

@@ -29,7 +29,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   if (kTeams > 1) ring.skip(team * arguments.steps);
   Work work;
   bool working = schedule.next(work);
-  if (!kScalesWeights) await_previous_grid();
+  if (!kHasWeightFactors) await_previous_grid();
 
   // Two teams take turns at the ring, and so at the tensor cores.
   constexpr u32 kFirstTurn = 1;
@@ -48,8 +48,8 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // The first products wait for these factors, so nothing stands between them and the grid
     // before.
     FactorReader reader(arguments.gemm, work, warp);
-    if (kScalesWeights) await_previous_grid();
-    reader.start();
+    if (kHasWeightFactors) await_previous_grid();
+    reader.start(arguments.steps);
     output.prepare(work);
     if (kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
     Sums sums;
@@ -57,6 +57,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches || kSumRegisters > 160) clear(sums);
     multiply(sums, ring, reader, warp, arguments.steps, issued);
+    reader.restore(sums);
     if (kTeams > 1) ring.skip(arguments.steps);
 
     await_all_slices();

@@ -68,7 +68,12 @@ struct Factors {
 #pragma unroll
     for (int i = 0; i < kOwnLines * kStageGroups; ++i) {
       const int line = i / kStageGroups, group = i % kStageGroups;
-      if (kScalesWeights) scale[line][group] = twice(read.scale[line][group]);
+      if (kNormalises) {
+        const float normalised = read.scale[line][group].get(0) * read.per_unit[line];
+        scale[line][group] = pair_of(normalised, normalised);
+      } else if (kScalesWeights) {
+        scale[line][group] = twice(read.scale[line][group]);
+      }
       offset[line][group] = kIntegerBase + 0x00080008;
       if (!kBScale.zero_points) continue;
       const u32 zero = twice(read.zero[line][group]);

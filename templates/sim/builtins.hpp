@@ -15,6 +15,13 @@ Sums multiply(Element x_element, Element y_element, Operand x, Operand y, Sums c
   return c;
 }
 
+inline u64 ballot(bool condition) {
+  const u32* conditions = machine->exchange(machine, condition ? 1 : 0);
+  u64 mask = 0;
+  for (int lane = 0; lane < 64; ++lane) mask |= u64{conditions[lane]} << lane;
+  return mask;
+}
+
 inline u32 permute(u32 high, u32 low, u32 selectors) {
   const u64 bytes = static_cast<u64>(high) << 32 | low;
   u32 result = 0;
@@ -64,6 +71,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_sched_barrier(mask)
 #define __builtin_amdgcn_rcpf(value) (1 / (value))
+#define __builtin_amdgcn_ballot_w64 CK_SIM::ballot
 #define __builtin_amdgcn_perm CK_SIM::permute
 #define __builtin_amdgcn_fdot2 CK_SIM::fdot2
 #define __builtin_amdgcn_sdot4 CK_SIM::sdot4
@@ -102,5 +110,15 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(...) CK_MATRIX(wmma_gfx12, 16, bf8, bf8, __VA_ARGS__, 0)
 #define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(x_signed, x, y_signed, y, ...)       CK_MATRIX(wmma_gfx11, 16, i8, i8, x, y, __VA_ARGS__)
 #define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(x_signed, x, y_signed, y, ...) CK_MATRIX(wmma_gfx12, 16, i8, i8, x, y, __VA_ARGS__)
+
+#define CK_GFX125(k, element, negate_x, x, negate_y, y, negate_c, ...) CK_MATRIX(wmma_gfx12, k, element, element, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x4_f32(...)   CK_GFX125(4, f32, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x32_f16(...)  CK_GFX125(32, f16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x32_bf16(...) CK_GFX125(32, bf16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, fp8, fp8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, fp8, bf8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, bf8, fp8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, bf8, bf8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_i32_16x16x64_iu8(x_signed, x, y_signed, y, ...) CK_MATRIX(wmma_gfx12, 64, i8, i8, x, y, __VA_ARGS__)
 // clang-format on
 // NOLINTEND(bugprone-reserved-identifier)

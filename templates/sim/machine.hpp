@@ -29,6 +29,7 @@ struct Machine {
   // Each of these lets other lanes run, and `thread` is the caller's again when it returns.
   void (*barrier)(Machine*);
   void (*multiply)(Machine*, const MatrixCall*);
+  const u32* (*exchange)(Machine*, u32 word);  // gives the word of each lane of the wave
   u8* (*lds)(Machine*, u32 bytes);
   void (*trace)(Machine*, Access, const void* address, u32 bytes);
 };

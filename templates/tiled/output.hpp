@@ -2,7 +2,8 @@
 // once and its stores fill whole cache lines whatever the instruction's layout.
 #pragma once
 
-#include "templates/tiled/wave_tile.hpp"
+#include "templates/tiled/subnormals.hpp"
+#include "templates/tiled/totals.hpp"
 
 namespace ck_jit::device {
 
@@ -57,6 +58,7 @@ CK_DEVICE void stage(Sum* fragment_row, Lane lane, const LaneSums& sums) {
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
       Sum sum = sums[first + i];
+      if constexpr (kLift != 1) sum *= 1 / (kLift * kLiftB);
       if constexpr (kInterleavedSums) {
         CK_IN_REGISTER(sum);
       }
@@ -66,9 +68,9 @@ CK_DEVICE void stage(Sum* fragment_row, Lane lane, const LaneSums& sums) {
   }
 }
 
-template <class Totals>
+template <class Tile>
 CK_DEVICE void write_tile(const Product& product, Side<false> rows, Side<true> columns,
-                          const Totals& totals, u8* lds) {
+                          const Tile& totals, u8* lds) {
   // Runs whose operands load together. With few waves to a SIMD, nothing else hides the wait.
   constexpr u32 kTogether = kFetches ? smaller(ceil_div(kPassRuns, kThreads), 2U) : 1;
   Sum* staged = static_cast<Sum*>(__builtin_assume_aligned(lds, kChunk));

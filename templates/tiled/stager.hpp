@@ -15,9 +15,9 @@ class Stager {
   static constexpr Type kType = S::kType;
   static constexpr int kTypeBits = kBits<kType>;
   static constexpr int kLdsBits = kBits<S::kLdsType>;
-  static constexpr bool kDequantises = IsB && kScalesWeights;
+  static constexpr bool kHasZeros = IsB && kBScale.zero_points;
   using Load = Run<kType, S::kVector>;
-  using Factor = Run<kBScale.type, 1>;
+  using Zero = Run<kBScale.type, 1>;
 
   // A transposed piece is as deep as a chunk, or shallower where that keeps more threads at work.
   static constexpr u32 transposed_depth() {
@@ -81,7 +81,7 @@ class Stager {
           loads_[piece][i] = read(tile + offsets_[piece][i]);
           erase_repeats(loads_[piece][i], unbounded(static_cast<i32>(back - within - i)));
         }
-        fetch_factors(piece, k + depth(piece) - back);
+        fetch_zeros(piece, k + depth(piece) - back);
       }
     }
   }
@@ -136,7 +136,7 @@ class Stager {
       CK_IN_REGISTER(offsets_[piece][i]);
       loads_[piece][i] = read(at(k) + offsets_[piece][i]);
     }
-    if (i == 0) fetch_factors(piece, k + depth(piece));
+    if (i == 0) fetch_zeros(piece, k + depth(piece));
   }
 
   // The generic kernel's load: 64-bit addresses, any alignment, zeros past either edge.
@@ -173,35 +173,29 @@ class Stager {
     }
   }
 
-  CK_DEVICE void fetch_factors([[maybe_unused]] u32 piece, [[maybe_unused]] u32 k) {
-    if constexpr (kDequantises) {
-      const GemmParams& p = product_.p;
+  CK_DEVICE void fetch_zeros([[maybe_unused]] u32 piece, [[maybe_unused]] u32 k) {
+    if constexpr (kHasZeros) {
       k = smaller(k, product_.k() - 1);
 #pragma unroll
       for (u32 i = 0; i < kPieceLines; ++i) {
         const u32 channel = side_.channel(line(piece) + i);
-        scales_[piece][i] =
-            Factor::load_whole(product_.scale_at<true>(p.b_scale.address, channel, k));
-        if (kBScale.zero_points) {
-          zeros_[piece][i] = Factor::load_whole(product_.scale_at<true>(p.b_zero, channel, k));
-        }
+        zeros_[piece][i] = Zero::load_whole(product_.scale_at<true>(product_.p.b_zero, channel, k));
       }
     }
   }
 
-  // Line i of a piece, in LDS's type.
+  // Line i of a piece, in LDS's type. Scales wait for the sums, as a scaled weight may not fit it.
   CK_DEVICE Run<S::kLdsType, kDepth> line_of(u32 piece, u32 i) const {
     const Load(&loads)[kLoads] = loads_[piece];
     if constexpr (kType != S::kLdsType) {
       float zero = kType == Type::u4 ? 8 : 0;
-      if (kDequantises && kBScale.zero_points) zero = zeros_[piece][i].get(0);
-      const float scale = kDequantises ? scales_[piece][i].get(0) : 1;
+      if (kHasZeros) zero = zeros_[piece][i].get(0);
       float values[kDepth];
 #pragma unroll
       for (u32 k = 0; k < kDepth; ++k) {
-        values[k] = ((S::kAlongK ? loads[0].get(k) : loads[k].get(i)) - zero) * scale;
+        values[k] = (S::kAlongK ? loads[0].get(k) : loads[k].get(i)) - zero;
       }
-      return Run<S::kLdsType, kDepth>::template of<!kDequantises>(values);
+      return Run<S::kLdsType, kDepth>::template of<!kHasZeros>(values);
     } else if constexpr (S::kAlongK) {
       return loads[0];
     } else {
@@ -259,7 +253,7 @@ class Stager {
   u32 indices_[kPieces];
   u32 offsets_[kPieces][kLoads];
   Load loads_[kPieces][kLoads];
-  Factor scales_[kPieces][kPieceLines], zeros_[kPieces][kPieceLines];
+  Zero zeros_[kPieces][kPieceLines];
 };
 
 }  // namespace ck_jit::device

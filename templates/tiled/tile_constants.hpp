@@ -10,7 +10,9 @@ constexpr u32 kTileM = 224, kTileN = 256, kTileK = 64;
 constexpr u32 kWavesM = 2, kWavesN = 2, kWaveSize = 64;
 constexpr bool kPipelined = true, kSplits = false, kGeneric = false;
 constexpr bool kSumsInAccumulators = true;
-constexpr u32 kChiplets = 8;
+constexpr bool kGuardsSubnormals = false;
+constexpr u32 kScaleDepth = 64;
+constexpr bool kHasChiplets = true;
 constexpr u32 kBankChunks = 8;  // 16-byte chunks that LDS serves at once
 constexpr u32 kLdsBytes = 61440;
 

@@ -70,24 +70,30 @@ struct Fragments {
 
   Slices a[kFragmentsM], b[kFragmentsN];
 
-  // B first, as the first products need all of it.
+  // `which` counts B's fragments first, as the first products need all of them.
+  static constexpr bool is_b(int which) { return which < kFragmentsN; }
+  static constexpr int index(int which) { return is_b(which) ? which : which - kFragmentsN; }
+  CK_DEVICE Slices& operator[](int which) { return is_b(which) ? b[which] : a[index(which)]; }
+
+  // Where a byte of the lane's fragment lies in LDS.
+  static CK_DEVICE u32 offset(Lane lane, u32 step, int which, u32 byte) {
+    const u32 at = (step * kLaneGroups + lane.group() % kLaneGroups) * kFragmentBytes + byte;
+    return is_b(which)
+               ? Side<true>::offset(lane.first_column() + lane.column_read(), which * kColumns, at)
+               : Side<false>::offset(lane.first_row(), index(which) * kRows, at);
+  }
+
   CK_DEVICE void read(const u8* lds, Lane lane, u32 step, int which) {
-    const u32 byte = (step * kLaneGroups + lane.group() % kLaneGroups) * kFragmentBytes;
-    const bool is_b = which < kFragmentsN;
-    const int i = is_b ? which : which - kFragmentsN;
 #ifdef __CUDA_ARCH__
-    if constexpr (kPairsRows) return read_for_mma(*this, lds, lane, step, is_b, i);
+    if constexpr (kPairsRows)
+      return read_for_mma(*this, lds, lane, step, is_b(which), index(which));
 #endif
     Chunks read;
 #pragma unroll
     for (int chunk = 0; chunk < kFragmentChunks; ++chunk) {
-      const u32 at = byte + chunk * kChunk;
-      read.chunks[chunk] = read_lds<Words<4>>(
-          lds +
-          (is_b ? Side<true>::offset(lane.first_column() + lane.column_read(), i * kColumns, at)
-                : Side<false>::offset(lane.first_row(), i * kRows, at)));
+      read.chunks[chunk] = read_lds<Words<4>>(lds + offset(lane, step, which, chunk * kChunk));
     }
-    (is_b ? b[i] : a[i]) = bit_cast<Slices>(read);
+    (*this)[which] = bit_cast<Slices>(read);
   }
 };
 
@@ -117,51 +123,6 @@ struct WaveTile {
       const int i2 = i + kRowsAtOnce - 1;
       issue(x.a[i].slices[slice], x.a[i2].slices[slice], x.b[j].slices[slice], sums[i][j],
             sums[i2][j]);
-    }
-  }
-};
-
-// The totals of a product whose scales change along k. A tile never spans two groups of them.
-struct ScaledTotals {
-  static constexpr bool kScalesA = kAScale.scaling >= Scaling::group;
-  static constexpr bool kScalesB = kBScale.scaling >= Scaling::group;
-  // A fragment lies within one block of B, unless the up half starts in the middle of one.
-  static constexpr int kBFactors = kBScale.scaling == Scaling::block && !kGated ? 1 : kLaneSums;
-
-  Sum sums[kFragmentsM][kFragmentsN][kLaneSums] = {};
-  Run<kAScale.type, 1> a[kFragmentsM];
-  Run<kBScale.type, 1> b[kFragmentsN][kBFactors];
-
-  CK_DEVICE void fetch(const Product& product, Side<false> rows, Side<true> columns, Lane lane,
-                       u32 k) {
-#pragma unroll
-    for (int i = 0; i < (kScalesA ? kFragmentsM : 0); ++i) {
-      const u32 row = rows.channel(lane.first_row() + i * kRows);
-      a[i] = a[i].load_whole(product.scale_at<false>(product.p.a_scale.address, row, k));
-    }
-#pragma unroll
-    for (int i = 0; i < (kScalesB ? kFragmentsN * kBFactors : 0); ++i) {
-      const int j = i / kBFactors, sum = i % kBFactors;
-      // A line that was moved back may repeat a column of the block before.
-      const u32 line = lane.first_column() + j * kColumns + lane.column_summed(sum);
-      const u32 column = kBFactors < kLaneSums ? smaller(columns.first + line, columns.extent - 1)
-                                               : columns.channel(line);
-      b[j][sum] =
-          b[j][sum].load_whole(product.scale_at<true>(product.p.b_scale.address, column, k));
-    }
-  }
-
-  CK_DEVICE void take(WaveTile& tile) {
-#pragma unroll
-    for (int fragment = 0; fragment < kFragmentsM * kFragmentsN; ++fragment) {
-      const int i = fragment / kFragmentsN, j = fragment % kFragmentsN;
-#pragma unroll
-      for (int sum = 0; sum < kLaneSums; ++sum) {
-        const Sum scale =
-            (kScalesA ? a[i].get(0) : 1) * (kScalesB ? b[j][sum % kBFactors].get(0) : 1);
-        sums[i][j][sum] += scale * static_cast<Sum>(tile.sums[i][j][sum]);
-      }
-      tile.sums[i][j] = Sums{};
     }
   }
 };

@@ -41,7 +41,9 @@ TEST_P(Family, DynamicSizesNeedFewKernels) {
        {"; dtype=bf16", "; dtype=f32; layout=crr", "; dtype=f8e4m3; layout=rrc"}) {
     for (const char* sizes :
          {"m=1..32768; n=576; k=7168", "m=300; n=1..32768; k=4096", "m=4096; n=4096; k=1..32768"}) {
-      EXPECT_LE(list_kernels(target, from_text(sizes + type)).size(), 12U) << sizes << type;
+      EXPECT_LE(list_kernels(target, from_text(sizes + type)).size(),
+                target.cards().size() > 1 ? 16U : 12U)
+          << sizes << type;
     }
     EXPECT_LE(list_kernels(target, from_text("m=1..32768; n=1..32768; k=1..32768" + type)).size(),
               24U);
@@ -73,7 +75,9 @@ TEST_P(Family, EveryLaunchInRangeFindsAListedKernelAndFitsItsWorkspace) {
       const int units = static_cast<int>(random() % 320 + 1);
       GemmParams call = bound(family, problem, args);
       const int cell = family.cell_of(call);
-      GemmKernel kernel = family.kernel(cell);
+      const bool on_leading = turn % 8 != 0;  // another card takes long to choose for
+      const Card card = on_leading ? target.leading_card() : target.card_with(units);
+      GemmKernel kernel = GemmFamily(target, problem, card).kernel(cell);
       if (!kernel.accepts(call)) kernel = family.generic_kernel();
       ASSERT_THAT(listed, testing::Contains(kernel.name()));
       if (target.is_nvidia()) continue;  // whose bound holds for packed, aligned operands
@@ -134,6 +138,36 @@ TEST(Launch, DecodingFillsAnMi300xWithLittlePartialTraffic) {
       EXPECT_LT(schedule.partial_traffic, 0.5) << kernel.name() << " " << m;
     }
   }
+}
+
+TEST(Cards, EachGetsAKernelCloseToItsBest) {
+  for (const char* name : {"gfx942", "gfx950", "gfx1100"}) {
+    const Target target = parse_target(name);
+    std::vector<double> losses;
+    for (const char* text :
+         {"m=2048; n=1024; k=4096", "m=1024; n=2048; k=4096", "m=512; n=1024; k=4096",
+          "m=16; n=6144; k=4096", "m=128; n=28672; k=4096", "m=4096; n=576; k=7168"}) {
+      const GemmProblem p = from_text(text + std::string("; dtype=bf16"));
+      for (const Card& card : target.cards()) {
+        const GemmFamily family(target, p, card);
+        const std::vector<GemmKernel> kernels = family.candidates(family.cells(p).at(0));
+        const auto seconds = [&](int i) {
+          return kernels[i].seconds({p.m, p.n, p.k}, 1, card.compute_units);
+        };
+        losses.push_back(std::max(seconds(0) / seconds(1), 1.0));
+      }
+    }
+    std::sort(losses.begin(), losses.end());
+    EXPECT_LT(losses[losses.size() / 2], 1.1) << name;
+    EXPECT_LT(losses.back(), 1.4) << name;
+  }
+}
+
+TEST(Cards, RdnaIsFilledByComputeUnits) {
+  const Target target = parse_target("gfx1100");
+  const GemmProblem p = from_text("m=512; n=1536; k=640; dtype=f16");
+  const GemmKernel kernel = list_kernels(target, p).front();
+  EXPECT_GE(Geometry(target, kernel.signature, kernel.tile).blocks(p.m, p.n), 96) << kernel.name();
 }
 
 TEST(FamilyLookup, OnlyWhatIsCompiledInMakesAnotherFamily) {

@@ -106,7 +106,7 @@ TEST_P(Chains, EachProductSeesAllOfThePreviousOnesResult) {
       args.a = args.b = shifter.data();
       (through_b ? args.b : args.a) = (i % 2 == 0 ? even : odd).data();
       args.d = (i % 2 == 0 ? odd : even).data();
-      args.workspace = workspace.data();
+      args.workspace = workspace.data(), args.workspace_size = link.workspace_size();
       link.run(args, stream);
     }
   };

@@ -107,7 +107,7 @@ struct Case {
 const Case kTypes[] = {
     {"f64", {"dtype=f64"}},
     {"f32", {"dtype=f32", "dtype=f32; out_dtype=f64", "dtype=f32; math=tf32"}},
-    {"f16", {"dtype=f16", "dtype=f16; out_dtype=f32", "dtype=f16; math=keep_denormals"}},
+    {"f16", {"dtype=f16", "dtype=f16; out_dtype=f32", "dtype=f16; math=keep_denormals", "dtype=f16; math=flush_denormals"}},
     {"bf16", {"dtype=bf16", "dtype=bf16; out_dtype=f32"}},
     {"i8", {"dtype=i8"}},
     {"ocp", {"dtype=f8e4m3", "dtype=f8e5m2; out_dtype=f32", "dtype=f8e4m3; b_dtype=f8e5m2", "dtype=f8e5m2; b_dtype=f8e4m3"}},

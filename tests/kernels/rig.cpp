@@ -30,8 +30,8 @@ std::vector<std::string> devices(const std::vector<std::string>& simulated) {
 }
 
 std::vector<std::string> families() {
-  return {"gfx900",  "gfx906",  "gfx908",  "gfx90a",  "gfx942", "gfx950",
-          "gfx1010", "gfx1030", "gfx1100", "gfx1201", "gfx936"};
+  return {"gfx900",  "gfx906",  "gfx908",  "gfx90a",  "gfx942",  "gfx950",
+          "gfx1010", "gfx1030", "gfx1100", "gfx1201", "gfx1250", "gfx936"};
 }
 
 std::vector<std::string> simulated_families() {

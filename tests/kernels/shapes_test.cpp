@@ -87,7 +87,7 @@ TEST_P(Shapes, SplitKRepeatsItsBitsWhateverTheWorkspaceHolds) {
     const Buffer workspace(rig.platform(), DType::i8,
                            std::vector<double>(planned.workspace_size() + 1, garbage));
     GemmArgs args = trial.args();
-    args.workspace = workspace.data();
+    args.workspace = workspace.data(), args.workspace_size = planned.workspace_size();
     planned.run(args);
     EXPECT_TRUE(trial.check().ok());
     std::vector<float>& d = results.emplace_back(p.m * p.n);

@@ -20,6 +20,17 @@ constexpr DType kFp8Types[] = {DType::f8e4m3, DType::f8e5m2, DType::f8e4m3fnuz, 
 
 class Values : public OnDevice {
  protected:
+  std::vector<double> product(const GemmProblem& p, const std::vector<double>& a_values,
+                              const std::vector<double>& b_values, GemmArgs args = {},
+                              std::optional<DType> storage = {}) {
+    const Buffer a(rig.platform(), storage.value_or(p.a.dtype), a_values);
+    const Buffer b(rig.platform(), p.b.dtype, b_values);
+    const Buffer d(rig.platform(), p.d.dtype, p.m * p.n);
+    args.a = a.data(), args.b = b.data(), args.d = d.data();
+    gemm(rig.context(), p, args);
+    return d.get();
+  }
+
   // Each run of k values, summed, through a kernel with these fields. A `storage` of i8 makes the
   // values the bytes of A.
   std::vector<double> sums(const std::string& fields, const std::vector<double>& values,
@@ -30,13 +41,7 @@ class Values : public OnDevice {
     p.m = m;
     std::vector<double> padded(m * kDepth);
     for (std::int64_t i = 0; i < m * k; ++i) padded[i / k * kDepth + i % k] = values[i];
-    const Buffer a(rig.platform(), storage.value_or(p.a.dtype), padded);
-    const Buffer b(rig.platform(), p.b.dtype, std::vector<double>(kDepth, 1));
-    const Buffer d(rig.platform(), p.d.dtype, m);
-    GemmArgs args;
-    args.a = a.data(), args.b = b.data(), args.d = d.data();
-    gemm(rig.context(), p, args);
-    return d.get();
+    return product(p, padded, std::vector<double>(kDepth, 1), {}, storage);
   }
 };
 
@@ -60,9 +65,53 @@ TEST_P(Values, EveryFp8CodeHasItsOwnValue) {
   }
 }
 
-TEST_P(Values, SmallGradientsSurviveWhenAskedFor) {
-  EXPECT_THAT(sums("dtype=f16; math=keep_denormals", {0x1p-24, 0x1p-20}),
-              ElementsAre(0x1p-24, 0x1p-20));
+TEST_P(Values, SubnormalsSurvive) {
+  for (const std::string math : {"standard", "keep_denormals"}) {
+    EXPECT_THAT(sums("dtype=f16; math=" + math, {0x1p-24, -0x1p-20, 63.96875}),
+                ElementsAre(0x1p-24, -0x1p-20, 63.96875));
+    EXPECT_THAT(sums("dtype=bf16; math=" + math, {0x1p-133, -0x1p-127, 1}),
+                ElementsAre(0x1p-133, -0x1p-127, 1));
+  }
+  EXPECT_THAT(
+      sums("dtype=f16", {0x1p-24, 64, -65504, INFINITY, NAN}),
+      Pointwise(NanSensitiveDoubleEq(), std::vector<double>{0x1p-24, 64, -65504, INFINITY, NAN}));
+  const bool flushes = rig.target().hardware.isa == codegen::Isa::cdna2;
+  EXPECT_THAT(sums("dtype=f16; math=flush_denormals", {0x1p-24, 100}),
+              ElementsAre(flushes ? 0 : 0x1p-24, 100));
+}
+
+TEST_P(Values, WeightsTakeScalesOfAnySize) {
+  // Every row of A is ones in one group of 32 alone, and k ends inside a tile.
+  std::vector<double> a(3 * 96UL);
+  for (std::size_t i = 0; i < 96; ++i) a[i / 32 * 96 + i] = 1;
+  for (const auto& [type, code, weight] :
+       {std::tuple{"u4", 15., 7.}, {"u4", 8., 0.}, {"i8", 1., 1.}}) {
+    const GemmProblem p = codegen::from_text(
+        std::string("m=3; n=1; k=96; dtype=f16; out_dtype=f32; b_scale=group:32; b_dtype=") + type);
+    const auto expect = [&, code = code, weight = weight](const std::vector<double>& factors) {
+      const Buffer scale(rig.platform(), DType::f32, factors);
+      GemmArgs args;
+      args.b_scale = scale.data();
+      EXPECT_THAT(product(p, a, std::vector<double>(96, code), args),
+                  ElementsAre(32 * weight * factors[0], 32 * weight * factors[1],
+                              32 * weight * factors[2]));
+    };
+    expect({0x1p14, 0x1p15, 0x1p4});
+    expect({0x1p-26, 0x1p-40, 0x1p-30});
+    if (rig.target().hardware.isa != codegen::Isa::hopper) expect({0x1p14, 0x1p-26, 0x1p4});
+  }
+}
+
+TEST_P(Values, IntegerSumsNeverWrap) {
+  constexpr std::int64_t kDepth = 1 << 17;
+  const std::vector<double> line(kDepth, -128);
+  for (const std::string k : {"131072", "131072 in 1.."}) {
+    const std::string fields = "m=1; n=1; dtype=i8; k=" + k;
+    EXPECT_THAT(product(codegen::from_text(fields), line, line), ElementsAre(INT32_MAX));
+    if (GetParam() != "sim:gfx942") break;  // slow, and the same on each target
+    EXPECT_THAT(product(codegen::from_text(fields + "; out_dtype=f32"), line, line),
+                ElementsAre(0x1p31));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -87,6 +136,27 @@ TEST_P(Outputs, NarrowTypesRoundAndSaturateAsTheHostDoes) {
   }
   EXPECT_THAT(sums("dtype=f32; epilogue=f8e4m3(acc) + i8(acc)", {1000, 2.5}),
               ElementsAre(448 + 127, 2.5 + 2));
+}
+
+TEST_P(Outputs, WideValuesAreRoundedOnce) {
+  // Just beside the ties of every narrow type, closer than f32 can tell.
+  std::vector<double> values = {NAN, INFINITY, 1e300, -1e300, 1e-300, 0x1p-25 + 0x1p-60};
+  for (const int bits : {3, 4, 8, 11}) {
+    for (const double tie : {1 + std::ldexp(1, -bits), -1 - std::ldexp(3, -bits)})
+      values.insert(values.end(), {tie - 0x1p-40, tie, tie + 0x1p-40});
+  }
+  for (const DType type : {DType::f16, DType::bf16, kFp8Types[0], kFp8Types[3]}) {
+    std::vector<double> expected = values;
+    for (double& value : expected) value = codegen::round_to(type, value);
+    EXPECT_THAT(sums("dtype=f64; out_dtype=" + std::string(name_of(type)), values),
+                Pointwise(NanSensitiveDoubleEq(), expected))
+        << name_of(type);
+  }
+
+  std::vector<double> line(1024 + 4, -128);  // its square is 2^24 + 2^16, a tie of bf16
+  line.push_back(1);
+  EXPECT_THAT(product(codegen::from_text("m=1; n=1; k=1029; dtype=i8; out_dtype=bf16"), line, line),
+              ElementsAre(0x1p24 + 0x1p17));
 }
 
 TEST_P(Outputs, FunctionsAreAccurateOverTheirWholeRange) {

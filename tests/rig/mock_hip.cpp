@@ -21,16 +21,20 @@ struct Card {
   const char *name, *target;
   int compute_units;
   std::uint32_t machine;  // as the ELF header has it
+  int chiplets = 1;
 };
-constexpr std::array<Card, 8> kCards = {{
-    {"AMD Instinct MI300X", "gfx942:sramecc+:xnack-", 304, 0x4c},
+constexpr std::array<Card, 11> kCards = {{
+    {"AMD Instinct MI300X", "gfx942:sramecc+:xnack-", 304, 0x4c, 8},
     {"AMD Radeon Graphics", "gfx1036", 1, 0x45},
     {"AMD Radeon RX 9070 XT", "gfx1201", 32, 0x4e},
     {"AMD Instinct MI210", "gfx90a:sramecc+:xnack-", 104, 0x3f},
     {"AMD Instinct MI250X", "gfx90a:sramecc+:xnack-", 110, 0x3f},
     {"AMD Instinct MI250X", "gfx90a:sramecc+:xnack+", 110, 0x3f},
-    {"AMD Instinct MI355X", "gfx950:sramecc+:xnack-", 256, 0x4f},
+    {"AMD Instinct MI355X", "gfx950:sramecc+:xnack-", 256, 0x4f, 8},
     {"AMD Instinct MI9999", "gfx9999", 64, 0},
+    {"AMD Instinct MI300A", "gfx942:sramecc+:xnack+", 228, 0x4c, 6},
+    {"AMD Instinct MI308X", "gfx942:sramecc+:xnack-", 80, 0x4c, 4},
+    {"AMD Instinct MI300X", "gfx942:sramecc+:xnack-", 38, 0x4c},
 }};
 
 struct Module;
@@ -47,6 +51,10 @@ struct Module {
 
 thread_local int current = 0, last_error = 0;
 thread_local bool capturing = false;
+thread_local void* captured_stream = nullptr;
+thread_local unsigned long long capture_id = 0;
+thread_local int capture_mode = 0;
+std::atomic<unsigned long long> captures{0};
 std::atomic<bool> torn_down{false};
 
 struct Runtime {
@@ -82,6 +90,7 @@ int describe(void* properties, int device, std::size_t arch_offset) {
 int allocate(void** memory, std::size_t bytes) {
   if (controls().out_of_memory) return finish(kOutOfMemory);
   ++controls().allocations;
+  controls().allocated_bytes += bytes;
   *memory = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
   return finish(0);
 }
@@ -140,8 +149,14 @@ int hipGetDevicePropertiesR0600(void* properties, int device) {
   return describe(properties, device, 1160);
 }
 int hipDeviceGetAttribute(int* value, int attribute, int device) {
-  *value = kCards.at(device).compute_units;
-  return finish(attribute == 63 ? 0 : kInvalidValue);
+  const bool counts_chiplets = attribute == 10018 && controls().version >= 70000000;
+  if (attribute != 63 && !counts_chiplets) return finish(kInvalidValue);
+  *value = counts_chiplets ? kCards.at(device).chiplets : kCards.at(device).compute_units;
+  return finish(0);
+}
+int hipRuntimeGetVersion(int* version) {
+  *version = controls().version;
+  return finish(0);
 }
 const char* hipGetErrorString(int error) {
   return error == kNoBinaryForGpu ? "no kernel image is available" : "refused";
@@ -196,13 +211,9 @@ int hipModuleLaunchKernel(void* handle, unsigned x, unsigned y, unsigned z, unsi
 }
 
 int hipMalloc(void** memory, std::size_t bytes) {
-  return capturing ? unless_capturing() : allocate(memory, bytes);
+  return capturing && capture_mode != 2 ? unless_capturing() : allocate(memory, bytes);
 }
 int hipFree(void* memory) { return capturing ? unless_capturing() : release(memory); }
-int hipMallocAsync(void** memory, std::size_t bytes, void* /*stream*/) {
-  return allocate(memory, bytes);
-}
-int hipFreeAsync(void* memory, void* /*stream*/) { return release(memory); }
 int hipMemcpy(void* to, const void* from, std::size_t bytes, int /*kind*/) {
   if (bytes > 0) std::memcpy(to, from, bytes);
   return unless_capturing();
@@ -215,7 +226,17 @@ int hipStreamSynchronize(void* /*stream*/) {
   ++controls().stream_waits;
   return unless_capturing();
 }
-int hipStreamBeginCapture(void* /*stream*/, int /*mode*/) {
+int hipThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, capture_mode);
+  return finish(0);
+}
+int hipStreamGetCaptureInfo(void* stream, int* status, unsigned long long* id) {
+  *status = capturing && stream == captured_stream ? 1 : 0;
+  if (*status != 0) *id = capture_id;
+  return finish(0);
+}
+int hipStreamBeginCapture(void* stream, int /*mode*/) {
+  captured_stream = stream, capture_id = captures++;
   return finish(std::exchange(capturing, true) ? kInvalidValue : 0);
 }
 int hipStreamEndCapture(void* /*stream*/, void** graph) {

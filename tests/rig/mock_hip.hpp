@@ -20,7 +20,19 @@ int hipGraphDestroy(void* graph);
 namespace mock_hip {
 
 /// The devices, by number.
-enum Gpu { mi300x, igpu_gfx1036, rx9070_gfx1201, mi210, mi250x, mi250x_xnack, mi355x, unheard_of };
+enum Gpu {
+  mi300x,
+  igpu_gfx1036,
+  rx9070_gfx1201,
+  mi210,
+  mi250x,
+  mi250x_xnack,
+  mi355x,
+  unheard_of,
+  mi300a,
+  mi308x,
+  mi300x_cpx
+};
 
 struct Launch {
   std::string kernel;
@@ -34,10 +46,12 @@ struct Launch {
 struct Controls {
   std::atomic<bool> fail_next_load{false};
   std::atomic<bool> out_of_memory{false};
+  std::atomic<int> version{60342134};
   std::atomic<bool> keep_launches{true};  // if not, a launch costs next to nothing
 
   std::atomic<long> calls{0};  // but for hipGetDevice and launches
   std::atomic<long> loads{0}, unloads{0}, allocations{0}, frees{0}, stream_waits{0};
+  std::atomic<std::size_t> allocated_bytes{0};
 };
 
 Controls& controls();

@@ -18,6 +18,13 @@ inline GemmProblem small_problem(std::int64_t n = 64) {
   return problem;
 }
 
+/// So long and thin that k is split, through a workspace.
+inline GemmProblem split_problem() {
+  GemmProblem problem = small_problem(128);
+  problem.k = 65536;
+  return problem;
+}
+
 /// For the mock HIP, which reads no operand.
 inline GemmArgs unread_operands() {
   GemmArgs args;

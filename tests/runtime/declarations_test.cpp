@@ -29,10 +29,8 @@ namespace {
 TEST(Declarations, Hip) {
 #ifdef __HIP_PLATFORM_AMD__
   using runtime::HipApi;
-  // These have C++ overloads. Each line compiles only if the C function has this type.
+  // This has C++ overloads. The line compiles only if the C function has this type.
   decltype(static_cast<hipError_t (*)(void**, size_t)>(::hipMalloc)) hipMalloc;
-  decltype(static_cast<hipError_t (*)(void**, size_t, hipStream_t)>(
-      ::hipMallocAsync)) hipMallocAsync;
 #undef hipGetDeviceProperties
   // The header hides the old function behind the new one, whose parameters are alike.
 #if HIP_VERSION_MAJOR >= 6
@@ -53,6 +51,12 @@ TEST(Declarations, Hip) {
   EXPECT_EQ(HipApi::kDeviceToHost, hipMemcpyDeviceToHost);
   EXPECT_EQ(HipApi::kDeviceToDevice, hipMemcpyDeviceToDevice);
   EXPECT_EQ(HipApi::kCaptureThreadLocal, hipStreamCaptureModeThreadLocal);
+  EXPECT_EQ(HipApi::kCaptureRelaxed, hipStreamCaptureModeRelaxed);
+  EXPECT_EQ(HipApi::kNotCapturing, hipStreamCaptureStatusNone);
+  EXPECT_EQ(reinterpret_cast<hipStream_t>(HipApi::kPerThreadStream), hipStreamPerThread);
+#if HIP_VERSION_MAJOR >= 7
+  EXPECT_EQ(HipApi::kNumberOfXccs, hipDeviceAttributeNumberOfXccs);
+#endif
   EXPECT_EQ(HipApi::kStreamNonBlocking, unsigned{hipStreamNonBlocking});
   EXPECT_EQ(reinterpret_cast<void*>(HipApi::kArgumentBuffer), HIP_LAUNCH_PARAM_BUFFER_POINTER);
   EXPECT_EQ(reinterpret_cast<void*>(HipApi::kArgumentSize), HIP_LAUNCH_PARAM_BUFFER_SIZE);

@@ -2,6 +2,8 @@
 #include <set>
 #include <thread>
 
+#include "src/api/handles.hpp"
+#include "src/engine.hpp"
 #include "tests/runtime/fixture.hpp"
 
 namespace ck_jit::runtime {
@@ -9,14 +11,8 @@ namespace {
 
 using mock_hip::controls;
 using mock_hip::take_launches;
+using rig::split_problem;
 using Hip = OnMockHip;
-
-/// So long and thin that k is split, through a workspace.
-GemmProblem split_problem() {
-  GemmProblem problem = small_problem(128);
-  problem.k = 65536;
-  return problem;
-}
 
 TEST_F(Hip, LaunchesOnTheCallersStreamWithTheCallersArguments) {
   WatchedContext context;
@@ -127,7 +123,7 @@ TEST_F(Hip, APlanServesItsWholeRangeWithNothingButLaunches) {
     automatic = plan(context, small_problem());
   }
   GemmArgs args = unread_operands();
-  args.workspace = reinterpret_cast<void*>(0x40000000);
+  args.workspace = reinterpret_cast<void*>(0x40000000), args.workspace_size = 1 << 20;
   const long calls = controls().calls;
   for (args.m = 1; args.m <= 40; ++args.m) ranged.run(args);
   EXPECT_THAT([&] { ranged.run(args); },
@@ -144,58 +140,6 @@ TEST_F(Hip, APlanServesItsWholeRangeWithNothingButLaunches) {
   EXPECT_EQ(launches.at(2).module, launches.at(0).module);
   EXPECT_EQ(params_of(launches.at(2)).m, 5000U);
   EXPECT_EQ(controls().calls, calls);
-}
-
-TEST_F(Hip, TheWorkspaceIsTheCallersOrIsAllocatedInOrder) {
-  Context context;
-  const GemmPlan made = plan(context, split_problem());
-  ASSERT_GT(made.workspace_size(), 0U);
-  GemmArgs args = unread_operands();
-  const long allocations = controls().allocations, frees = controls().frees;
-  made.run(args);
-  EXPECT_NE(params_of(take_launches().at(0)).workspace, 0U);
-
-  args.workspace = reinterpret_cast<void*>(0x40000000);
-  for (const std::size_t size : {std::size_t{0}, made.workspace_size()}) {
-    args.workspace_size = size;
-    made.run(args);
-    EXPECT_EQ(params_of(take_launches().at(0)).workspace, 0x40000000U);
-  }
-  EXPECT_EQ(params_of(run(context, split_problem(), args)).workspace, 0x40000000U);
-  EXPECT_EQ(controls().allocations, allocations + 1);
-  EXPECT_EQ(controls().frees, frees + 1);
-
-  args.workspace_size = 0;  // which only a plan can make sense of
-  EXPECT_NE(params_of(run(context, split_problem(), args)).workspace, 0x40000000U);
-  args.workspace_size = 64;
-  EXPECT_THAT([&] { made.run(args); },
-              FailsWith(Status::invalid_argument, "workspace has 64 bytes"));
-  EXPECT_THAT([&] { run(context, split_problem(), args); },
-              FailsWith(Status::invalid_argument, "workspace has 64 bytes"));
-  controls().out_of_memory = true;
-  EXPECT_THAT([&] { made.run(unread_operands()); }, FailsWith(Status::out_of_memory, "workspace"));
-  controls().out_of_memory = false;
-  EXPECT_THAT(take_launches(), IsEmpty());
-  EXPECT_EQ(hipGetLastError(), 0);
-}
-
-TEST_F(Hip, OnePlanServesManyStreamsEachWithItsOwnWorkspace) {
-  Context context;
-  const GemmPlan made = plan(context, split_problem());
-  std::vector<std::thread> threads;
-  for (std::uintptr_t stream = 1; stream <= 4; ++stream) {
-    threads.emplace_back([&made, stream] {
-      GemmArgs args = unread_operands();
-      args.workspace = reinterpret_cast<void*>(stream << 32);
-      for (int i = 0; i < 10000; ++i) made.run(args, reinterpret_cast<void*>(stream));
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  const auto launches = take_launches();
-  EXPECT_EQ(launches.size(), 4U * 10000 * 2);
-  for (const mock_hip::Launch& launch : launches) {
-    ASSERT_EQ(params_of(launch).workspace >> 32, reinterpret_cast<std::uintptr_t>(launch.stream));
-  }
 }
 
 TEST_F(Hip, ACaptureSurvivesAPlanAndAColdCall) {
@@ -250,6 +194,82 @@ TEST_F(Hip, ModulesStayBoundedAndAreNeverUnloaded) {
   EXPECT_EQ(context.counters().compiles, modules.size());
   EXPECT_EQ(controls().unloads, unloads);
   EXPECT_THAT(context.warnings(), ElementsAre(HasSubstr("CK_JIT_MAX_KERNELS")));
+}
+
+TEST_F(Hip, ProblemsPastTheLimitTakeNoMemoryAndAreStillChecked) {
+  for (const char* on_miss : {"compile", "generic"}) {
+    WatchedContext context{{"max_kernels", "1"}, {"on_miss", on_miss}};
+    for (int n = 1; n <= 300; ++n) {
+      workspace_size(context, small_problem(n), unread_operands());
+      EXPECT_EQ(params_of(run(context, small_problem(n))).n, n);
+    }
+    EXPECT_EQ(engine_of(context.get()).gemm_families.size(), 2U);
+    GemmArgs other_n = unread_operands();
+    other_n.n = 5;
+    EXPECT_THAT([&] { gemm(context, small_problem(999), other_n); },
+                FailsWith(Status::invalid_argument, "n is 5"));
+  }
+}
+
+TEST_F(Hip, EachCardGetsItsOwnTilesFromOnePreWarmedFile) {
+  GemmProblem problem = small_problem(1024);
+  problem.m = 2048, problem.k = 4096;
+  const std::string file = warm(path("system.db"), "gfx942", problem);
+  Context context{{"system_cache", file}, {"on_miss", "fail"}};
+  std::set<std::string> kernels;
+  // Without ROCm 7 the chiplets follow from the compute units.
+  for (const auto& [device, version, chiplets] : {std::tuple{mock_hip::mi300x, 60342134, 8U},
+                                                  {mock_hip::mi300a, 60342134, 6U},
+                                                  {mock_hip::mi308x, 70253211, 4U},
+                                                  {mock_hip::mi300x_cpx, 70253211, 1U}}) {
+    controls().version = version;
+    hipSetDevice(device);
+    const mock_hip::Launch launch = run(context, problem);
+    kernels.insert(launch.kernel);
+    EXPECT_EQ(params_of(launch).chiplets, chiplets);
+  }
+  EXPECT_GT(kernels.size(), 1U);
+  EXPECT_EQ(hipGetLastError(), 0);
+}
+
+TEST_F(Hip, RdnaIsScheduledByComputeUnitsAndTunedByWhatHipCounts) {
+  const Context context;
+  hipSetDevice(mock_hip::rx9070_gfx1201);
+  EXPECT_EQ(context.device_info().compute_units, 64);
+  EXPECT_EQ(engine_of(context.get()).current_device().model(), "AMD Radeon RX 9070 XT/32");
+}
+
+TEST_F(Hip, AnOperandsPointerMustHaveItsDeclaredType) {
+  struct Half {
+    std::uint16_t bits;
+  };
+  struct Opaque;
+  Context context;
+  GemmProblem problem = small_problem();
+  problem.epilogue = "acc + bias[n]";
+  const auto with = [&](const auto* bias) {
+    GemmArgs args = unread_operands();
+    args.operands = {operand("bias", bias)};
+    gemm(context, problem, args);
+  };
+  const void* const bias = reinterpret_cast<void*>(0x50000000);
+  with(bias);
+  with(static_cast<const std::uint16_t*>(bias));
+  with(static_cast<const Half*>(bias));
+  with(static_cast<const Opaque*>(bias));
+  with(static_cast<const char*>(bias));
+  EXPECT_EQ(take_launches().size(), 5U);
+  EXPECT_THAT(
+      [&] { with(static_cast<const float*>(bias)); },
+      FailsWith(Status::invalid_argument, "points to f32 elements, but the problem has it as f16"));
+  problem.operand_types = {{"bias", DType::f32}};
+  EXPECT_THAT([&] { with(static_cast<const Half*>(bias)); },
+              FailsWith(Status::invalid_argument, "16-bit"));
+  EXPECT_THAT([&] { with(static_cast<const std::int32_t*>(bias)); },
+              FailsWith(Status::invalid_argument, "points to i32"));
+  EXPECT_THAT(take_launches(), IsEmpty());
+  with(static_cast<const float*>(bias));
+  EXPECT_EQ(take_launches().size(), 1U);
 }
 
 }  // namespace

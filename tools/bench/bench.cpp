@@ -127,7 +127,7 @@ class Bench {
     m.floor = floor_seconds(problem, groups_in_use(trial), {tflops * 1e12, bandwidth * 1e9});
     if (problem.groups.count > 0) m.group_offsets = trial.group_offsets();
 
-    const codegen::GemmFamily family(target_, problem);
+    const codegen::GemmFamily family(target_, problem, device_.card());
     codegen::GemmParams call{};
     if (!options_.tuned && family.bind(problem, detail::to_c(trial.args()), call)) {
       const codegen::GemmKernel special = family.kernel(family.cell_of(call)),
@@ -172,7 +172,7 @@ class Bench {
     const GemmPlan plan(context_, problem);
     return [plan, workspace = device_memory(platform_, plan.workspace_size())](
                GemmArgs args, runtime::Stream stream) {
-      args.workspace = workspace.get();
+      args.workspace = workspace.get(), args.workspace_size = plan.workspace_size();
       plan.run(args, stream);
     };
   }

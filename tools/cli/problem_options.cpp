@@ -26,7 +26,7 @@ const std::map<std::string, std::string> kOtherFields = {
     {"batch", "Products in a batch"},
     {"pointer_arrays", "true: a batch is arrays of pointers"},
     {"lda", "Leading dimensions and strides count elements (default: packed)"},
-    {"math", "standard, tf32 or keep_denormals"},
+    {"math", "standard, tf32, flush_denormals or keep_denormals"},
     {"epilogue", "Such as 'gelu(acc + bias[n])'"},
     {"operand_types", "Of the epilogue's operands, such as bias:f32"},
     {"a_scale", "tensor, channel, group:SIZE or block:SIZE"},

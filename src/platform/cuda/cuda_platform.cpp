@@ -199,15 +199,18 @@ class CudaPlatform final : public Platform {
     return map;
   }
 
-  void* allocate_in_order(std::size_t bytes, Stream stream) override {
+  // Destroying a CUDA stream does not wait for its work, so scratch cannot be kept by its handle.
+  void* borrow_scratch(std::size_t bytes, Stream stream) override {
     Address address = 0;
-    check(driver().allocate_in_order(&address, bytes, pool_of(enter_context()), stream),
-          "allocate a workspace");
+    const cuda::Result result =
+        driver().allocate_in_order(&address, bytes, pool_of(enter_context()), stream);
+    if (result == cuda::kOutOfMemory) return nullptr;
+    check(result, "allocate a workspace");
     return reinterpret_cast<void*>(address);
   }
 
-  void free_in_order(void* memory, Stream stream) override {
-    check(driver().free_in_order(reinterpret_cast<Address>(memory), stream), "free a workspace");
+  void return_scratch(void* memory, Stream stream) noexcept override {
+    driver().free_in_order(reinterpret_cast<Address>(memory), stream);
   }
 
   void* allocate(std::size_t bytes) override {

@@ -9,8 +9,11 @@ struct HipApi {
   static constexpr int kSuccess = 0;
   static constexpr int kOutOfMemory = 2;
   static constexpr int kMultiprocessorCount = 63;
+  static constexpr int kNumberOfXccs = 10018, kFirstVersionWithXccs = 70000000;
   static constexpr int kHostToDevice = 1, kDeviceToHost = 2, kDeviceToDevice = 3;
-  static constexpr int kCaptureThreadLocal = 1;
+  static constexpr int kCaptureThreadLocal = 1, kCaptureRelaxed = 2;
+  static constexpr int kNotCapturing = 0;
+  static constexpr std::size_t kLegacyStream = 1, kPerThreadStream = 2;
   static constexpr unsigned kStreamNonBlocking = 1;
   static constexpr std::size_t kArgumentBuffer = 1, kArgumentSize = 2, kArgumentEnd = 3;
 
@@ -19,6 +22,7 @@ struct HipApi {
   static constexpr std::size_t kPropertiesBytes = 4096;
   static constexpr std::size_t kArchOffset = 396, kArchOffsetR0600 = 1160;
 
+  int (*RuntimeGetVersion)(int*);
   int (*GetDeviceCount)(int*);
   int (*GetDevice)(int*);
   int (*GetDeviceProperties)(void*, int);
@@ -36,14 +40,14 @@ struct HipApi {
 
   int (*Malloc)(void**, std::size_t);
   int (*Free)(void*);
-  int (*MallocAsync)(void**, std::size_t, void*);
-  int (*FreeAsync)(void*, void*);
   int (*Memcpy)(void*, const void*, std::size_t, int);
 
   int (*StreamCreateWithFlags)(void**, unsigned);
   int (*StreamDestroy)(void*);
   int (*StreamBeginCapture)(void*, int);
   int (*StreamEndCapture)(void*, void**);
+  int (*StreamGetCaptureInfo)(void*, int*, unsigned long long*);
+  int (*ThreadExchangeStreamCaptureMode)(int*);
   int (*GraphInstantiate)(void**, void*, void**, char*, std::size_t);
   int (*GraphLaunch)(void*, void*);
   int (*GraphDestroy)(void*);
@@ -61,7 +65,8 @@ struct HipApi {
   X(GetDeviceCount) X(GetDevice) X(GetDeviceProperties) X(DeviceGetAttribute)                    \
   X(DeviceSynchronize) X(GetErrorString) X(GetLastError)                                         \
   X(ModuleLoadData) X(ModuleGetFunction) X(ModuleUnload) X(ModuleLaunchKernel)                   \
-  X(Malloc) X(Free) X(MallocAsync) X(FreeAsync) X(Memcpy)                                        \
+  X(Malloc) X(Free) X(Memcpy)                                                                    \
+  X(RuntimeGetVersion) X(StreamGetCaptureInfo) X(ThreadExchangeStreamCaptureMode)                \
   X(StreamCreateWithFlags) X(StreamDestroy) X(StreamBeginCapture) X(StreamEndCapture)            \
   X(GraphInstantiate) X(GraphLaunch) X(GraphDestroy) X(GraphExecDestroy)                         \
   X(EventCreate) X(EventRecord) X(EventSynchronize) X(EventElapsedTime) X(EventDestroy)

@@ -8,6 +8,7 @@
 #include "codegen/errors.hpp"
 #include "src/options.hpp"
 #include "src/platform/hip/hip_api.hpp"
+#include "src/platform/hip/scratch.hpp"
 #include "src/system/rocm.hpp"
 #include "src/system/shared_library.hpp"
 
@@ -127,14 +128,17 @@ class HipGraph final : public Graph {
 class HipPlatform final : public Platform {
  public:
   explicit HipPlatform(const SharedLibrary& library) : hip_(library) {
-    if (hip_.GetDeviceCount(&device_count_) == HipApi::kSuccess && device_count_ > 0) return;
+    if (int count = 0; hip_.GetDeviceCount(&count) == HipApi::kSuccess && count > 0) {
+      scratch_ = std::vector<HipScratch>(count);
+      return;
+    }
     hip_.GetLastError();
     fail(Status::no_device, "{} sees no AMD GPU (is /dev/kfd there, and may this user open it?)",
          library.path());
   }
 
   std::string_view name() const override { return "hip"; }
-  int device_count() override { return device_count_; }
+  int device_count() override { return static_cast<int>(scratch_.size()); }
 
   int current_device() override {
     int device = 0;
@@ -152,8 +156,7 @@ class HipPlatform final : public Platform {
     if (info.target.rfind("gfx", 0) != 0) {
       fail(Status::no_device, "HIP names no gfx target for device {} ({})", device, info.model);
     }
-    hip_.check(hip_.DeviceGetAttribute(&info.compute_units, HipApi::kMultiprocessorCount, device),
-               "count the compute units");
+    count_units(device, info);
     return info;
   }
 
@@ -168,14 +171,11 @@ class HipPlatform final : public Platform {
     }
   }
 
-  void* allocate_in_order(std::size_t bytes, Stream stream) override {
-    void* memory = nullptr;
-    hip_.check(hip_.MallocAsync(&memory, bytes, stream),
-               "allocate a workspace (the launch's arguments can bring one)");
-    return memory;
+  void* borrow_scratch(std::size_t bytes, Stream stream) override {
+    return scratch_.at(current_device()).borrow(hip_, bytes, stream);
   }
-  void free_in_order(void* memory, Stream stream) override {
-    hip_.check(hip_.FreeAsync(memory, stream), "free a workspace");
+  void return_scratch(void* memory, Stream /*stream*/) noexcept override {
+    for (HipScratch& scratch : scratch_) scratch.give_back(memory);
   }
 
   void* allocate(std::size_t bytes) override {
@@ -202,6 +202,25 @@ class HipPlatform final : public Platform {
   }
 
  private:
+  void count_units(int device, DeviceInfo& info) const {
+    const codegen::Target target = codegen::parse_target(info.target);
+    hip_.check(hip_.DeviceGetAttribute(&info.multiprocessors, HipApi::kMultiprocessorCount, device),
+               "count the compute units");
+    // On RDNA HIP counts WGPs, unless told otherwise, but our workgroups each stay on one CU.
+    const std::string wgp_mode = environment("GPU_ENABLE_WGP_MODE");
+    const bool in_pairs = is_rdna(target.hardware.isa) && wgp_mode != "0" && wgp_mode != "false";
+    info.compute_units = info.multiprocessors * (in_pairs ? 2 : 1);
+
+    info.chiplets = target.card_with(info.compute_units).chiplets;
+    int version = 0;
+    hip_.check(hip_.RuntimeGetVersion(&version), "tell its version");
+    if (target.hardware.chiplets == 1 || version < HipApi::kFirstVersionWithXccs) return;
+    int counted = 0;
+    if (hip_.DeviceGetAttribute(&counted, HipApi::kNumberOfXccs, device) != HipApi::kSuccess)
+      hip_.GetLastError();
+    if (counted > 0) info.chiplets = counted;
+  }
+
   /// hipMemcpy alone waits for no non-blocking stream, and may return before the device has the
   /// data.
   void copy(void* to, const void* from, std::size_t bytes, int kind) {
@@ -211,7 +230,7 @@ class HipPlatform final : public Platform {
   }
 
   Hip hip_;
-  int device_count_ = 0;
+  std::vector<HipScratch> scratch_;  // by device
 };
 
 SharedLibrary open_hip(const std::string& rocm_path) {

@@ -1,6 +1,7 @@
 #include "src/platform/sim/grid_runner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/context/fiber.hpp>
 #include <cstring>
 #include <memory>
@@ -36,18 +37,19 @@ struct BorrowedStack {
   void deallocate(boost::context::stack_context& /*stack*/) const noexcept {}
 };
 
-enum class Stop { at_barrier, at_multiply, finished };
+enum class Stop { at_barrier, at_multiply, at_exchange, finished };
 
 class Workgroup : Machine {
  public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
   Workgroup(const codegen::Hardware& hardware, Entry entry, std::uint32_t threads,
             const void* argument, Traffic* traffic)
-      : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_lds, on_trace},
+      : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_exchange, on_lds, on_trace},
         hardware_(hardware),
         traffic_(traffic),
         stacks_(threads * kStackBytes),
         calls_(threads),
+        offered_(threads),
         touches_(threads) {
     for (std::uint32_t lane = 0; lane < threads; ++lane) {
       lanes_.emplace_back(std::allocator_arg, BorrowedStack{stacks_.data() + lane * kStackBytes},
@@ -96,7 +98,7 @@ class Workgroup : Machine {
         thread = lane;
         lanes_[lane] = std::move(lanes_[lane]).resume();
         if (reason.value_or(stop_) != stop_) {
-          fail(Status::device_error, "a wave's lanes diverged at a barrier or matrix instruction");
+          fail(Status::device_error, "a wave's lanes diverged at an instruction that they share");
         }
         reason = stop_;
       }
@@ -104,8 +106,13 @@ class Workgroup : Machine {
         count_traffic(hardware_.isa, &touches_[first], hardware_.wave_size, *traffic_);
         for (int lane = first; lane < end; ++lane) touches_[lane].clear();
       }
-      if (stop_ != Stop::at_multiply) return stop_;
-      sim::multiply(hardware_.isa, &calls_[first]);
+      if (stop_ == Stop::at_multiply) {
+        sim::multiply(hardware_.isa, &calls_[first]);
+      } else if (stop_ == Stop::at_exchange) {
+        std::copy(&offered_[first], &offered_[first] + hardware_.wave_size, exchanged_.begin());
+      } else {
+        return stop_;
+      }
     }
   }
 
@@ -121,6 +128,12 @@ class Workgroup : Machine {
   static void on_multiply(Machine* machine, const MatrixCall* call) {
     self(machine).calls_[machine->thread] = call;
     self(machine).stop(Stop::at_multiply);
+  }
+
+  static const device::u32* on_exchange(Machine* machine, device::u32 word) {
+    self(machine).offered_[machine->thread] = word;
+    self(machine).stop(Stop::at_exchange);
+    return self(machine).exchanged_.data();
   }
 
   static device::u8* on_lds(Machine* machine, device::u32 bytes) {
@@ -140,6 +153,9 @@ class Workgroup : Machine {
   GuardedMemory stacks_;
   std::optional<GuardedMemory> lds_;
   std::vector<const MatrixCall*> calls_;
+  std::vector<device::u32> offered_;
+  std::array<device::u32, 64> exchanged_ =
+      {};  // a copy, as a lane may offer again before the next reads
   std::vector<std::vector<Touch>> touches_;
   fiber scheduler_;
   std::vector<fiber> lanes_;

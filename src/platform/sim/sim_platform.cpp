@@ -92,18 +92,20 @@ class SimPlatform final : public Platform {
   int device_count() override { return 1; }
   int current_device() override { return 0; }
   DeviceInfo describe(int /*device*/) override {
-    return {target_.id(), "simulated " + target_.processor, compute_units_};
+    return {target_.id(), "simulated " + target_.processor, compute_units_,
+            target_.card_with(compute_units_).chiplets,
+            is_rdna(target_.hardware.isa) ? (compute_units_ + 1) / 2 : compute_units_};
   }
 
   std::unique_ptr<Module> load(std::string code, const std::vector<std::string>& entries) override {
     return std::make_unique<SimModule>(target_.hardware, traffic_, code, entries);
   }
 
-  void* allocate_in_order(std::size_t bytes, Stream /*stream*/) override {
+  void* borrow_scratch(std::size_t bytes, Stream /*stream*/) override {
     return std::memset(allocate(bytes), 0xff, bytes);
   }
 
-  void free_in_order(void* memory, Stream /*stream*/) override {
+  void return_scratch(void* memory, Stream /*stream*/) noexcept override {
     if (captured_memory == nullptr) return free(memory);
     captured_memory->emplace_back(memory, [this](void* held) { free(held); });
   }

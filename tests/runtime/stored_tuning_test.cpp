@@ -1,0 +1,88 @@
+// What becomes of a tuning result after an upgrade, and when its problem is tuned again.
+#include "src/gemm/gemm.hpp"
+#include "src/gemm/tune.hpp"
+#include "tests/cache/earlier_tuning.hpp"
+#include "tests/runtime/fixture.hpp"
+
+namespace ck_jit::runtime {
+namespace {
+
+using cache::ranked_tile;
+using cache::tuned_tiles;
+
+std::unique_ptr<Engine> engine_with(const Options::Settings& settings = {}) {
+  return std::make_unique<Engine>(Options::from_environment(settings));
+}
+
+struct AfterAnUpgrade : OnMockHip {
+  void put_tuning(const std::string& tile) const {
+    cache::put_earlier_tuning(default_cache(), "gfx942", engine_with()->current_device().model(),
+                              small_problem(), tile);
+  }
+
+  static std::string chosen_tile() {
+    const auto engine = engine_with({{"on_miss", "fail"}, {"log", "off"}});
+    Family& family = family_of(*engine, small_problem());
+    const int cell = family.kernels.cells(small_problem()).at(0);
+    return codegen::to_text(choose(*engine, family, cell).kernel.tile);
+  }
+
+  const std::string winner = ranked_tile("gfx942", small_problem(), 5);
+};
+
+TEST_F(AfterAnUpgrade, TheWinnerIsCompiledAnewOnce) {
+  put_tuning(winner);
+  const Visit first = visit();
+  EXPECT_EQ(first.compiles, 1U);
+  EXPECT_THAT(first.messages, IsEmpty());
+  EXPECT_EQ(visit().compiles, 0U);
+  EXPECT_EQ(chosen_tile(), winner);
+  for (const cache::Row& row : cache::File(default_cache(), cache::Access::read).tunings())
+    EXPECT_EQ(row.entry.used, 1000);
+}
+
+TEST_F(AfterAnUpgrade, TheBackgroundCompilesItForTheNextContext) {
+  put_tuning(winner);
+  Context context{{"on_miss", "background"}};
+  run(context);
+  context.wait();
+  EXPECT_EQ(chosen_tile(), winner);
+}
+
+TEST_F(AfterAnUpgrade, AWarmedProblemHitsWhereNothingCanBeCompiled) {
+  put_tuning(winner);
+  const std::string shipped = warm(path("shipped.db"));
+  for (const Option& limit : {Option{"on_miss", "fail"}, Option{"rocm_path", path("no rocm")}}) {
+    const Visit result = visit({{"system_cache", shipped}, limit});
+    EXPECT_EQ(result.system_cache_hits, 1U);
+    EXPECT_EQ(result.misses, 0U);
+    EXPECT_THAT(result.messages, ElementsAre(HasSubstr("needs compiling anew")));
+  }
+}
+
+TEST_F(AfterAnUpgrade, ATileThatIsNoCandidateIsPassedOver) {
+  for (const char* tile : {"tiled_999x999x1_w1x1_s1", "a later loop's"}) {
+    put_tuning(tile);
+    EXPECT_THAT(visit().messages, ElementsAre(HasSubstr("Tune it again")));
+    EXPECT_THAT(tuned_tiles(default_cache()), IsEmpty());
+  }
+}
+
+using TuningAgain = NeedsCompiler<codegen::Toolchain::host_clang>;
+
+TEST_F(TuningAgain, TheStoredWinnerTakesPartWhateverTheBudget) {
+  const auto engine = engine_with({{"device", "sim:gfx942"}});
+  const std::string stored = ranked_tile("sim:gfx942", small_problem(), 5);
+  const std::int64_t tomorrow = cache::now() + 86'400'000'000;
+  cache::put_earlier_tuning(default_cache(), "sim:gfx942", engine->current_device().model(),
+                            small_problem(), stored, tomorrow);
+  const TunedCell cell = runtime::tune(*engine, small_problem(), 1e-9).at(0);
+  ASSERT_EQ(cell.candidates.size(), 2U);
+  EXPECT_EQ(cell.candidates[1].tile, stored);
+  EXPECT_LE(cell.candidates[cell.winner].seconds, cell.candidates[1].seconds);
+  EXPECT_THAT(tuned_tiles(default_cache()), ElementsAre(cell.candidates[cell.winner].tile));
+  EXPECT_GT(cache::File(default_cache(), cache::Access::read).tunings().at(0).entry.used, tomorrow);
+}
+
+}  // namespace
+}  // namespace ck_jit::runtime
