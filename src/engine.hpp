@@ -13,7 +13,7 @@ namespace ck_jit::runtime {
 class Engine {
  public:
   explicit Engine(Options options)
-      : service(std::move(options)), recorder(service.options().record, service.monitor()) {}
+      : service(std::move(options)), recorder(service.options(), service.monitor()) {}
 
   /// Null until current_device() has succeeded once.
   Platform* platform() const { return platform_.load(std::memory_order_acquire); }

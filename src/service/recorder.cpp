@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "codegen/gemm_family.hpp"
+#include "src/service/locations.hpp"
 #include "src/system/digest.hpp"
 #include "src/system/paths.hpp"
 
@@ -100,6 +102,16 @@ bool is_record(const Descriptor& file) {
   return ours;
 }
 
+/// The cache may not exist yet. If it does, closing it here would drop SQLite's locks on it.
+bool is_own_cache(const std::string& path, const Options& options) {
+  using std::filesystem::weakly_canonical;
+  try {
+    return weakly_canonical(path) == weakly_canonical(writable_cache_path(options, Folders::leave));
+  } catch (const std::runtime_error&) {
+    return false;  // there is no cache, or no way to one of the two
+  }
+}
+
 /// One write, which O_APPEND keeps whole beside those of other processes.
 bool append(const Descriptor& file, std::string line) {
   // A writer that was killed may have left half a line.
@@ -133,6 +145,7 @@ void Recorder::record(const codegen::Fields& fields) {
   if (!is_on() || stopped_) return;
   const std::optional<std::uint64_t> key = key_of(fields);
   if (!key || locked([&] { return known_.count(*key) != 0; })) return;
+  if (is_own_cache(path_, options_)) return stop("is the cache; name another file");
 
   const auto warn_unwritable = [&] {
     monitor_.warn(

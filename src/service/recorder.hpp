@@ -25,8 +25,10 @@ std::uint64_t kernel_set_hash(const GemmProblem& resolved);
 /// processes may share the file, run after run.
 class Recorder {
  public:
-  Recorder(std::string path, Monitor& monitor)
-      : path_(path == "off" ? "" : std::move(path)),
+  /// Both must outlive it.
+  Recorder(const Options& options, Monitor& monitor)
+      : options_(options),
+        path_(options.record == "off" ? "" : options.record),
         monitor_(monitor),
         recent_(is_on() ? kRecent : 0) {}
 
@@ -47,6 +49,7 @@ class Recorder {
   bool remember(std::uint64_t key);
   void stop(const std::string& reason);
 
+  const Options& options_;
   const std::string path_;
   Monitor& monitor_;
   std::vector<std::atomic<std::uint64_t>> recent_;

@@ -142,5 +142,11 @@ TEST_F(Record, LeavesEveryOtherFileUntouched) {
   }
 }
 
+TEST_F(Record, DoesNotTakeThePlaceOfACacheThatIsYetToBeMade) {
+  const std::vector<Option> both = {{"cache", path("k.db")}, {"record", path("./k.db")}};
+  EXPECT_THAT(visit(both).messages, ElementsAre(HasSubstr("is the cache")));
+  EXPECT_EQ(visit(both).user_cache_hits, 1U);
+}
+
 }  // namespace
 }  // namespace ck_jit::runtime
