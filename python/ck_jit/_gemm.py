@@ -54,7 +54,7 @@ def gemm(
     b_scale: DLPackTensor | None = None,
     b_zero: DLPackTensor | None = None,
     group_offsets: DLPackTensor | None = None,
-    math: Literal["standard", "tf32", "keep_denormals"] = "standard",
+    math: Literal["standard", "tf32", "flush_denormals", "keep_denormals"] = "standard",
     dynamic: str | None = None,
     context: Context | None = None,
 ) -> Tensor:
@@ -78,7 +78,8 @@ def gemm(
         b_zero: Zero points, like `b_scale`.
         group_offsets: int32, (groups + 1,). `b` is then (groups, k, n), and the rows of `a` from
             one offset up to the next are multiplied by that group's matrix.
-        math: "tf32" may round float32 operands, and "keep_denormals" never flushes them.
+        math: "tf32" may round float32 operands, and "flush_denormals" may take subnormal ones of
+            16 bits for 0.
         dynamic: The sizes that are not compiled into the kernel, as in "mk". By default m, or n
             if `out` is column-major.
         context: By default, the default context.

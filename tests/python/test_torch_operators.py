@@ -271,6 +271,26 @@ def test_the_operators_follow_autocast_themselves():
     assert exported(x).dtype == torch.float32
 
 
+@needs_sim
+def test_small_gradients_are_kept_unless_the_math_may_flush_them():
+    x, weight = torch.ones(4, 16).half(), torch.ones(8, 16).half().requires_grad_()
+    grad = torch.full((4, 8), 2.0**-17).half()
+
+    def gradient():
+        return torch.autograd.grad(linear(x, weight), weight, grad)[0].unique().item()
+
+    with default_context(device="sim:gfx90a"):
+        assert gradient() == 2.0**-15
+        assert ck_jit.torch.set_math("flush_denormals") == "standard"
+        try:
+            assert gradient() == 0
+        finally:
+            assert ck_jit.torch.set_math("standard") == "flush_denormals"
+        assert gradient() == 2.0**-15
+    with pytest.raises(ck_jit.ArgumentError, match="mode is 'tf32'"):
+        ck_jit.torch.set_math("tf32")
+
+
 def test_flops_are_counted_in_both_passes():
     inputs = layer(2, 2, grad=True)
     with FlopCounterMode(display=False) as counter:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from ck_jit.torch._functions import linear, matmul, scaled_mm
 from ck_jit.torch._layers import Linear, swap_linear_layers, warm
+from ck_jit.torch._math import set_math
 
-__all__ = ["Linear", "linear", "matmul", "scaled_mm", "swap_linear_layers", "warm"]
+__all__ = ["Linear", "linear", "matmul", "scaled_mm", "set_math", "swap_linear_layers", "warm"]
 
 if TYPE_CHECKING:
     from ck_jit.torch._conv1d import Conv1D as Conv1D

@@ -16,6 +16,7 @@ from ck_jit._placement import StrideError, merged_stride
 from ck_jit._product import REMEMBERED, Request, prepare
 from ck_jit._spec import CPU, Spec, dtype_named, packed_strides
 from ck_jit.torch import _results
+from ck_jit.torch._math import math_for
 
 BIAS_EPILOGUE = "acc + bias[n]"
 
@@ -34,17 +35,6 @@ class _Known(NamedTuple):
 
 # For tensors that must be copied first, what is wrong with their strides.
 _known: dict[Hashable, _Known | str] = {}
-
-
-def math_for(x: Tensor) -> str:
-    """PyTorch's own switch says whether f32 may be rounded."""
-    if x.dtype is not torch.float32 or not x.is_cuda:
-        return "standard"
-    settings = torch.backends.cuda.matmul
-    # From 2.9, reading the old switch is an error once the new one was used.
-    precision = getattr(settings, "fp32_precision", None)
-    allowed = settings.allow_tf32 if precision is None else precision == "tf32"
-    return "tf32" if allowed else "standard"
 
 
 def _key(x: Tensor | None) -> Hashable:
@@ -125,7 +115,7 @@ def _check_copied(
         raise ArgumentError(fault)
 
 
-def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request:
+def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None, math: str) -> Request:
     a = _spec("x", x)
     rows, k = prod(a.shape[:-1]), a.shape[-1]
     stride = merged_stride(a.shape[:-1], a.strides[:-1]) if rows > 1 and k > 0 else k
@@ -133,17 +123,18 @@ def _linear_request(x: Tensor, weight: Tensor, bias: Tensor | None) -> Request:
     if stride is None or (a.strides[-1] != 1 and k > 1 and rows > 0):
         raise StrideError("x", a, "it must be row-major")
     a = a._replace(shape=(rows, k), strides=(stride, 1))
-    request = Request(a, _spec("weight", weight).transposed(), math=math_for(x), dynamic="m")
+    request = Request(a, _spec("weight", weight).transposed(), math=math, dynamic="m")
     return _with_bias(request, bias)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    key = (_key(x), _key(weight), _key(bias), math_for(x))
+    math = math_for(x.dtype, x.is_cuda)
+    key = (_key(x), _key(weight), _key(bias), math)
     try:
         known = _known[key]
     except KeyError:
         result = _results.linear(x, weight, bias)
-        known = _learn(key, result, partial(_linear_request, x, weight, bias))
+        known = _learn(key, result, partial(_linear_request, x, weight, bias, math))
     if not isinstance(known, str):
         return _run(known, x, weight, bias)
     dense = x.contiguous(), _dense(weight), _optional(bias)
@@ -152,7 +143,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Tensor:
-    math = math_for(a)
+    math = math_for(a.dtype, a.is_cuda)
     key = (_key(a), _key(b), math, dynamic, "matmul")
     try:
         known = _known[key]
@@ -179,7 +170,7 @@ def scaled_mm(
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
 ) -> Tensor:
-    math = math_for(a)
+    math = math_for(a.dtype, a.is_cuda)
     key = (_key(a), _key(b), _key(a_scale), _key(b_scale), _key(bias), out_dtype, math)
     try:
         known = _known[key]
