@@ -1,24 +1,32 @@
 """One call of gemm(): reading its tensors, choosing its stream, and launching."""
 
+import re
 from collections.abc import Mapping
-from math import prod
 from typing import Any, NamedTuple
 
 from ck_jit import _epilogue, _native
 from ck_jit._errors import ArgumentError
-from ck_jit._frameworks import JAX, View, framework_of, stream_handle
+from ck_jit._frameworks import JAX, Allocator, View, framework_of, stream_handle
+from ck_jit._placement import StrideError
 from ck_jit._product import Product, Request, operand_label, prepare
-from ck_jit._spec import CPU, DTYPES, Spec, one_device
+from ck_jit._spec import CPU, Spec, one_device
+
+_OVERLAP = re.compile(r"(\w+) overlaps (\w+)")
+_MATRICES = {"A": "a", "B": "b", "C": "c", "D": "out"}
 
 
-def _surely_overlap(x: View, y: View) -> bool:
-    """Strided views of one buffer may interleave, so only dense ones are compared by range."""
-    spans = [view.spec.span() for view in (x, y)]
-    if 0 in spans or x.address == y.address:
-        return 0 not in spans
-    first, second = (x, y) if x.address < y.address else (y, x)
-    end = first.address + first.spec.span() * DTYPES[first.spec.dtype].bits // 8
-    return second.address < end and first.spec.span() == prod(first.spec.shape)
+def _reword_overlap(error: ArgumentError, views: Mapping[str, View]) -> None:
+    """The library finds which tensors share memory, but knows them by its own names."""
+    if (found := _OVERLAP.match(str(error))) is None:
+        return
+    written, other = (
+        operand_label(x) if operand_label(x) in views else _MATRICES.get(x, x)
+        for x in found.groups()
+    )
+    if other == "itself":
+        rule = "its elements overlap, and it is written"
+        raise StrideError(written, views[written].spec, rule) from None
+    raise ArgumentError(f"{written} is written, but shares memory with {other}") from None
 
 
 def leaves_rows(tensors: Mapping[str, Any]) -> bool:
@@ -61,6 +69,27 @@ class Call(NamedTuple):
         names = ["out", *map(operand_label, _epilogue.scan(self.epilogue).saved)]
         return [name for name in names if name in tensors]
 
+    def launch(
+        self, product: Product, views: Mapping[str, View], handle: int, allocate: Allocator | None
+    ) -> None:
+        addresses = {name: view.address for name, view in views.items()}
+        product.launch.run(
+            self.context,
+            handle,
+            allocate,
+            addresses["a"],
+            addresses["b"],
+            addresses["out"],
+            tuple(addresses[operand_label(x)] if y is None else y for x, y in self.operands),
+            a_scale=addresses.get("a_scale", 0),
+            b_scale=addresses.get("b_scale", 0),
+            b_zero=addresses.get("b_zero", 0),
+            group_offsets=addresses.get("group_offsets", 0),
+            c=addresses.get("c", 0),
+            alpha=self.alpha,
+            beta=self.beta,
+        )
+
     def run(self, tensors: Mapping[str, Any], stream: object) -> Any:
         frameworks = {name: framework_of(x) for name, x in tensors.items()}
         device = one_device({name: frameworks[name].device(name, x) for name, x in tensors.items()})
@@ -80,7 +109,6 @@ class Call(NamedTuple):
         written = self.written(tensors)
         for name in written:
             frameworks[name].check_writable(name, views[name])
-            self.check_apart(name, views)
 
         with host.on(device, handle):
             if (out := tensors.get("out")) is None:
@@ -90,23 +118,11 @@ class Call(NamedTuple):
                 views["out"] = host.view("out", out, device, handle)
                 if views["out"].spec != product.out:  # a framework may lay it out as it likes
                     product = self.prepare({name: view.spec for name, view in views.items()})
-            addresses = {name: view.address for name, view in views.items()}
-            product.launch.run(
-                self.context,
-                handle,
-                host.allocator(device),
-                addresses["a"],
-                addresses["b"],
-                addresses["out"],
-                tuple(addresses[operand_label(x)] if y is None else y for x, y in self.operands),
-                a_scale=addresses.get("a_scale", 0),
-                b_scale=addresses.get("b_scale", 0),
-                b_zero=addresses.get("b_zero", 0),
-                group_offsets=addresses.get("group_offsets", 0),
-                c=addresses.get("c", 0),
-                alpha=self.alpha,
-                beta=self.beta,
-            )
+            try:
+                self.launch(product, views, handle, host.allocator(device))
+            except ArgumentError as error:
+                _reword_overlap(error, views)
+                raise
         for name in written:
             frameworks[name].note_written(tensors[name])
 
@@ -116,10 +132,3 @@ class Call(NamedTuple):
         if JAX in used or (stream is None and not (host.has_streams and used == {host})):
             _native.synchronize(device.native(), handle)
         return out
-
-    @staticmethod
-    def check_apart(name: str, views: Mapping[str, View]) -> None:
-        for other, view in views.items():
-            in_place = (name, other) == ("out", "c") and view[:2] == views[name][:2]
-            if other != name and not in_place and _surely_overlap(view, views[name]):
-                raise ArgumentError(f"{name} is written, but shares memory with {other}")

@@ -142,8 +142,6 @@ class _Builder:
             raise ArgumentError(f"{name} has the shape {spec.shape}, but must have {shape}")
         self.add(name, spec, "mn", shape[-2:])
         self.members[name].layout()
-        if spec.may_overlap_itself():
-            raise StrideError(name, spec, "its elements overlap, and it is written")
 
     def add_operands(self) -> None:
         for name, spec in self.request.operands:

@@ -91,14 +91,6 @@ class Spec(NamedTuple):
             return 0
         return 1 + sum((size - 1) * step for size, step in self._axes())
 
-    def may_overlap_itself(self) -> bool:
-        reach = 1
-        for size, step in sorted(self._axes(), key=lambda axis: axis[1]):
-            if step < reach:
-                return 0 not in self.shape
-            reach += (size - 1) * step
-        return False
-
     def _axes(self) -> list[tuple[int, int]]:
         return [axis for axis in zip(self.shape, self.strides, strict=True) if axis[0] > 1]
 
