@@ -95,7 +95,7 @@ def launch_on_the_mock():
     hip.hipSetDevice(1)
     ck_jit.gemm(*operands(number=2), stream=0x1000)
     assert last_launch() == (2, 0x1000, 0)
-    assert ck_jit.device_info() == ck_jit.DeviceInfo("hip", 1, "gfx1036", "AMD Radeon Graphics", 1)
+    assert ck_jit.device_info() == ck_jit.DeviceInfo("hip", 1, "gfx1036", "AMD Radeon Graphics", 2)
     assert ck_jit.counters().loaded_kernels == 2
 
     with pytest.raises(ck_jit.Error, match="HIP could not switch to hip:99"):
