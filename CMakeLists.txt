@@ -36,7 +36,7 @@ find_package(PkgConfig REQUIRED)
 # pkg-config's results are global, so their names must not be those of a project that embeds us.
 pkg_check_modules(ck_jit_xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-# Every part names headers by their path from the top, as in "codegen/target.hpp".
+# Every part names headers by their path from the top, as in "codegen/common/target.hpp".
 add_library(ck_jit_base INTERFACE)
 target_include_directories(ck_jit_base INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ck_jit_base INTERFACE fmt::fmt Threads::Threads)

@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <ck_jit/ck_jit.hpp>
 
-#include "src/check/trial.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "src/platform/select.hpp"
 #include "src/system/process_state.hpp"
 #include "tools/bench/peer.hpp"

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "src/api/handles.hpp"
-#include "src/gemm/gemm.hpp"
+#include "src/run/call.hpp"
+#include "src/run/handles.hpp"
 #include "tests/rig/mock_hip.hpp"
 #include "tests/rig/rig.hpp"
 

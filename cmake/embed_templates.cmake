@@ -19,9 +19,9 @@ string(SHA256 digest "${hashes}")
 string(SUBSTRING ${digest} 0 16 digest)
 
 file(WRITE ${OUTPUT} "// Written by cmake/embed_templates.cmake.
-#include \"codegen/embedded.hpp\"
-#include \"codegen/errors.hpp\"
-#include \"codegen/launch.hpp\"
+#include \"codegen/common/embedded.hpp\"
+#include \"codegen/common/errors.hpp\"
+#include \"codegen/common/launch.hpp\"
 
 std::string_view ck_jit::codegen::template_text(std::string_view name) {
 ${rows}  fail(Status::internal_error, \"there is no template {}\", name);

@@ -8,7 +8,7 @@
 #include <charconv>
 #include <initializer_list>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/system/paths.hpp"
 
 namespace ck_jit::runtime {

@@ -1,11 +1,11 @@
 // The C API: errors and contexts.
-#include "src/engine.hpp"
+#include "src/run/engine.hpp"
 
 #include <array>
 #include <cstdio>
 #include <memory>
 
-#include "src/api/handles.hpp"
+#include "src/run/handles.hpp"
 
 struct ck_jit_context : ck_jit::runtime::Engine {
   using Engine::Engine;

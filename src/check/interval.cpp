@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <limits>
 
-#include "codegen/dtype.hpp"
+#include "codegen/common/dtype.hpp"
 
 namespace ck_jit::check {
 namespace {

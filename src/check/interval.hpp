@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "codegen/expression.hpp"
+#include "codegen/common/expression.hpp"
 
 namespace ck_jit::check {
 

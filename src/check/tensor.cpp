@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
-#include "codegen/problem.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/gemm/problem.hpp"
 
 namespace ck_jit::check {
 namespace {

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "cache/database.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/compiler/helper_process.hpp"
 #include "src/compiler/scratch_folder.hpp"
 #include "src/system/paths.hpp"

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "codegen/launch.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/launch.hpp"
+#include "codegen/common/target.hpp"
 #include "src/compiler/binary.hpp"
 #include "src/compiler/toolchain.hpp"
 #include "src/options.hpp"

@@ -14,7 +14,7 @@
 #include <cstring>
 #include <utility>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/options.hpp"
 #include "src/system/own_files.hpp"
 #include "src/system/paths.hpp"

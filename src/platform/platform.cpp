@@ -1,6 +1,6 @@
 #include "src/platform/platform.hpp"
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 
 namespace ck_jit::runtime {
 

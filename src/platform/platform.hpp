@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/launch.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/launch.hpp"
+#include "codegen/common/target.hpp"
 
 namespace ck_jit::runtime {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/platform/cuda/cuda_platform.hpp"
 #include "src/platform/hip/hip_platform.hpp"
 #include "src/platform/sim/sim_platform.hpp"

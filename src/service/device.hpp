@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
 #include "src/compiler/binary.hpp"
 #include "src/platform/platform.hpp"
 #include "src/system/process_state.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/service/claim.hpp"
 #include "src/service/entries.hpp"
 #include "src/system/digest.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "cache/file.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/system/own_files.hpp"
 #include "src/system/paths.hpp"
 

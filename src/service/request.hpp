@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "codegen/launch.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/launch.hpp"
+#include "codegen/common/target.hpp"
 
 namespace ck_jit::runtime {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/launch.hpp"
+#include "codegen/common/launch.hpp"
 #include "src/service/entries.hpp"
 
 namespace ck_jit::runtime {

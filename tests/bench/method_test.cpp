@@ -1,7 +1,7 @@
 // The arithmetic behind the benchmark's figures. Nothing here is timed.
 #include <gmock/gmock.h>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/platform/sim/sim_platform.hpp"
 #include "tools/bench/measurement.hpp"
 #include "tools/bench/timing.hpp"

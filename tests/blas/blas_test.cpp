@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "codegen/dtype.hpp"
+#include "codegen/common/dtype.hpp"
 #include "src/compiler/toolchain.hpp"
 #include "src/platform/select.hpp"
 #include "tests/rig/rig.hpp"

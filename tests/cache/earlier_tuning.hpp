@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "cache/file.hpp"
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/service/entries.hpp"
 
 namespace ck_jit::cache {

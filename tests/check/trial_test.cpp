@@ -1,6 +1,6 @@
 // Every kernel's test rests on a trial, so these show that it passes what is right and fails what
 // is only slightly wrong. The product here is a plain loop in f32.
-#include "src/check/trial.hpp"
+#include "src/ops/gemm/trial.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@
 #include <cstring>
 #include <functional>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/check/interval.hpp"
 #include "src/platform/sim/sim_platform.hpp"
 

@@ -1,5 +1,5 @@
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/codegen/rejects.hpp"
 
 namespace ck_jit::codegen {

@@ -1,4 +1,4 @@
-#include "codegen/dtype.hpp"
+#include "codegen/common/dtype.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,9 @@
-#include "codegen/expression.hpp"
+#include "codegen/common/expression.hpp"
 
 #include <random>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/codegen/rejects.hpp"
 
 namespace ck_jit::codegen {

@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem_text.hpp"
-#include "codegen/tiled/cost.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem_text.hpp"
+#include "codegen/gemm/tiled/cost.hpp"
 
 namespace ck_jit::codegen {
 namespace {

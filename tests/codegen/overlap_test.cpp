@@ -1,5 +1,5 @@
 // Outputs that share memory are refused, and those that only interleave are not.
-#include "codegen/overlap.hpp"
+#include "codegen/common/overlap.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,8 +7,8 @@
 #include <random>
 #include <set>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 namespace ck_jit::codegen {
 namespace {

@@ -1,7 +1,7 @@
-#include "codegen/problem.hpp"
+#include "codegen/gemm/problem.hpp"
 
-#include "codegen/problem_text.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/codegen/rejects.hpp"
 
 namespace ck_jit::codegen {

@@ -1,9 +1,9 @@
-#include "codegen/weight_packing.hpp"
+#include "codegen/gemm/weight_packing.hpp"
 
 #include <array>
 #include <vector>
 
-#include "codegen/dtype.hpp"
+#include "codegen/common/dtype.hpp"
 #include "tests/codegen/rejects.hpp"
 
 namespace ck_jit::codegen {

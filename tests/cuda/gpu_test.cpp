@@ -5,7 +5,7 @@
 #include <optional>
 #include <random>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/cuda/samples.hpp"
 #include "tests/kernels/rig.hpp"
 

@@ -4,10 +4,10 @@
 
 #include <random>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/hopper/hopper_loop.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/hopper/hopper_loop.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/compiler/compiler.hpp"
 #include "tests/cuda/samples.hpp"
 

@@ -1,6 +1,6 @@
 // The real hipRTC on every instruction set and type, and what the kernels that it gives are made
 // of.
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 #include "tools/commands/loop_figures.hpp"
 

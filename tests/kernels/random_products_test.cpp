@@ -1,9 +1,9 @@
 // Seeded random problems, each on a random one of its candidate tiles and on the generic kernel.
 #include <random>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 
 namespace ck_jit::test {

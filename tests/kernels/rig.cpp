@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cctype>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
-#include "src/gemm/launch.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/platform/select.hpp"
+#include "src/run/launch.hpp"
 
 namespace ck_jit::test {
 namespace {

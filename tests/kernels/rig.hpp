@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gemm_family.hpp"
-#include "src/check/trial.hpp"
+#include "codegen/gemm/family.hpp"
 #include "src/compiler/compiler.hpp"
+#include "src/ops/gemm/trial.hpp"
 
 namespace ck_jit::test {
 

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <regex>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 
 namespace ck_jit::test {

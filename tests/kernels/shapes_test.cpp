@@ -1,7 +1,7 @@
 // Shapes at the edges of what a GEMM can be, through the public API.
 #include <gmock/gmock.h>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 
 namespace ck_jit::test {

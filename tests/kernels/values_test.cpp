@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 
 namespace ck_jit::test {

@@ -77,7 +77,7 @@ deb() {
 extend() {
   enter_tree
   example architecture "Adding a target" 1 >"$work/row"
-  sed -i "/Row kAmdTargets\[\] = {/r $work/row" codegen/target.cpp
+  sed -i "/Row kAmdTargets\[\] = {/r $work/row" codegen/common/target.cpp
   local block
   for block in 1 2 3 4 5 6; do
     example architecture "Adding an operation" $block >"$work/file"

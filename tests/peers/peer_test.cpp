@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
-#include "codegen/problem_text.hpp"
-#include "src/check/trial.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/compiler/compiler.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "src/platform/sim/sim_platform.hpp"
 #include "tools/bench/elementwise.hpp"
 

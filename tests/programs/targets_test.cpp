@@ -1,6 +1,6 @@
 #include "tools/cli/targets.hpp"
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/system/paths.hpp"
 #include "tests/programs/shell.hpp"
 

@@ -1,7 +1,7 @@
 // The C and C++ APIs themselves, and tuning, with real products on sim.
-#include "src/api/handles.hpp"
-#include "src/check/trial.hpp"
-#include "src/gemm/tune.hpp"
+#include "src/ops/gemm/trial.hpp"
+#include "src/run/handles.hpp"
+#include "src/run/tune.hpp"
 #include "src/service/entries.hpp"
 #include "tests/runtime/fixture.hpp"
 

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <string>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/service/warm_file.hpp"
 #include "src/system/paths.hpp"

@@ -2,8 +2,8 @@
 #include <set>
 #include <thread>
 
-#include "src/api/handles.hpp"
-#include "src/engine.hpp"
+#include "src/run/engine.hpp"
+#include "src/run/handles.hpp"
 #include "tests/runtime/fixture.hpp"
 
 namespace ck_jit::runtime {

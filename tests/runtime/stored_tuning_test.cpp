@@ -1,6 +1,6 @@
 // What becomes of a tuning result after an upgrade, and when its problem is tuned again.
-#include "src/gemm/gemm.hpp"
-#include "src/gemm/tune.hpp"
+#include "src/run/call.hpp"
+#include "src/run/tune.hpp"
 #include "tests/cache/earlier_tuning.hpp"
 #include "tests/runtime/fixture.hpp"
 

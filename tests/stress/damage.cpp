@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "cache/file.hpp"
-#include "src/check/trial.hpp"
 #include "src/compiler/protocol.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "src/platform/select.hpp"
 #include "src/system/paths.hpp"
 #include "tests/stress/stress.hpp"

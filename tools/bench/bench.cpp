@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/platform/select.hpp"
 #include "tools/bench/candidates.hpp"
 #include "tools/bench/measurement.hpp"

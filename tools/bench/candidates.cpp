@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/gemm/launch.hpp"
+#include "src/run/launch.hpp"
 #include "tools/bench/timing.hpp"
 #include "tools/cli/jobs.hpp"
 

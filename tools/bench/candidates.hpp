@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "codegen/gemm_family.hpp"
+#include "codegen/gemm/family.hpp"
 #include "src/compiler/compiler.hpp"
 #include "tools/bench/peer.hpp"
 

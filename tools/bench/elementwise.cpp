@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
 #include "src/compiler/compiler.hpp"
 
 namespace ck_jit::tools {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
 #include "src/platform/platform.hpp"
 
 namespace ck_jit::tools {

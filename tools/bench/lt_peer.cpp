@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
-#include "codegen/expression.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/common/expression.hpp"
 #include "src/system/shared_library.hpp"
 #include "tools/bench/elementwise.hpp"
 #include "tools/bench/lt.hpp"

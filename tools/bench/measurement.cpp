@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/dtype.hpp"
-#include "codegen/problem.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
 #include "tools/bench/timing.hpp"
 #include "tools/cli/problem_options.hpp"
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
 #include "src/platform/platform.hpp"
 
 namespace ck_jit::tools {

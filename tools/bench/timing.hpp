@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "src/check/trial.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "tools/bench/peer.hpp"
 
 namespace ck_jit::tools {

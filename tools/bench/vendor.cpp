@@ -1,6 +1,6 @@
 #include "tools/bench/vendor.hpp"
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/options.hpp"
 #include "src/system/paths.hpp"
 #include "src/system/rocm.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "cache/file.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/platform/select.hpp"
 
 namespace ck_jit::tools {

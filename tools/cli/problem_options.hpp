@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
 #include "src/options.hpp"
 #include "src/platform/platform.hpp"
 #include "tools/cli/command.hpp"

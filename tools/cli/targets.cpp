@@ -6,7 +6,7 @@
 #include <map>
 #include <sstream>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/compiler/compiler.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/lists/text.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
 
 namespace ck_jit::tools {
 

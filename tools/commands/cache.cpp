@@ -8,8 +8,8 @@
 
 #include "cache/file.hpp"
 #include "cache/transfer.hpp"
-#include "codegen/errors.hpp"
-#include "codegen/launch.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/common/launch.hpp"
 #include "src/service/entries.hpp"
 #include "src/service/locations.hpp"
 #include "src/system/paths.hpp"

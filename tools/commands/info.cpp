@@ -2,7 +2,7 @@
 #include <ck_jit/ck_jit.h>
 #include <unistd.h>
 
-#include "codegen/launch.hpp"
+#include "codegen/common/launch.hpp"
 #include "src/compiler/helper_process.hpp"
 #include "src/compiler/toolchain.hpp"
 #include "src/platform/select.hpp"

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "codegen/errors.hpp"
-#include "codegen/gemm_family.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/gemm/family.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/system/paths.hpp"
 #include "tools/cli/jobs.hpp"

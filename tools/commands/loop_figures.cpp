@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/tiled/cost.hpp"
-#include "codegen/tiled/tiled_loop.hpp"
-#include "src/check/trial.hpp"
-#include "src/gemm/launch.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/tiled/cost.hpp"
+#include "codegen/gemm/tiled/tiled_loop.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "src/platform/sim/sim_platform.hpp"
+#include "src/run/launch.hpp"
 
 namespace ck_jit::tools {
 namespace {

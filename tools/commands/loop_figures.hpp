@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "codegen/gemm_kernel.hpp"
+#include "codegen/gemm/kernel.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/platform/sim/traffic.hpp"
 #include "tools/cli/report.hpp"

@@ -1,10 +1,10 @@
 // Times the model's best kernels on this device, and stores the winners.
-#include "src/gemm/tune.hpp"
+#include "src/run/tune.hpp"
 
 #include <cmath>
 #include <memory>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/service/locations.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "codegen/problem.hpp"
-#include "src/check/trial.hpp"
+#include "codegen/gemm/problem.hpp"
+#include "src/ops/gemm/trial.hpp"
 #include "src/platform/select.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"

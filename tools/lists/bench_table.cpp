@@ -1,6 +1,6 @@
 #include "tools/lists/bench_table.hpp"
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"

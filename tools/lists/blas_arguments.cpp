@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 namespace ck_jit::tools {
 

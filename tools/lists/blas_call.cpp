@@ -2,9 +2,9 @@
 // B comes first and its n counts the rows. So its B is our A here, and its n our m.
 #include <map>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
-#include "codegen/problem.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/gemm/problem.hpp"
 #include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "codegen/errors.hpp"
-#include "src/service/recorder.hpp"
+#include "codegen/common/errors.hpp"
+#include "src/run/recorder.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <cctype>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"

@@ -1,6 +1,6 @@
 #include "tools/lists/csv_parser.hpp"
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/csv_parser.hpp"
 #include "tools/lists/readers.hpp"

@@ -3,7 +3,7 @@
 #include <cctype>
 #include <istream>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"

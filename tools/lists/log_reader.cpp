@@ -2,7 +2,7 @@
 #include <cctype>
 #include <unordered_map>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/bench_table.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"

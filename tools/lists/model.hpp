@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 namespace ck_jit::tools {
 

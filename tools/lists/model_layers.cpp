@@ -2,8 +2,8 @@
 // their outputs, the second half by its inputs.
 #include <algorithm>
 
-#include "codegen/errors.hpp"
-#include "codegen/problem.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/gemm/problem.hpp"
 #include "tools/lists/model.hpp"
 #include "tools/lists/text.hpp"
 

@@ -2,7 +2,7 @@
 // frameworks convert a checkpoint's OCP values to FNUZ for gfx942.
 #include <algorithm>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/model.hpp"
 #include "tools/lists/text.hpp"
 

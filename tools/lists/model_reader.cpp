@@ -1,8 +1,8 @@
 // Turns a model's layers into the products that running or training it asks for.
 #include <filesystem>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/model.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/service/warm_file.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/text.hpp"

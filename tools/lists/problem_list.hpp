@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/problem_text.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/target.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 namespace ck_jit::tools {
 

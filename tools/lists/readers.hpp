@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tools/lists/collector.hpp"
 #include "tools/lists/model.hpp"
 #include "tools/lists/text_source.hpp"

@@ -1,6 +1,6 @@
 // A row of our own lists or of AITER's, which have a few columns of their own.
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 namespace ck_jit::tools {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {

@@ -1,7 +1,7 @@
 // The traces of rocBLAS (ROCBLAS_LAYER=1) and hipBLASLt (HIPBLASLT_LOG_MASK=2).
 #include <map>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"

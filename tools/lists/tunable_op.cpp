@@ -1,5 +1,5 @@
 // A line of PyTorch's TunableOp: "GemmTunableOp_Half_TN,tn_1536_16_7168_ld_7168_7168_1536".
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/text.hpp"
 

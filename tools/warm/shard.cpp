@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 

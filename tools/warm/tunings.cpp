@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "codegen/problem_text.hpp"
-#include "src/gemm/tuned_choice.hpp"
+#include "codegen/gemm/problem_text.hpp"
+#include "src/run/tuned_choice.hpp"
 #include "src/system/digest.hpp"
 #include "tools/cli/report.hpp"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gemm_family.hpp"
+#include "codegen/gemm/family.hpp"
 #include "src/service/warm_file.hpp"
 #include "tools/warm/shard.hpp"
 

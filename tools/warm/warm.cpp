@@ -6,7 +6,7 @@
 #include <csignal>
 #include <set>
 
-#include "codegen/gemm_family.hpp"
+#include "codegen/gemm/family.hpp"
 #include "src/service/locations.hpp"
 #include "src/service/warm_file.hpp"
 #include "tools/cli/jobs.hpp"

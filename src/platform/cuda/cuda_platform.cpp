@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/platform/cuda/driver.hpp"
 
 namespace ck_jit::runtime {

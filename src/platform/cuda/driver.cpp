@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 
 namespace ck_jit::runtime::cuda {
 namespace {

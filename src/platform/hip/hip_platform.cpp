@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/options.hpp"
 #include "src/platform/hip/hip_api.hpp"
 #include "src/platform/hip/scratch.hpp"

@@ -10,7 +10,7 @@
 #include <random>
 #include <vector>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/platform/sim/guarded_memory.hpp"
 #include "src/platform/sim/matrix_model.hpp"
 

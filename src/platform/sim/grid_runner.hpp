@@ -1,10 +1,10 @@
 // Runs a grid on the calling thread: a fiber for each lane, and one workgroup at a time.
 #pragma once
 
-#include "codegen/launch.hpp"
-#include "codegen/target.hpp"
+#include "codegen/common/launch.hpp"
+#include "codegen/common/target.hpp"
 #include "src/platform/sim/traffic.hpp"
-#include "templates/sim/machine.hpp"
+#include "templates/arch/sim/machine.hpp"
 
 namespace ck_jit::runtime::sim {
 

@@ -7,7 +7,7 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 
 namespace ck_jit::runtime::sim {
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include "codegen/dtype.hpp"
-#include "codegen/errors.hpp"
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
 
 namespace ck_jit::runtime::sim {
 namespace {

@@ -1,8 +1,8 @@
 // AMD's matrix instructions. Written from their manuals, and sharing no table with the generator.
 #pragma once
 
-#include "codegen/target.hpp"
-#include "templates/sim/machine.hpp"
+#include "codegen/common/target.hpp"
+#include "templates/arch/sim/machine.hpp"
 
 namespace ck_jit::runtime::sim {
 

@@ -11,7 +11,7 @@
 #include <map>
 #include <mutex>
 
-#include "codegen/errors.hpp"
+#include "codegen/common/errors.hpp"
 #include "src/platform/sim/grid_runner.hpp"
 #include "src/platform/sim/guarded_memory.hpp"
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "codegen/target.hpp"
-#include "templates/sim/machine.hpp"
+#include "codegen/common/target.hpp"
+#include "templates/arch/sim/machine.hpp"
 
 namespace ck_jit::runtime::sim {
 

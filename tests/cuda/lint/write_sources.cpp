@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "codegen/gemm_family.hpp"
-#include "codegen/problem_text.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/cuda/samples.hpp"
 
 int main(int count, char** arguments) try {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "codegen/dtype.hpp"
+#include "codegen/common/dtype.hpp"
 
 namespace fake {
 

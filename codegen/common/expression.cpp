@@ -1,0 +1,318 @@
+#include "codegen/common/expression.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
+#include "templates/gemm/params.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+struct Function {
+  std::string_view name;
+  Op op;
+  int arity;
+};
+
+constexpr Function kFunctions[] = {
+    {"abs", Op::abs, 1},     {"relu", Op::relu, 1},
+    {"gelu", Op::gelu, 1},   {"gelu_tanh", Op::gelu_tanh, 1},
+    {"silu", Op::silu, 1},   {"sigmoid", Op::sigmoid, 1},
+    {"tanh", Op::tanh, 1},   {"exp", Op::exp, 1},
+    {"min", Op::min, 2},     {"max", Op::max, 2},
+    {"clamp", Op::clamp, 3}, {"select", Op::select, 3},
+};
+
+const Function* find_function(std::string_view name) {
+  for (const Function& function : kFunctions) {
+    if (function.name == name) return &function;
+  }
+  return nullptr;
+}
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
+
+bool is_reserved(std::string_view name) {
+  for (const std::string_view word : {"acc", "gate", "up", "swiglu", "geglu", "save", "m", "n"}) {
+    if (name == word) return true;
+  }
+  return find_function(name) != nullptr || dtype_named(name).has_value();
+}
+
+//   choice     = comparison ["?" choice ":" choice]
+//   comparison = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
+//   sum        = product {("+" | "-") product}
+//   product    = factor {("*" | "/") factor}
+//   factor     = "-" factor | number | "(" choice ")" | name "(" arguments ")" | name [indices]
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) {}
+
+  Expression parse() {
+    if (peek() == kEnd) return {};
+    expect_number(choice());
+    if (peek() != kEnd) error(at_, "expected an operator or the end");
+    if (result_.nodes.size() == 1 && result_.nodes[0].op == Op::acc) result_.nodes.clear();
+    return result_;
+  }
+
+ private:
+  static constexpr int kEnd = -1;
+
+  struct Value {
+    int node;
+    std::size_t start;
+  };
+
+  [[noreturn]] void error(std::size_t at, std::string_view what) const {
+    const std::size_t first = at > 60 ? at - 60 : 0;
+    std::string excerpt(text_.substr(first, 100));
+    std::replace_if(excerpt.begin(), excerpt.end(), [](char c) { return c < ' ' || c > '~'; }, ' ');
+    reject("epilogue, column {}: {}\n  {}\n  {}^", at + 1, what, excerpt,
+           std::string(at - first, ' '));
+  }
+
+  int peek() {
+    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
+    return at_ < text_.size() ? static_cast<unsigned char>(text_[at_]) : kEnd;
+  }
+
+  bool take(std::string_view token) {
+    if (peek() == kEnd || text_.substr(at_, token.size()) != token) return false;
+    at_ += token.size();
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!take(token)) error(at_, fmt::format("expected '{}'", token));
+  }
+
+  std::string_view name() {
+    if (!is_letter(static_cast<char>(peek()))) error(at_, "expected a name");
+    const std::size_t start = at_;
+    while (at_ < text_.size() && (is_letter(text_[at_]) || is_digit(text_[at_]))) ++at_;
+    return text_.substr(start, at_ - start);
+  }
+
+  void expect_number(Value value) const {
+    if (is_comparison(result_.nodes[value.node].op)) {
+      error(value.start, "a comparison is no number; choose with it, as in 'x > 0 ? x : 0'");
+    }
+  }
+
+  Value add(Op op, std::size_t start, std::initializer_list<Value> arguments = {}) {
+    Node node;
+    node.op = op;
+    std::size_t count = 0;
+    for (const Value argument : arguments) {
+      if (op != Op::select || count > 0) {
+        expect_number(argument);
+      } else if (!is_comparison(result_.nodes[argument.node].op)) {
+        error(argument.start, "the condition must be a comparison, as in 'x != 0'");
+      }
+      node.arguments[count++] = argument.node;
+    }
+    result_.nodes.push_back(node);
+    return {static_cast<int>(result_.nodes.size()) - 1, start};
+  }
+
+  Value nested(Value (Parser::*rule)()) {
+    if (++depth_ > kMaxExpressionDepth) {
+      error(at_, fmt::format("nested more than {} deep", kMaxExpressionDepth));
+    }
+    const Value value = (this->*rule)();
+    --depth_;
+    return value;
+  }
+
+  Value choice() {
+    const Value condition = comparison();
+    if (!take("?")) return condition;
+    const Value if_true = nested(&Parser::choice);
+    expect(":");
+    return add(Op::select, condition.start, {condition, if_true, nested(&Parser::choice)});
+  }
+
+  Value comparison() {
+    const Value left = sum();
+    if (take("<=")) return add(Op::less_equal, left.start, {left, sum()});
+    if (take(">=")) return add(Op::less_equal, left.start, {sum(), left});
+    if (take("<")) return add(Op::less, left.start, {left, sum()});
+    if (take(">")) return add(Op::less, left.start, {sum(), left});
+    if (take("==")) return add(Op::equal, left.start, {left, sum()});
+    if (take("!=")) return add(Op::not_equal, left.start, {left, sum()});
+    return left;
+  }
+
+  Value sum() {
+    Value left = product();
+    while (peek() == '+' || peek() == '-') {
+      const Op op = text_[at_++] == '+' ? Op::add : Op::subtract;
+      left = add(op, left.start, {left, product()});
+    }
+    return left;
+  }
+
+  Value product() {
+    Value left = factor();
+    while (peek() == '*' || peek() == '/') {
+      const Op op = text_[at_++] == '*' ? Op::multiply : Op::divide;
+      left = add(op, left.start, {left, factor()});
+    }
+    return left;
+  }
+
+  Value factor() {
+    const auto next = static_cast<char>(peek());
+    const std::size_t start = at_;
+    if (take("-")) return add(Op::negate, start, {nested(&Parser::factor)});
+    if (take("(")) {
+      const Value inner = nested(&Parser::choice);
+      expect(")");
+      return {inner.node, start};
+    }
+    if (is_digit(next) || next == '.') return number();
+    if (!is_letter(next)) error(start, "expected a number, a name or '('");
+
+    const std::string_view word = name();
+    if (take("(")) return call(word, start);
+    if (word == "acc") return product_leaf(Op::acc, start);
+    if (word == "gate") return product_leaf(Op::gate, start);
+    if (word == "up") return product_leaf(Op::up, start);
+    if (word == "swiglu" || word == "geglu") {
+      const Op activation = word == "swiglu" ? Op::silu : Op::gelu;
+      const Value gate = add(activation, start, {product_leaf(Op::gate, start)});
+      return add(Op::multiply, start, {gate, product_leaf(Op::up, start)});
+    }
+    const int index = operand(word, start, false);
+    const Value value = add(Op::operand, start);
+    result_.nodes.back().operand = index;
+    return value;
+  }
+
+  Value number() {
+    const std::size_t start = at_;
+    double constant = 0;
+    const auto [end, status] =
+        std::from_chars(text_.data() + at_, text_.data() + text_.size(), constant);
+    if (status != std::errc()) error(start, "not a number that a double can hold");
+    at_ = end - text_.data();
+    const Value value = add(Op::constant, start);
+    result_.nodes.back().value = constant;
+    return value;
+  }
+
+  Value product_leaf(Op op, std::size_t start) {
+    (op == Op::acc ? reads_acc_ : result_.gated) = true;
+    if (reads_acc_ && result_.gated) error(start, "a gated epilogue has 'gate' and 'up', no 'acc'");
+    return add(op, start);
+  }
+
+  Value call(std::string_view word, std::size_t start) {
+    Node extra;
+    Function function{word, Op::cast, 1};
+    if (word == "save") {
+      peek();
+      const std::size_t output_start = at_;
+      extra.operand = operand(name(), output_start, true);
+      function.op = Op::save;
+      expect(",");
+    } else if (const auto type = dtype_named(word); type && type != DType::u4) {
+      extra.dtype = *type;
+    } else if (const Function* known = find_function(word)) {
+      function = *known;
+    } else {
+      std::string names;
+      for (const Function& each : kFunctions) names.append(each.name).append(", ");
+      error(start, fmt::format("no function '{}'; there are {}save and the types", word, names));
+    }
+
+    std::vector<Value> x;
+    do {
+      x.push_back(nested(&Parser::choice));
+    } while (take(","));
+    expect(")");
+    if (x.size() != static_cast<std::size_t>(function.arity)) {
+      error(start, fmt::format("'{}' takes {} value(s), not {}", word, function.arity, x.size()));
+    }
+    const Value value = x.size() == 1   ? add(function.op, start, {x[0]})
+                        : x.size() == 2 ? add(function.op, start, {x[0], x[1]})
+                                        : add(function.op, start, {x[0], x[1], x[2]});
+    result_.nodes.back().operand = extra.operand;
+    result_.nodes.back().dtype = extra.dtype;
+    return value;
+  }
+
+  Indexing indices() {
+    if (!take("[")) return Indexing::scalar;
+    const std::size_t start = at_ - 1;
+    if (take("n") && take("]")) return Indexing::by_column;
+    at_ = start + 1;
+    if (take("m")) {
+      if (take("]")) return Indexing::by_row;
+      if (take(",") && take("n") && take("]")) return Indexing::matrix;
+    }
+    error(start, "expected [m], [n] or [m,n]");
+  }
+
+  int operand(std::string_view word, std::size_t start, bool output) {
+    if (is_reserved(word)) error(start, fmt::format("'{}' cannot name an operand", word));
+    const Indexing indexing = indices();
+    if (output && indexing != Indexing::matrix) {
+      error(start, fmt::format("an output is a matrix: write {}[m,n]", word));
+    }
+
+    auto& operands = result_.operands;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i].name != word) continue;
+      if (output || operands[i].output) {
+        error(start, fmt::format("the output '{}' may appear only once", word));
+      }
+      if (operands[i].indexing != indexing) {
+        error(start, fmt::format("'{}' had other indices before", word));
+      }
+      return static_cast<int>(i);
+    }
+    if (operands.size() == device::kMaxOperands) {
+      error(start, fmt::format("more than {} operands", device::kMaxOperands));
+    }
+    operands.push_back({std::string(word), indexing, output});
+    return static_cast<int>(operands.size()) - 1;
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+  int depth_ = 0;
+  bool reads_acc_ = false;
+  Expression result_;
+};
+
+}  // namespace
+
+Expression parse_expression(std::string_view text) {
+  if (text.size() > kMaxExpressionLength) {
+    reject("the epilogue has {} characters; the limit is {}", text.size(), kMaxExpressionLength);
+  }
+  return Parser(text).parse();
+}
+
+std::string canonical_text(const Expression& expression) {
+  std::string text;
+  for (const Node& node : expression.nodes) {
+    text += fmt::format("{}({},{},{},{},{},{})", static_cast<int>(node.op), node.arguments[0],
+                        node.arguments[1], node.arguments[2], node.value, node.operand,
+                        static_cast<int>(node.dtype));
+  }
+  for (const ExpressionOperand& operand : expression.operands) {
+    text += fmt::format("[{},{},{}]", static_cast<int>(operand.indexing),
+                        static_cast<int>(operand.dtype), static_cast<int>(operand.layout));
+  }
+  return text;
+}
+
+}  // namespace ck_jit::codegen

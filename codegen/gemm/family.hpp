@@ -1,0 +1,85 @@
+// From a problem to its few kernels. The runtime and the warmer both ask here, so what one stored
+// the other finds.
+#pragma once
+
+#include <ck_jit/types.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "codegen/gemm/kernel.hpp"
+
+namespace ck_jit::codegen {
+
+/// The problems that share a signature: they differ only in what a launch may change.
+///
+/// Each dynamic size is cut into eleven bands. A cell is one band of each. It has a few kernels,
+/// each right for every size, and the card that is there picks one of them.
+class GemmFamily {
+ public:
+  /// Checks the problem.
+  GemmFamily(Target target, const GemmProblem& problem, Card card);
+  GemmFamily(const Target& target, const GemmProblem& problem)
+      : GemmFamily(target, problem, target.leading_card()) {}
+
+  // These five run on every call: they allocate nothing, and take unresolved problems.
+
+  /// Equal for the problems that contains() takes.
+  static std::uint64_t hash(const GemmProblem& problem);
+  /// May be false for a problem that spells the same signature another way.
+  bool contains(const GemmProblem& problem) const;
+  /// Checks a launch of a contained problem, and fills `call`. False if D is empty.
+  bool bind(const GemmProblem& problem, const ck_jit_gemm_args& args, GemmParams& call) const;
+  int cell_of(const GemmParams& call) const;
+  /// Refuses a bound launch whose outputs share memory with its inputs, or with each other.
+  void check_overlap(const GemmParams& call) const;
+
+  const Target& target() const { return target_; }
+  const Signature& signature() const { return signature_; }
+
+  /// The problem's sizes as the signature has them: m and n swap for a column-major D.
+  Sizes oriented(Sizes sizes) const;
+
+  int cell_count() const;
+  /// The cells of a contained problem's ranges. An automatic size counts as its own value.
+  std::vector<int> cells(const GemmProblem& problem) const;
+  /// The largest sizes of a contained problem within a cell, as the signature orients them.
+  Sizes largest_sizes(const GemmProblem& problem, int cell) const;
+  /// Spells the signature and the cell: what a tuning result is stored under.
+  std::string cell_name(int cell) const;
+
+  /// The few tiles that serve all cells on all of the target's cards.
+  std::vector<Tile> shared_tiles() const;
+  /// What is pre-warmed for the cell, whatever the card: a kernel close to the best for each of the
+  /// target's cards, the leading one's first. Neighbouring cells often share them.
+  std::vector<GemmKernel> kernels(int cell, const std::vector<Tile>& shared) const;
+  /// The fastest of kernels() on this card.
+  GemmKernel kernel(int cell) const;
+  /// kernel(), and then every other that fits, by the cost model's estimate for this card.
+  std::vector<GemmKernel> candidates(int cell) const;
+  /// Takes every call, and serves all families with these types, layouts and this epilogue.
+  GemmKernel generic_kernel() const;
+
+ private:
+  std::vector<Tile> tiles() const;
+  std::vector<double> seconds(const std::vector<Tile>& tiles, int cell, Card card) const;
+
+  Target target_;
+  Card card_;
+  GemmProblem spelling_;
+  Signature written_;  // before it was transposed
+  Signature signature_;
+  bool transposed_ = false;
+};
+
+/// Whether a batched call is better run by the generic kernel: a cell's own was chosen to fill the
+/// device with one product, and its tile may be small.
+bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const GemmParams& call,
+                     int compute_units);
+
+/// Every kernel that any launch of the problem can ask for on any card, each once: the leading
+/// card's first, and the generic one last.
+std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem);
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,296 @@
+// Estimates a kernel's time from the resources that it can run out of: the tensor cores, shared
+// memory, each multiprocessor's link to L2, the depth of its ring, L2 and memory.
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/hopper/division.hpp"
+#include "codegen/gemm/hopper/geometry.hpp"
+#include "codegen/gemm/hopper/hopper_loop.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+/// In nanoseconds. They are fitted together, to rank the candidates of some 400 problems as an H100
+/// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
+struct Costs {
+  // One step of one block.
+  double tensor_line = 0.133;  // for each line of Y in an instruction
+  double instruction = 1.06;   // at least, when it waits for the one before
+  double shared_read_kb = 0.145;
+  double shared_power_kb = 2.49;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 0.328;
+  double step = 18.7;
+  double lone_step = 6.66;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 6.63;
+  double box = 7.57;
+  double ring_trip = 248;
+  double ring_trip_to_memory = 11.6;
+  double shared_miss_trip = 623;
+  double multicast_trip = 649;
+  double multicast_step = 0.227;
+  double stages_held = 1.95;
+  double one_team = 0.0723;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000338;  // share lost where the next grid's blocks may double up
+  // The forms that multiply in other ways.
+  double panel = 54.6;
+  double panel_sum = 0.718;
+  double line_scale_sum = 1.86;
+  double staged_scale = 0.589;
+  double weight_batch = 120;
+  double lone_weight_batch = 123;
+  double weight_factors = 0.175;
+  double warp_panel = 186;
+  double warp_panel_line = 6.3;
+  double warp_rows_line = 0.432;
+  double warp_step = 73.3;
+  double lone_warp = 0.252;
+  double fma = 0.554;
+  double fma_wide_rows = 0.155;  // share lost where 64 lines of Y are read across k
+  double fma_read = 4.89;
+  // One tile's epilogue, for each element of a thread unless a tile's.
+  double tile = 255;
+  double staged_element = 3.53;
+  double narrow_chunk = 1.09;
+  double direct_element = 25;
+  double partial_element = 34.7;
+  double arithmetic_element = 0.486;
+  double function_element = 12.9;
+  double matrix_element = 1.05;
+  double scaled_element = 0.372;
+  double deferred = 0.338;  // share of a deferred epilogue that the tensor cores wait for
+  double crowded_registers = 1.68;
+  double drain_kb = 0.136;
+  double first_stage = 1.61;  // times a step's loading
+  double gather = 296;
+  double gather_kb = 71.3;
+  // The whole grid.
+  double l2_mb = 78.1;
+  double merged_loads = 3.96;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 7.64;      // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 205;
+  double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0934;
+  double few_blocks = 0.0206;
+  double memory_rereads = 0.317;
+  double launch = 885;
+  double cluster = 93.1;
+  double late_cluster = 370;
+  double large_cluster = 1.27;
+  double late_start = 338;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1400;
+  double partial_mb = 341;
+  // Exponents: the higher, the better the costs hide each other.
+  double memory_overlap = 1.84, step_overlap = 9.92, grid_overlap = 1.8;
+};
+
+constexpr Costs kCosts;
+
+double overlapped(std::initializer_list<double> times, double exponent) {
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, exponent);
+  return std::pow(sum, 1 / exponent);
+}
+
+bool is_special_function(Op op) { return (op >= Op::gelu && op <= Op::exp) || op == Op::divide; }
+
+class Estimate {
+ public:
+  Estimate(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members, int compute_units)
+      : s_(kernel.signature),
+        t_(kernel.tile),
+        g_(s_, t_),
+        d_(s_, t_, sizes, members, compute_units),
+        m_(static_cast<double>(sizes.m)),
+        n_(static_cast<double>(sizes.n)),
+        k_(static_cast<double>(sizes.k)),
+        members_(static_cast<double>(members)),
+        ragged_d_(sizes.n * bits_of(s_.d.dtype) % 128 != 0) {
+    const auto groups = static_cast<double>(s_.groups.count);
+    b_matrices_ = std::clamp(m_, 1.0, std::max(groups, 1.0));
+    patches_ = static_cast<double>(d_.patches);
+    waves_ = static_cast<double>(d_.waves);
+    if (groups > 0) {
+      // On average a group's last tile is half empty.
+      const double rows = t_.m * t_.cluster_m;
+      patches_ *=
+          std::max(m_ / rows + b_matrices_ / 2, b_matrices_) / static_cast<double>(d_.patches_m);
+      waves_ = patches_ / d_.resident_clusters + 0.5;
+    }
+    a_lines_ = std::min<double>(t_.m, m_);
+    b_lines_ = std::min<double>(t_.n, n_ * g_.b.halves);
+    output_bits_ = bits_of(s_.d.dtype);
+    for (const ExpressionOperand& operand : s_.epilogue.operands) {
+      if (operand.indexing != Indexing::matrix) continue;
+      ++matrices_;
+      output_bits_ += bits_of(operand.dtype);
+    }
+    for (const Node& node : s_.epilogue.nodes) {
+      if (node.op > Op::operand) ++(is_special_function(node.op) ? functions_ : arithmetic_);
+    }
+  }
+
+  double nanoseconds(const Costs& c) const {
+    const auto steps = static_cast<double>(d_.steps);
+    const double memory = memory_time(c);
+    const double l2_mb = patches_ * d_.cluster_blocks * steps * step_mb(c);
+
+    // The more of its time the grid needs memory for, the longer each load waits.
+    const double busy = multiplying(c);
+    const double memory_share = memory / (memory + waves_ * steps * busy);
+    const double trip = c.ring_trip +
+                        (c.ring_trip_to_memory + c.shared_miss_trip * rereads()) * memory_share +
+                        (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
+    const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
+                                 1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
+    const double loading = c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
+                           (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0);
+    const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
+    const double step = overlapped(
+        {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
+
+    const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
+    const double loop = steps * step * (shares ? 1 + c.crowded : 1);
+    const double finish = epilogue(c);
+    const double tile =
+        t_.waves_n == 1 ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
+                        : std::max(loop, (loop + finish) / 2);
+    const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
+
+    const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
+    double ends = c.launch + c.first_stage * loading + finish +
+                  c.drain_kb * tile_kb / t_.cluster_k + (d_.cluster_blocks > 1 ? c.cluster : 0) +
+                  (d_.cluster_blocks > 2 ? c.large_cluster : 0);
+    if (!shares && 2 * d_.clusters > d_.resident_clusters)
+      ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
+    if (t_.splits)
+      ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
+    return overlapped({overlapped({blocks, c.l2_mb * l2_mb}, c.grid_overlap), memory},
+                      c.memory_overlap) +
+           ends;
+  }
+
+ private:
+  double outputs() const { return members_ * m_ * n_; }
+
+  bool streams_a() const { return m_ * g_.a.bits > b_matrices_ * n_ * g_.b.halves * g_.b.bits; }
+
+  /// From 0 to 1, as more clusters wait for the same lines of the larger operand.
+  double rereads() const {
+    const double readers =
+        static_cast<double>(streams_a() ? d_.patches_n : d_.patches_m) / b_matrices_;
+    return 1 - 1 / std::max(readers, 1.0);
+  }
+
+  /// What one block's step asks of L2.
+  double step_mb(const Costs& c) const {
+    const double down = static_cast<double>(std::min(d_.band, d_.patches_m));
+    const double merged = c.merged_loads / (1 + c.merged_loads);
+    const double a_share = 1 - (d_.patches_n > 1 ? merged / down : 0);
+    const double b_share = 1 - merged * (1 - 1 / down);
+    return t_.k *
+           (a_share * a_lines_ * g_.a.bits / t_.cluster_n +
+            b_share * b_lines_ * g_.b.bits / t_.cluster_m) /
+           8e6;
+  }
+
+  /// One step's use of the tensor cores and of shared memory.
+  double multiplying(const Costs& c) const {
+    const double y = g_.y().lines;
+    const double blocks = t_.waves_m * g_.blocks;
+    const double lone = t_.waves_m == 1 ? c.lone_step : 0;
+    if (g_.form == Form::scalar) {
+      const double reads =
+          (g_.x().along_k ? 0.5 : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
+      const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
+      return t_.k * (c.fma * (1 + wide) * blocks * y / 2 +
+                     c.fma_read * reads * std::max(t_.waves_m, 2) / 2) +
+             lone;
+    }
+    if (g_.by_warps) {
+      const double panels = t_.k / 256.0;
+      const double converting =
+          g_.blocks * (c.warp_panel + c.warp_panel_line * y) + c.warp_rows_line * y;
+      return panels * converting * (t_.waves_m + c.lone_warp / t_.waves_m) + c.warp_step;
+    }
+    const double instructions = blocks * t_.k * g_.y().bits / 256;
+    const double read_kb = instructions * ((g_.form == Form::dequantising ? 0 : 2) + y / 32);
+    double time =
+        std::max({instructions * c.tensor_line * y, instructions / blocks * c.instruction,
+                  c.shared_read_kb * read_kb + c.shared_write_kb * g_.stage_bytes / 1024});
+    if (g_.form == Form::by_panels) {
+      const double panels = t_.k / 128.0;
+      const double adding = y / 2 * (c.panel_sum + (g_.y().scales > 1 ? c.line_scale_sum : 0));
+      // A warpgroup multiplies and adds in turn.
+      const double alone = time / t_.waves_m + panels * g_.blocks * (c.panel + adding);
+      time = overlapped({time, alone}, c.step_overlap) +
+             panels * c.staged_scale * (g_.a.scales + g_.b.scales);
+    }
+    if (g_.form == Form::dequantising) {
+      const double batches =
+          t_.k / 64.0 * g_.blocks * (s_.has_weight_factors() ? 1 : 1 - c.weight_factors);
+      time =
+          overlapped({time, batches * c.weight_batch * t_.waves_m, batches * c.lone_weight_batch},
+                     c.step_overlap);
+    }
+    return time + c.shared_power_kb * read_kb + c.step + lone;
+  }
+
+  double epilogue(const Costs& c) const {
+    const bool staged = g_.chunk_bytes > 0 && !ragged_d_;
+    const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
+    double each = !staged ? c.direct_element
+                          : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
+    if (g_.is_small) each = c.staged_element;
+    each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
+            c.matrix_element * matrices_;
+    if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
+    if (g_.sum_registers > 160 && (!staged || matrices_ > 0)) each *= c.crowded_registers;
+    if (t_.splits && !g_.swapped) each = c.partial_element * g_.b.halves;
+    double time = c.tile + elements * each * (1 + t_.waves_m) / 2;
+    if (t_.cluster_k > 1) {
+      time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
+                             (t_.cluster_k - 1) / t_.cluster_k;
+    }
+    return time;
+  }
+
+  double memory_time(const Costs& c) const {
+    const double a_mb = members_ * m_ * k_ * g_.a.bits / 8e6;
+    const double b_mb = members_ * b_matrices_ * n_ * g_.b.halves * k_ * g_.b.bits / 8e6;
+    const Side& streamed = streams_a() ? g_.a : g_.b;
+    const double burst =
+        streamed.along_k ? t_.k * streamed.bits / 8.0 : streamed.lines * streamed.bits / 8.0;
+
+    const double lost = c.short_burst * 128 / burst + c.many_lines * streamed.lines / 64 +
+                        c.memory_rereads * rereads() +
+                        c.few_blocks * static_cast<double>(d_.resident_clusters) /
+                            std::min<double>(patches_, d_.resident_clusters);
+    return c.memory_mb * (a_mb + b_mb + outputs() * output_bits_ / 8e6) * (1 + lost);
+  }
+
+  const Signature& s_;
+  const Tile& t_;
+  Geometry g_;
+  Division d_;
+  double m_, n_, k_, members_;
+  bool ragged_d_;
+  double b_matrices_, patches_, waves_;
+  double a_lines_, b_lines_;  // of a tile, that lie inside the operand
+  // The epilogue's work for each element of D.
+  int output_bits_, matrices_ = 0, functions_ = 0, arithmetic_ = 0;
+};
+
+}  // namespace
+
+double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+               int compute_units) {
+  const double seconds = Estimate(kernel, sizes, members, compute_units).nanoseconds(kCosts) * 1e-9;
+  // A dynamic k has no end past its last band, and only these tiles spread further as it grows.
+  const bool may_deepen =
+      kernel.tile.splits && kernel.signature.sizes.k == kDynamic && sizes.k >= 8192 &&
+      Division(kernel.signature, kernel.tile, sizes, members, compute_units).splits >= 8;
+  return may_deepen ? seconds * 0.6 : seconds;
+}
+
+}  // namespace ck_jit::codegen::hopper

@@ -1,0 +1,51 @@
+#include "codegen/gemm/hopper/division.hpp"
+
+#include <algorithm>
+
+#include "codegen/gemm/problem.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+// A cluster lies within one group of 16 or 18 multiprocessors, and larger ones leave some unused.
+int resident(int cluster_blocks, int compute_units) {
+  const int percent = cluster_blocks <= 2 ? 100 : cluster_blocks == 3 ? 89 : 91;
+  return std::max(compute_units * percent / 100 / cluster_blocks, 1);
+}
+
+// Over several waves, a band of 2048 rows keeps what the blocks in flight read in L2. A single
+// wave's is there anyway, but the hardware merges the loads of neighbouring clusters: they should
+// share the operand that no multicast spares them.
+std::int64_t band_of(const Tile& t, std::int64_t waves) {
+  if (waves > 1 || t.cluster_n > 1) return ceil_div(2048, t.m * t.cluster_m);
+  if (t.cluster_m > 1) return 1;
+  return t.n >= 2 * t.m ? 16 : 2;
+}
+
+}  // namespace
+
+Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::int64_t members,
+                   int compute_units)
+    : cluster_blocks(t.cluster_m * t.cluster_n * t.cluster_k),
+      resident_clusters(resident(cluster_blocks, compute_units)),
+      patches_m(ceil_div(sizes.m, t.m * t.cluster_m)),
+      patches_n(ceil_div(sizes.n * s.b_columns_per_output(), t.n * t.cluster_n)),
+      steps(std::max<std::int64_t>(ceil_div(sizes.k, t.k * t.cluster_k), 1)) {
+  if (s.groups.count > 0) patches_m = std::min(patches_m + s.groups.count - 1, sizes.m);
+  // Far more than any memory holds results for; the bound keeps the product in range.
+  constexpr std::int64_t kFar = std::int64_t{1} << 31;
+  patches = std::max<std::int64_t>(std::min(patches_m * patches_n, kFar) * members, 1);
+  if (t.splits) {
+    const std::int64_t all_steps = steps;
+    steps = ceil_div(all_steps, std::max<std::int64_t>(resident_clusters / patches, 1));
+    splits = ceil_div(all_steps, steps);
+    patches *= splits;
+  }
+  waves = ceil_div(patches, resident_clusters);
+  band = band_of(t, waves);
+  // Blocks that add up their slices of k reuse their ring for it, so they take one tile each.
+  // Others stay for several, and as few of them run as finish in the same number of waves.
+  clusters = t.cluster_k > 1 ? patches : ceil_div(patches, waves);
+}
+
+}  // namespace ck_jit::codegen::hopper

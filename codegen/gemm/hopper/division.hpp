@@ -1,0 +1,26 @@
+// How one launch divides a product among the multiprocessors.
+#pragma once
+
+#include <cstdint>
+
+#include "codegen/gemm/kernel.hpp"
+
+namespace ck_jit::codegen::hopper {
+
+/// A patch is the tiles that one cluster computes side by side.
+struct Division {
+  Division(const Signature& signature, const Tile& tile, const Sizes& sizes, std::int64_t members,
+           int compute_units);
+
+  int cluster_blocks;
+  int resident_clusters;              // that the device runs at once, one block to a multiprocessor
+  std::int64_t patches_m, patches_n;  // of one product; with groups, patches_m is a bound
+  std::int64_t splits = 1;            // slices of k whose sums meet in the workspace
+  std::int64_t steps;                 // of the main loop, for each tile
+  std::int64_t patches;               // of all members and splits
+  std::int64_t waves;
+  std::int64_t band;      // rows of patches that the grid runs down before it moves across
+  std::int64_t clusters;  // in the grid
+};
+
+}  // namespace ck_jit::codegen::hopper

@@ -1,0 +1,139 @@
+#include "codegen/gemm/hopper/geometry.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+// Sums of a cluster's other slices up to this size get room of their own, which spares a barrier.
+constexpr int kSeparateSumsBytes = 8 * 1024;
+constexpr int kScratchBytes = 2048;  // a warp's least room for its output
+
+constexpr int divide_up(int x, int y) { return (x + y - 1) / y; }
+
+bool is_matrix(const ExpressionOperand& operand) { return operand.indexing == Indexing::matrix; }
+bool is_output(const ExpressionOperand& operand) { return operand.output; }
+
+Side side_of(DType type, bool along_k, int lines, int halves, int sharers, int tile_k) {
+  Side side;
+  side.bits = bits_of(type);
+  side.along_k = along_k;
+  side.lines = lines;
+  side.halves = halves;
+  side.line_bytes = std::min(128, tile_k * side.bits / 8);
+  side.panel_k = side.line_bytes * 8 / side.bits;
+  side.swizzled = along_k || side.bits == 16;
+  side.box_lines = along_k ? lines / std::lcm(halves * divide_up(lines, 256 * halves), sharers)
+                   : side.swizzled ? 64
+                                   : std::gcd(lines / halves, 64);
+  side.box_bytes = along_k ? side.line_bytes : side.box_lines * side.bits / 8;
+  side.box_height = along_k ? side.box_lines : side.panel_k;
+  side.bytes = lines * tile_k * side.bits / 8;
+  return side;
+}
+
+bool loadable(const Side& side, int tile_k) {
+  return side.box_lines % 8 == 0 && side.box_lines > 0 && side.box_lines <= 256 &&
+         side.lines % (side.box_lines * side.halves) == 0 && tile_k % side.panel_k == 0 &&
+         side.line_bytes >= (side.bits == 4 ? 64 : 128);
+}
+
+int staged_scales(const Scale& scale, const Side& side, bool may_share, bool aligned) {
+  if (!varies_along_k(scale)) return 0;
+  const bool one_block = scale.scaling == Scaling::block && scale.size % side.lines == 0;
+  return may_share && aligned && one_block ? 1 : side.lines;
+}
+
+}  // namespace
+
+Form form_of(const Signature& s) {
+  if (has_quantised_weights(s.a.dtype, s.b.dtype)) return Form::dequantising;
+  if (s.a.dtype == DType::f32 && s.math != Math::tf32) return Form::scalar;
+  return is_fp8(s.a.dtype) || s.scales_along_k() ? Form::by_panels : Form::plain;
+}
+
+Geometry::Geometry(const Signature& s, const Tile& t)
+    : form(form_of(s)),
+      swapped(t.swapped),
+      a(side_of(s.a.dtype, s.a.layout == Layout::row_major, t.m, 1, t.cluster_n, t.k)),
+      b(side_of(s.b.dtype, s.b.layout == Layout::col_major, t.n, s.b_columns_per_output(),
+                t.cluster_m, t.k)) {
+  if (form == Form::by_panels) {
+    a.scales = staged_scales(s.a_scale, a, swapped, s.groups.count == 0);
+    b.scales = staged_scales(s.b_scale, b, !swapped, !s.epilogue.gated);
+  }
+
+  by_warps = s.b.dtype == DType::u4 && t.m <= 32 && t.k % 256 == 0 &&
+             (!varies_along_k(s.b_scale) || s.b_scale.size % 64 == 0);
+
+  blocks = divide_up(x().lines, 64 * t.waves_m);
+  const int block_sums = y().lines / 2;
+  sum_registers = blocks * block_sums + (form == Form::by_panels      ? block_sums
+                                         : form == Form::dequantising ? 40 * blocks
+                                         : form == Form::scalar       ? 12 * blocks
+                                                                      : 0);
+  const int warpgroups = t.waves_m * t.waves_n;
+  consumer_warps = 4 * warpgroups;
+  moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 96 : 64);
+  threads = 32 * (consumer_warps + (moves_registers ? 4 : 1));
+
+  stage_bytes = a.bytes + b.bytes;
+  stage_scale_bytes = divide_up(t.k / y().panel_k * (a.scales + b.scales), 2) * 8;
+  const int ring_bytes = t.stages * stage_bytes;
+  const int team_warps = 4 * t.waves_m;
+  const int sums_bytes =
+      divide_up(team_warps, t.cluster_k) * (t.cluster_k - 1) * blocks * block_sums * 128;
+  const int own_sums_bytes = sums_bytes <= kSeparateSumsBytes ? sums_bytes : 0;
+  const int barriers_bytes = 16 * t.stages + 8;
+  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
+
+  const auto& operands = s.epilogue.operands;
+  // Where weights are scaled, the consumers have no idle time ahead of the first stage.
+  is_small = !s.has_weight_factors() && !t.splits && warpgroups == 1 &&
+             blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
+             std::none_of(operands.begin(), operands.end(), is_output);
+
+  // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
+  warp_bytes = kScratchBytes;
+  const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
+  if (!swapped && !t.splits && !is_small && t.m % 16 == 0 && s.d.layout == Layout::row_major &&
+      row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
+    chunk_bytes = std::gcd(row_bytes, 128);
+    const int room =
+        std::max((kSharedBytes - ring_bytes - rest) / consumer_warps / 1024 * 1024, kScratchBytes);
+    chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
+    warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
+    defers_stores = t.waves_m == 2 && t.cluster_k == 1 && a.bits == 16 &&
+                    bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
+                    std::none_of(operands.begin(), operands.end(), is_matrix);
+  }
+
+  chunks_offset = divide_up(ring_bytes, 1024) * 1024;
+  const int chunks_end = chunks_offset + consumer_warps * warp_bytes;
+  sums_offset = own_sums_bytes > 0 ? chunks_end : 0;
+  scales_offset = chunks_end + own_sums_bytes;
+  barriers_offset = scales_offset + t.stages * stage_scale_bytes;
+  shared_bytes = barriers_offset + barriers_bytes;
+
+  // The instruction always reads 64 lines of X. Those past a shorter tile give sums that nobody
+  // uses.
+  const bool whole_blocks = x().lines == 64 * t.waves_m * blocks;
+  const bool short_block =
+      x().lines < 64 && t.waves_m == 1 && (form == Form::plain || form == Form::by_panels);
+  const int y_multiple = s.a.dtype == DType::i8 && y().lines > 32 ? 16 : 8;
+  valid = loadable(a, t.k) && loadable(b, t.k) && (whole_blocks || short_block) &&
+          y().lines <= 256 && y().lines % y_multiple == 0 &&
+          sum_registers <= (warpgroups <= 2   ? 192
+                            : warpgroups == 3 ? 96
+                                              : 64) &&
+          shared_bytes <= kSharedBytes && sums_bytes <= ring_bytes && t.stages >= 2 &&
+          (swapped || form != Form::dequantising) && (!swapped || blocks % b.halves == 0) &&
+          (form != Form::dequantising || t.k % 128 == 0) &&
+          (t.waves_n == 1 || (t.cluster_k == 1 && t.waves_m == 1));
+}
+
+}  // namespace ck_jit::codegen::hopper

@@ -1,0 +1,75 @@
+// What follows from a signature and a tile on Hopper: threads, boxes and shared memory. Every
+// launch works this out anew, so nothing here allocates.
+#pragma once
+
+#include "codegen/gemm/kernel.hpp"
+
+namespace ck_jit::codegen::hopper {
+
+inline constexpr int kSharedBytes = 227 * 1024;
+// Two blocks of this size fit a multiprocessor, so the next grid's can set itself up meanwhile.
+inline constexpr int kHalfSharedBytes = 112 * 1024;
+inline constexpr int kMaxStages = 16;
+
+/// The form that the consumers' main loop takes.
+enum class Form {
+  plain,
+  by_panels,     // sums each 128 of k apart, then scales and adds it
+  dequantising,  // B passes through registers
+  scalar,        // true f32, by FMA
+};
+
+Form form_of(const Signature& signature);
+
+/// One operand's share of a stage. A line is a row of A or a column of B.
+struct Side {
+  int bits = 0;
+  bool along_k = true;  // k is contiguous in memory
+  int lines = 0;
+  int halves = 1;  // 2 for a gated B
+  int box_lines = 0;
+  int box_bytes = 0, box_height = 0;  // the same box as it lies in memory
+  bool swizzled = true;
+  int line_bytes = 128;  // in one panel
+  int panel_k = 0;
+  int bytes = 0;
+  int scales = 0;  // factors that the producer loads for each panel
+};
+
+/// A Tile's waves_m counts the warpgroups of a team, which share a tile. Its waves_n counts the
+/// teams: two take turns at the tensor cores, so that one's epilogue hides behind the other's loop.
+struct Geometry {
+  Geometry(const Signature& signature, const Tile& tile);
+
+  const Side& x() const { return swapped ? b : a; }
+  const Side& y() const { return swapped ? a : b; }
+
+  Form form;
+  bool by_warps = false;  // dequantising, with mma.sync
+  bool swapped;
+  Side a, b;
+  int blocks = 0;         // of 64 lines of X, for each warpgroup
+  int sum_registers = 0;  // of a consumer thread, with what else its loop must keep
+  int consumer_warps = 0;
+  bool moves_registers = false;  // from the producer's warpgroup to the consumers'
+  int threads = 0;
+
+  // Each warp passes its 16 rows of D through buffers of chunk_bytes a row. 0: it stores directly.
+  int chunk_bytes = 0;
+  int chunk_buffers = 0;
+  // With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
+  // then, and its chunks leave the registers one by one during the next tile's first steps.
+  bool defers_stores = false;
+  bool is_small = false;  // few enough sums for each thread to hold their addresses and operands
+  int warp_bytes = 0;     // of the buffers, or of the scratch that direct stores go through
+
+  // Shared memory, in this order after the ring.
+  int stage_bytes = 0, stage_scale_bytes = 0;
+  int chunks_offset = 0, sums_offset = 0, scales_offset = 0, barriers_offset = 0;
+  int shared_bytes = 0;
+
+  /// Whether the hardware can run the tile.
+  bool valid = false;
+};
+
+}  // namespace ck_jit::codegen::hopper

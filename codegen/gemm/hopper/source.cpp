@@ -1,0 +1,134 @@
+// Writes a Hopper kernel: its constants and its matrix instruction, ahead of the templates.
+#include "codegen/common/dtype.hpp"
+#include "codegen/common/embedded.hpp"
+#include "codegen/common/errors.hpp"
+#include "codegen/gemm/emit.hpp"
+#include "codegen/gemm/hopper/geometry.hpp"
+#include "codegen/gemm/hopper/hopper_loop.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+std::string side_source(std::string_view name, const Side& side, int offset, int scale_offset) {
+  return fmt::format(R"(struct {} {{
+  static constexpr bool kIsB = {}, kAlongK = {};
+  static constexpr int kElementBits = {}, kLines = {}, kBoxLines = {}, kLineBytes = {}, kPanelK = {};
+  static constexpr int kOffset = {}, kScales = {}, kScaleOffset = {};
+}};
+)",
+                     name, name == "B", side.along_k, side.bits, side.lines, side.box_lines,
+                     side.line_bytes, side.panel_k, offset, side.scales, scale_offset);
+}
+
+std::vector<const char*> loop_templates(const Geometry& g) {
+  switch (g.form) {
+    case Form::by_panels: return {"by_panels"};
+    case Form::dequantising: return {"weights", g.by_warps ? "by_warps" : "dequantising"};
+    case Form::scalar: return {"scalar"};
+    default: return {"plain"};
+  }
+}
+
+std::string constants_source(const Tile& t, const Geometry& g) {
+  // X comes first in a stage, so that what the instruction reads past a short X is the stage's own.
+  const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
+  std::string text = side_source("A", g.a, t.swapped ? g.b.bytes : 0, t.swapped ? 0 : scale_bytes);
+  text += side_source("B", g.b, t.swapped ? 0 : g.a.bytes, t.swapped ? scale_bytes : 0);
+  text +=
+      fmt::format(R"(using X = {};
+using Y = {};
+
+constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
+constexpr int kTileM = {}, kTileN = {}, kTileK = {}, kStages = {};
+constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
+constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
+)",
+                  t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
+                  g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m, t.cluster_n,
+                  t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
+  return text + fmt::format(R"(constexpr int kStageBytes = {}, kStageScaleBytes = {};
+constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
+constexpr bool kDefersStores = {}, kIsSmall = {};
+constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
+
+)",
+                            g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
+                            g.warp_bytes, g.defers_stores, g.is_small, g.chunks_offset,
+                            g.sums_offset, g.scales_offset, g.barriers_offset);
+}
+
+std::string_view ptx_type(DType type) {
+  switch (type) {
+    case DType::f32: return "tf32";
+    case DType::i8: return "s8";
+    case DType::f8e4m3: return "e4m3";
+    case DType::f8e5m2: return "e5m2";
+    default: return name_of(type);
+  }
+}
+
+// The instruction names each of its sums' registers, so no template can spell it.
+std::string instruction_source(const Signature& s, const Geometry& g) {
+  if (g.form == Form::scalar || g.by_warps) return "";
+  const bool integers = s.a.dtype == DType::i8;
+  const bool from_registers = g.form == Form::dequantising;
+  const DType y = g.swapped ? s.a.dtype : s.b.dtype;
+  const DType x = g.swapped && !from_registers ? s.b.dtype : s.a.dtype;
+  const int count = g.y().lines / 2;
+
+  std::string names, constraints;
+  for (int i = 0; i < count; ++i) {
+    names += fmt::format("{}%{}", i > 0 ? "," : "", i);
+    constraints += fmt::format("{}\"+{}\"(sums[{}])", i > 0 ? ", " : "", integers ? 'r' : 'f', i);
+  }
+  const std::string x_operand = from_registers ? fmt::format("{{%{},%{},%{},%{}}}", count + 2,
+                                                             count + 3, count + 4, count + 5)
+                                               : fmt::format("%{}", count + 2);
+  std::string flags = integers ? "" : ", 1, 1";
+  if (is_half(y) && !from_registers) flags += g.x().along_k ? ", 0" : ", 1";
+  if (is_half(y)) flags += g.y().along_k ? ", 0" : ", 1";
+
+  return fmt::format(
+      R"(using PanelSum = {};
+
+template <class First>
+CK_DEVICE void mma(PanelSum (&sums)[{}], const First& x, u64 y, bool adds) {{
+  asm volatile("{{.reg .pred adds; setp.ne.b32 adds, %{}, 0;"
+               "wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, %{}, adds{};}}"
+               : {}
+               : "l"(y), "r"(static_cast<u32>(adds)), {});
+}}
+)",
+      integers ? "i32" : "float", count, count + 1, g.y().lines, 256 / g.y().bits,
+      integers ? "s32" : "f32", ptx_type(x), ptx_type(y), names, x_operand, count, flags,
+      constraints, from_registers ? R"("r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]))" : R"("l"(x))");
+}
+
+}  // namespace
+
+Source source(const GemmKernel& kernel) {
+  const Geometry geometry(kernel.signature, kernel.tile);
+  if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
+
+  Source source = emit_common(kernel);
+  source.text += fmt::format("namespace ck_jit::device::hopper {{\n\n{}{}\n}}\n",
+                             constants_source(kernel.tile, geometry),
+                             instruction_source(kernel.signature, geometry));
+  source.text += template_text("split_k.hpp");
+  const auto append = [&](const std::vector<const char*>& names) {
+    for (const char* name : names)
+      source.text += template_text(fmt::format("gemm/hopper/{}.hpp", name));
+  };
+  append({"arguments", "primitives", "schedule", "producer", "multiply", "factor_reader"});
+  append(loop_templates(geometry));
+  append({"slices", "broadcasts", "staged_output", "direct_output", "small_output", "output",
+          "kernel", "repack"});
+  source.entries = {"ck_jit_gemm", "ck_jit_repack"};
+  if (kernel.tile.splits) {
+    append({"add_slices"});
+    source.entries.insert(source.entries.end(), {"ck_jit_add_few_slices", "ck_jit_add_slices"});
+  }
+  return source;
+}
+
+}  // namespace ck_jit::codegen::hopper

@@ -1,0 +1,215 @@
+// The tiles that Hopper's loop offers for a signature.
+#include <algorithm>
+#include <initializer_list>
+
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/hopper/geometry.hpp"
+#include "codegen/gemm/hopper/hopper_loop.hpp"
+#include "codegen/gemm/problem.hpp"
+
+namespace ck_jit::codegen::hopper {
+namespace {
+
+bool is_multiplied(DType type) {
+  return is_half(type) || type == DType::i8 || type == DType::f8e4m3 || type == DType::f8e5m2;
+}
+
+bool takes_weights(const Signature& s) {
+  const Scale& scale = s.b_scale;
+  const bool fits_stages = !varies_along_k(scale) || scale.size == 32 || scale.size == 64 ||
+                           scale.size == 128 || scale.size % 512 == 0 || scale.size == 256;
+  // Zero points of another type would be rounded before they are subtracted.
+  return (s.b.dtype == DType::u4 || is_multiplied(s.b.dtype)) && s.b.layout == Layout::col_major &&
+         fits_stages && (!scale.zero_points || scale.dtype == s.a.dtype) &&
+         !varies_along_k(s.a_scale);
+}
+
+bool is_supported(const Signature& s) {
+  if (s.wide_sums) return false;
+  // A box starts at a multiple of 16 bytes, and a group at any row.
+  if (s.groups.count > 0 && s.a.layout != Layout::row_major) return false;
+  if (form_of(s) == Form::dequantising) return takes_weights(s);
+  if (is_half(s.a.dtype)) return s.b.dtype == s.a.dtype && form_of(s) == Form::plain;
+  if (form_of(s) == Form::scalar) return s.b.dtype == DType::f32 && !s.scales_along_k();
+  // The matrix instruction transposes 16-bit elements only.
+  if (s.a.layout != Layout::row_major || s.b.layout != Layout::col_major) return false;
+  if (s.a.dtype == DType::f32) return form_of(s) == Form::plain;
+  const auto by_panels = [](const Scale& scale) {
+    return !varies_along_k(scale) || (scale.size % 128 == 0 && scale.dtype == DType::f32);
+  };
+  return is_multiplied(s.a.dtype) && is_multiplied(s.b.dtype) && by_panels(s.a_scale) &&
+         by_panels(s.b_scale);
+}
+
+struct Cluster {
+  int m, n, k;
+};
+
+constexpr Cluster kAlone = {1, 1, 1}, kM2 = {2, 1, 1}, kN2 = {1, 2, 1}, kN4 = {1, 4, 1};
+constexpr Cluster kK2 = {1, 1, 2}, kK3 = {1, 1, 3}, kK4 = {1, 1, 4}, kM2K2 = {2, 1, 2};
+
+enum Trait : unsigned {
+  kSwapped = 1,
+  kSplits = 2,
+  kTwoTeams = 4,
+  kHalfShared = 8,  // leaves room for a block of the next grid
+};
+
+using Ints = std::initializer_list<int>;
+
+class MenuWriter {
+ public:
+  explicit MenuWriter(const Signature& signature) : signature_(signature) {}
+
+  /// Adds every combination that the hardware can run, with as many stages as fit. A panel is 128
+  /// bytes of B along k, or 128 elements if those are fewer.
+  void add(Ints ms, Ints ns, int panels, int warpgroups, std::initializer_list<Cluster> clusters,
+           unsigned traits = 0) {
+    Tile tile;
+    tile.loop = &hopper_loop();
+    tile.k = panels * 128 * 8 / std::max(bits_of(signature_.b.dtype), 8);
+    tile.waves_m = warpgroups, tile.waves_n = (traits & kTwoTeams) != 0 ? 2 : 1;
+    tile.swapped = (traits & kSwapped) != 0, tile.splits = (traits & kSplits) != 0;
+    for (const int m : ms) {
+      for (const int n : ns) {
+        for (const Cluster& cluster : clusters) {
+          tile.m = m, tile.n = n;
+          tile.cluster_m = cluster.m, tile.cluster_n = cluster.n, tile.cluster_k = cluster.k;
+          add_deepest(tile, (traits & kHalfShared) != 0 ? kHalfSharedBytes : kSharedBytes);
+        }
+      }
+    }
+  }
+
+  std::vector<Tile> tiles;
+
+ private:
+  void add_deepest(Tile tile, int shared_bytes) {
+    const int least = form_of(signature_) == Form::scalar ? 2 : 3;
+    const int fitting = shared_bytes / Geometry(signature_, tile).stage_bytes;
+    for (tile.stages = std::min(fitting, kMaxStages); tile.stages >= least; --tile.stages) {
+      const Geometry geometry(signature_, tile);
+      if (geometry.valid && geometry.shared_bytes <= shared_bytes) return tiles.push_back(tile);
+    }
+  }
+
+  const Signature& signature_;
+};
+
+// Each menu starts with its short list.
+
+void write_matrix_menu(MenuWriter& w, Menu menu) {
+  w.add({128}, {64, 96, 128, 160, 256}, 1, 2, {kM2});
+  w.add({256}, {128}, 1, 2, {kN2});
+  w.add({128}, {192}, 1, 1, {kM2}, kTwoTeams);
+  w.add({128}, {128}, 1, 1, {kN2}, kTwoTeams);
+  w.add({128}, {64}, 1, 2, {kK4});
+  w.add({128}, {64}, 1, 2, {kM2}, kSplits);
+  w.add({64}, {32, 64}, 2, 1, {kAlone, kK2});
+  w.add({64}, {32}, 2, 1, {kK4});
+  w.add({64}, {96}, 1, 1, {kAlone});
+  w.add({64}, {64}, 2, 1, {kAlone}, kSplits);
+  w.add({16, 32}, {32}, 2, 1, {kAlone}, kHalfShared);
+  w.add({32}, {64}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  if (menu == Menu::short_list) return;
+
+  // Widths that are no power of two fill the last wave of more products.
+  w.add({128}, {48, 80, 112, 144, 176, 192, 208, 224}, 1, 2, {kM2});
+  w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
+  w.add({256}, {96}, 1, 2, {kN2});
+  // Two teams hide long epilogues.
+  w.add({128}, {64, 96, 128, 160}, 1, 1, {kAlone, kM2}, kTwoTeams);
+  w.add({128}, {64, 96, 160}, 1, 1, {kN2}, kTwoTeams);
+  w.add({128}, {192}, 1, 1, {kAlone}, kTwoTeams);
+  w.add({64}, {128}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
+  // Few tiles and a deep k.
+  w.add({128}, {48, 64, 80, 96, 128, 192}, 1, 2, {kK2});
+  w.add({128}, {48, 64, 96, 128}, 1, 2, {kK3});
+  w.add({128}, {48, 96, 128, 192}, 1, 2, {kK4});
+  w.add({128}, {48, 64, 80, 96, 112, 128, 160}, 1, 2, {kM2K2});
+  w.add({128}, {64, 128}, 1, 2, {kAlone, kN2}, kSplits);
+  w.add({128}, {128}, 1, 2, {kM2}, kSplits);
+  w.add({64}, {64}, 2, 1, {kM2}, kSplits);
+  w.add({64}, {32}, 2, 1, {kAlone, kK2}, kSplits);
+  w.add({16}, {64}, 2, 1, {kAlone}, kSplits | kSwapped | kHalfShared);
+  // Few rows.
+  w.add({64}, {16, 48, 96}, 2, 1, {kAlone, kK2});
+  w.add({64}, {80, 128}, 2, 1, {kAlone, kM2});
+  w.add({64}, {32, 48, 64, 96}, 2, 1, {kM2, kN2, kN4});
+  w.add({64}, {32, 64}, 2, 1, {kK3});
+  w.add({64}, {64}, 2, 1, {kK4});
+  w.add({64}, {112, 160, 224}, 1, 1, {kAlone});
+  w.add({64}, {96, 112, 160, 224}, 1, 1, {kM2});
+  w.add({64}, {32}, 1, 1, {kK2}, kHalfShared);
+  w.add({16, 32}, {16, 48}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16}, {64}, 2, 1, {kAlone}, kHalfShared);
+  w.add({16, 32}, {16, 32}, 2, 1, {kK2}, kHalfShared);
+  w.add({32}, {48}, 4, 1, {kAlone});
+  w.add({16}, {56}, 4, 1, {kAlone}, kSwapped);
+  w.add({8}, {32}, 4, 1, {kAlone, kK2}, kSwapped | kHalfShared);
+  w.add({8, 16}, {48}, 2, 1, {kAlone, kK4}, kSwapped | kHalfShared);
+  w.add({8}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
+  w.add({16}, {32}, 2, 1, {kAlone}, kSwapped | kHalfShared);
+  w.add({32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
+  w.add({16}, {128}, 1, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+}
+
+// Converting takes the time, so these spread it over as many warps as they can.
+void write_dequantising_menu(MenuWriter& w, Menu menu) {
+  w.add({16}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
+  w.add({16}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({16}, {128}, 2, 2, {kAlone}, kSwapped | kSplits | kHalfShared);
+  w.add({64, 128}, {128}, 1, 2, {kAlone, kK2, kK4}, kSwapped);
+  // A gated tile needs two blocks for each warpgroup.
+  w.add({16, 64}, {128}, 1, 1, {kAlone, kK2, kK4}, kSwapped);
+  if (menu == Menu::short_list) return;
+
+  w.add({8}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
+  w.add({16}, {128}, 4, 2, {kAlone, kK2, kK3, kK4}, kSwapped);
+  w.add({8, 16}, {192}, 4, 3, {kAlone}, kSwapped);
+  w.add({8}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({8, 16}, {128}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  w.add({8, 16, 32}, {256}, 2, 2, {kAlone, kK2}, kSwapped);
+  w.add({16, 32}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
+  w.add({32}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped);
+  w.add({64}, {256}, 1, 2, {kAlone, kK2}, kSwapped);
+  w.add({128, 192}, {128}, 1, 2, {kN2}, kSwapped);
+}
+
+// A thread has 2 rows for each 128 of the tile's, and a quarter of its columns.
+void write_scalar_menu(MenuWriter& w, Menu menu) {
+  w.add({128, 256, 512}, {32, 64}, 1, 2, {kAlone, kK2});
+  w.add({64}, {32}, 2, 1, {kAlone, kK4});
+  w.add({16}, {64}, 2, 1, {kAlone, kK2}, kSwapped);
+  w.add({128}, {32}, 1, 2, {kAlone}, kSplits);
+  if (menu == Menu::short_list) return;
+
+  w.add({384}, {64}, 1, 2, {kAlone});
+  w.add({64}, {16, 64}, 2, 1, {kAlone, kK4});
+  w.add({8, 32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
+  w.add({8, 16, 32}, {128}, 1, 2, {kAlone, kK4}, kSwapped);
+}
+
+}  // namespace
+
+std::vector<Tile> tiles(const Signature& signature, Menu menu) {
+  if (!is_supported(signature)) return {};
+  MenuWriter writer(signature);
+  switch (form_of(signature)) {
+    case Form::scalar: write_scalar_menu(writer, menu); break;
+    case Form::dequantising: write_dequantising_menu(writer, menu); break;
+    default: write_matrix_menu(writer, menu);
+  }
+  // Groups cannot share B across a cluster without wasting rows, so larger tiles do it for them.
+  if (signature.groups.count > 0 && menu == Menu::full) {
+    writer.add({192}, {192}, 1, 3, {kN2});
+    writer.add({128}, {256}, 1, 2, {kAlone});
+  }
+  // A swapped tile is too narrow for both halves of a gated B.
+  if (signature.epilogue.gated && menu == Menu::full)
+    writer.add({8}, {32}, 4, 1, {kAlone}, kHalfShared);
+  return writer.tiles;
+}
+
+}  // namespace ck_jit::codegen::hopper

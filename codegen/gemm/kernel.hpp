@@ -1,0 +1,100 @@
+// One GEMM kernel: what is compiled into it, and what can be done with it.
+#pragma once
+
+#include <ck_jit/types.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "codegen/common/expression.hpp"
+#include "codegen/common/launch.hpp"
+#include "codegen/common/target.hpp"
+#include "templates/gemm/params.hpp"
+
+namespace ck_jit::codegen {
+
+using device::GemmParams;
+
+inline constexpr std::int64_t kDynamic = -1;
+
+struct Sizes {
+  std::int64_t m = 0, n = 0, k = 0;
+};
+
+struct MatrixType {
+  DType dtype = DType::unspecified;
+  Layout layout = Layout::unspecified;
+};
+
+/// The part of a problem that is compiled in, after a column-major D was transposed. D stays
+/// column-major only where B is special: gated, quantised alone, or grouped.
+struct Signature {
+  Sizes sizes;  // each may be kDynamic
+  MatrixType a, b, c, d;
+  Math math = Math::standard;
+  Scale a_scale, b_scale;
+  Groups groups;
+  Expression epilogue;
+  bool wide_sums = false;  // integer sums are carried into f64 before they can wrap
+
+  /// The type of the sums: f32, f64 or i32.
+  DType sum_type() const;
+  /// The main loop applies factors that change along k. Other scales wait for the epilogue.
+  bool scales_along_k() const;
+  /// The main loop reads scales or zero points of quantised weights.
+  bool has_weight_factors() const;
+  /// Whether a sum of `k` terms could pass the range of i32.
+  bool may_wrap(std::int64_t k) const;
+  /// Columns of B for each column of D.
+  int b_columns_per_output() const { return epilogue.gated ? 2 : 1; }
+};
+
+class MainLoop;
+
+/// How a main loop divides the work. Each loop reads the fields that it has a use for.
+struct Tile {
+  const MainLoop* loop = nullptr;
+  int m = 0, n = 0, k = 0;  // n counts columns of B
+  int waves_m = 1, waves_n = 1;
+  int stages = 1;
+  int cluster_m = 1, cluster_n = 1, cluster_k = 1;
+  bool swapped = false;  // B is the matrix instruction's first operand
+  bool splits = false;   // may spread k over the grid, through a workspace
+  bool generic = false;  // takes every call, whatever its alignment and strides
+};
+
+std::string to_text(const Tile& tile);
+/// Throws an Error for text that to_text() did not write.
+Tile parse_tile(std::string_view text);
+
+struct GemmKernel {
+  Target target;
+  Signature signature;
+  Tile tile;
+
+  /// Spells the signature and the tile. With the target's id, it is the key in the cache.
+  std::string name() const;
+  Source source() const;
+
+  // These four run on every launch: they allocate nothing.
+
+  /// False where only the generic kernel can take this call.
+  bool accepts(const GemmParams& call) const;
+  std::size_t workspace_bytes(const GemmParams& call, int compute_units) const;
+  /// Whether launch() also does without the workspace that it asks for, more slowly.
+  bool workspace_is_optional() const;
+  /// `call.workspace` holds at least workspace_bytes(), or is 0 if it is optional.
+  void launch(GemmParams& call, int compute_units, Launcher& launcher) const;
+
+  /// At least workspace_bytes() of any call up to these sizes whose operands are packed.
+  std::size_t workspace_bound(const Sizes& largest, std::int64_t members, int compute_units) const;
+  /// The cost model's estimate, for `members` products of these sizes.
+  double seconds(const Sizes& sizes, std::int64_t members, int compute_units) const;
+};
+
+/// The signature alone, as name() spells it.
+std::string to_text(const Signature& signature);
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,45 @@
+// A main loop is one template with its cost model and its launcher.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "codegen/gemm/kernel.hpp"
+
+namespace ck_jit::codegen {
+
+/// A problem with several dynamic sizes chooses among this many tiles at most, which with the
+/// generic kernel bounds what pre-warming it compiles.
+inline constexpr std::size_t kShortMenu = 23;
+
+enum class Menu { full, short_list };
+
+/// GemmKernel describes the members that it forwards here.
+class MainLoop {
+ public:
+  virtual ~MainLoop() = default;
+
+  virtual std::string_view name() const = 0;
+  /// The tiles that fit the target. None: this loop cannot run the signature there.
+  virtual std::vector<Tile> tiles(const Target& target, const Signature& signature,
+                                  Menu menu) const = 0;
+  virtual double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+                         int compute_units) const = 0;
+  virtual Source source(const GemmKernel& kernel) const = 0;
+
+  virtual bool accepts(const GemmKernel& kernel, const GemmParams& call) const = 0;
+  virtual bool workspace_is_optional() const = 0;
+  virtual std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
+                                      int compute_units) const = 0;
+  virtual std::size_t workspace_bound(const GemmKernel& kernel, const Sizes& largest,
+                                      std::int64_t members, int compute_units) const = 0;
+  virtual void launch(const GemmKernel& kernel, GemmParams& call, int compute_units,
+                      Launcher& launcher) const = 0;
+};
+
+/// Most specialised first. The first that offers a tile runs the problem.
+const std::vector<const MainLoop*>& main_loops();
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,147 @@
+#include "codegen/gemm/tiled/geometry.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "codegen/common/dtype.hpp"
+#include "codegen/gemm/problem.hpp"
+
+namespace ck_jit::codegen {
+namespace {
+
+constexpr int kVectorRegisters = 256;
+
+int sum_registers(const Geometry& g) {
+  return g.fragments_m * g.fragments_n * g.lane_sums * bits_of(g.instruction.partial_type()) / 32;
+}
+
+// The loads in flight, their offsets and zero points, and the LDS addresses that they go to.
+int staging_registers(const Geometry& g, bool is_b) {
+  const Signature& s = g.signature;
+  const int vector = vector_length(is_b ? s.b.dtype : s.a.dtype);
+  const std::int64_t elements = (is_b ? g.tile.n : g.tile.m) * g.tile.k;
+  const bool along_k = is_along_k(s, is_b);
+  const std::int64_t piece_loads = along_k ? 1 : vector_length(g.instruction.a);
+  std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.threads);
+  if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
+  const std::int64_t pieces = ceil_div(loads, piece_loads);
+  const std::int64_t zeros =
+      is_b && s.b_scale.zero_points ? pieces * (along_k ? 1 : vector) * 3 : 0;
+  // A piece is converted all at once.
+  const bool converts = is_b ? s.b.dtype != g.instruction.b : s.a.dtype != g.instruction.a;
+  const std::int64_t converted = !converts ? 0
+                                 : along_k ? vector
+                                           : vector * std::min(loads, piece_loads);
+  // Where a thread's lines are no multiple of the swizzle's period apart, each has its own address.
+  const bool regular = g.threads * 16 / g.line_bytes % 8 == 0;
+  const std::int64_t reads = std::int64_t{g.steps} * g.instruction.fragment_bytes() / 16;
+  const std::int64_t addresses =
+      along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads : pieces * 8 + g.steps * 4;
+  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + zeros + converted / 2 + addresses);
+}
+
+// The totals, and the factors of this tile and the next with their addresses.
+int totals_registers(const Geometry& g) {
+  const Signature& s = g.signature;
+  if (s.wide_sums) return 2 * sum_registers(g);
+  if (!s.scales_along_k()) return 0;
+  const int a = varies_along_k(s.a_scale) ? g.fragments_m : 0;
+  const int b = varies_along_k(s.b_scale) ? g.fragments_n * g.lane_sums : 0;
+  return sum_registers(g) + (a + b) * (2 * g.tile.k / g.scale_depth() + 2);
+}
+
+}  // namespace
+
+int vector_length(DType type) { return 128 / bits_of(type); }
+
+bool is_along_k(const Signature& signature, bool is_b) {
+  return is_b ? signature.b.layout == Layout::col_major : signature.a.layout == Layout::row_major;
+}
+
+Geometry::Geometry(const Target& target, const Signature& of_signature, const Tile& of_tile)
+    : hardware(target.hardware),
+      signature(of_signature),
+      tile(of_tile),
+      instruction(instruction_for(target, signature)),
+      threads(tile.waves_m * tile.waves_n * hardware.wave_size),
+      fragments_m(tile.m / tile.waves_m / instruction.rows(hardware.wave_size)),
+      fragments_n(tile.n / tile.waves_n / instruction.columns()),
+      lane_sums(instruction.rows(hardware.wave_size) * instruction.columns() / hardware.wave_size),
+      line_bytes(tile.k * bits_of(instruction.a) / 8),
+      steps(line_bytes / (instruction.fragment_bytes() * instruction.lane_groups)) {}
+
+int Geometry::lds_bytes() const {
+  const int pass_rows = tile.waves_m * instruction.rows(hardware.wave_size);
+  const auto output = bytes_of(signature.sum_type(), std::int64_t{pass_rows} * (tile.n + 4));
+  return std::max((tile.m + tile.n) * line_bytes, static_cast<int>(output));
+}
+
+int Geometry::registers() const {
+  constexpr int kBookkeeping = 16;
+  int fragments = (fragments_m + fragments_n) * instruction.fragment_bytes() / 4;
+  if (tile.stages == kPipelined) {
+    fragments *= 2;
+  } else if (instruction.lanes == Lanes::alone && bits_of(instruction.a) < 32) {
+    fragments += fragments / 2;  // widened elements
+  }
+  if (guards_subnormals()) fragments += fragments_m + fragments_n + 8;
+  const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
+  const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
+  return sum_registers(*this) + totals_registers(*this) + std::max(loop, epilogue) + kBookkeeping;
+}
+
+int Geometry::waves_per_simd() const {
+  const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, hardware.simds()));
+  // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
+  const bool unified = is_cdna(hardware.isa) && hardware.isa != Isa::cdna1;
+  return std::max(own, unified && registers() <= 200 ? 2 : 1);
+}
+
+bool Geometry::sums_in_accumulators() const {
+  return is_cdna(hardware.isa) && hardware.isa != Isa::cdna1 && waves_per_simd() == 1 &&
+         !signature.scales_along_k();
+}
+
+bool Geometry::guards_subnormals() const {
+  return instruction.flushes_on(hardware.isa) && signature.math != Math::flush_denormals &&
+         is_half(signature.a.dtype);
+}
+
+int Geometry::scale_depth() const {
+  if (!signature.scales_along_k()) return tile.k;
+  const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
+  return static_cast<int>(std::gcd<std::int64_t>(scale.size, tile.k));
+}
+
+int Geometry::residents() const {
+  constexpr int kMostWaves = 8;
+  const int by_lds = hardware.lds_bytes / lds_bytes();
+  const int waves = std::min(hardware.registers / registers(), kMostWaves) * hardware.simds();
+  return std::max(1, std::min(by_lds, waves / (tile.waves_m * tile.waves_n)));
+}
+
+bool Geometry::fits() const {
+  const int half_n = tile.n / signature.b_columns_per_output();
+  const bool divides =
+      fragments_m * tile.waves_m * instruction.rows(hardware.wave_size) == tile.m &&
+      fragments_n * tile.waves_n * instruction.columns() == tile.n && half_n % 16 == 0 &&
+      tile.m % 16 == 0 && (instruction.lanes != Lanes::paired_rows || fragments_m % 2 == 0) &&
+      steps >= (tile.stages == kPipelined ? 2 : 1);
+  // The pipeline has no place to take the sums but the end of a tile.
+  const bool takes_within = scale_depth() != tile.k || signature.wide_sums;
+  if (!divides || (tile.stages == kPipelined && takes_within)) return false;
+
+  const int available = hardware.registers / waves_per_simd();
+  const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;
+  const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
+  return lds_bytes() <= hardware.lds_bytes && registers() <= available &&
+         vector_registers <= kVectorRegisters - 8 && sum_registers(*this) < kVectorRegisters;
+}
+
+std::int64_t Geometry::blocks(std::int64_t m, std::int64_t n) const {
+  const std::int64_t groups = signature.groups.count;
+  return (groups > 0 ? m / tile.m + groups : ceil_div(m, tile.m)) *
+         ceil_div(n, tile.n / signature.b_columns_per_output());
+}
+
+}  // namespace ck_jit::codegen

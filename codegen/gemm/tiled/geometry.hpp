@@ -1,0 +1,55 @@
+// What follows from a tile and its instruction. templates/gemm/tiled/ derives the same on the
+// device.
+#pragma once
+
+#include <cstdint>
+
+#include "codegen/gemm/kernel.hpp"
+#include "codegen/gemm/tiled/instruction.hpp"
+
+namespace ck_jit::codegen {
+
+/// Tile::stages of the two schedules in templates/gemm/tiled/gemm.hpp.
+inline constexpr int kPlain = 1, kPipelined = 2;
+
+/// The slices of split-K that the adding kernel loads at once.
+inline constexpr int kSlicesInFlight = 8;
+
+/// Elements of one 16-byte load.
+int vector_length(DType type);
+bool is_along_k(const Signature& signature, bool is_b);
+
+struct Geometry {
+  Geometry(const Target& target, const Signature& signature, const Tile& tile);
+
+  const Hardware& hardware;
+  const Signature& signature;
+  const Tile& tile;
+  const Instruction& instruction;
+  int threads;
+  int fragments_m, fragments_n;
+  int lane_sums;
+  int line_bytes;
+  int steps;
+
+  int lds_bytes() const;
+  /// An estimate, on the safe side, of what a lane needs.
+  int registers() const;
+  /// The waves for which the compiler must leave room on a SIMD.
+  int waves_per_simd() const;
+  /// The tile needs more than CDNA's vector registers, and only MFMA touches its sums.
+  bool sums_in_accumulators() const;
+  /// The instruction would flush subnormals that the problem wants kept.
+  bool guards_subnormals() const;
+  /// The stretch of k within a tile over which no scale changes.
+  int scale_depth() const;
+  /// Workgroups that run on one compute unit at once.
+  int residents() const;
+  /// The templates can be built with this tile, and it fits the target.
+  bool fits() const;
+
+  /// Workgroups for one slice of one product, spare ones between groups included.
+  std::int64_t blocks(std::int64_t m, std::int64_t n) const;
+};
+
+}  // namespace ck_jit::codegen

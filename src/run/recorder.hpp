@@ -1,0 +1,61 @@
+// CK_JIT_RECORD: the problems that a run met, as a list for ck-jit-warm.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "codegen/gemm/problem_text.hpp"
+#include "src/service/monitor.hpp"
+
+namespace ck_jit::runtime {
+
+/// As many as ck-jit-warm reads.
+inline constexpr std::size_t kMaxRecordedProblems = 200'000;
+
+/// Equal, on every target, for problems that have the same signature and cells, and so the same
+/// kernels: warming one of them covers them all.
+std::uint64_t kernel_set_hash(const GemmProblem& resolved);
+
+/// Appends one JSON object a line: the first problem that it meets of each kernel_set_hash(). Many
+/// processes may share the file, run after run.
+class Recorder {
+ public:
+  /// Both must outlive it.
+  Recorder(const Options& options, Monitor& monitor)
+      : options_(options),
+        path_(options.record == "off" ? "" : options.record),
+        monitor_(monitor),
+        recent_(is_on() ? kRecent : 0) {}
+
+  bool is_on() const { return !path_.empty(); }
+  /// False if a call with this hash has just been here, which spares it the making of its fields.
+  bool may_be_new(std::uint64_t hash) {
+    std::atomic<std::uint64_t>& recent = recent_[hash % kRecent];
+    return recent.load(std::memory_order_relaxed) != hash && recent.exchange(hash) != hash;
+  }
+  void record(const codegen::Fields& fields);
+
+ private:
+  static constexpr std::size_t kRecent = 1 << 14;
+
+  /// Notes the lines that any process has added since the last look.
+  void catch_up(const Descriptor& file, off_t size);
+  /// False if it was known, or if there is no room for it.
+  bool remember(std::uint64_t key);
+  void stop(const std::string& reason);
+
+  const Options& options_;
+  const std::string path_;
+  Monitor& monitor_;
+  std::vector<std::atomic<std::uint64_t>> recent_;
+  std::atomic<bool> stopped_{false};
+  std::atomic<off_t> bytes_read_{0};
+  std::unordered_set<std::uint64_t> known_;  // under the StateLock
+};
+
+}  // namespace ck_jit::runtime

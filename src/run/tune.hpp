@@ -1,0 +1,31 @@
+// Replaces the cost model's choice by measurement. An ordinary call never comes here.
+#pragma once
+
+#include <ck_jit/types.hpp>
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "src/run/engine.hpp"
+
+namespace ck_jit::runtime {
+
+struct TunedCell {
+  struct Candidate {
+    std::string tile;
+    double seconds = 0;  // of one launch
+  };
+
+  codegen::Sizes sizes;               // that were timed, as the problem orients them
+  std::vector<Candidate> candidates;  // those that were right, the model's choice first
+  std::size_t winner = 0;
+  bool stored = false;  // else it lasts only as long as the context
+};
+
+/// Tunes each cell of the problem's ranges on the current device. Once the budget is spent it
+/// finishes the candidate at hand, so later cells may be left out. A stored winner always takes
+/// part.
+std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
+
+}  // namespace ck_jit::runtime

@@ -1,0 +1,24 @@
+// From a stored tuning result to a cell's kernel.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "src/run/family_table.hpp"
+
+namespace ck_jit::runtime {
+
+/// The cell's candidate with this tile. Another release may have stored one that is none today.
+std::optional<codegen::GemmKernel> candidate_with(const codegen::GemmFamily& family, int cell,
+                                                  const std::string& tile);
+
+struct TunedChoice {
+  codegen::GemmKernel kernel;
+  const Module* module;
+};
+
+/// The cell's tuned kernel, loaded on the current device. One that another release stored is
+/// compiled anew, if on_miss allows.
+std::optional<TunedChoice> tuned_choice(KernelService& service, Family& family, int cell);
+
+}  // namespace ck_jit::runtime

@@ -1,0 +1,140 @@
+// What kernels need of an NVIDIA GPU. amd.hpp has the same names, and describes them.
+#pragma once
+
+#include "templates/gemm/params.hpp"
+
+#define CK_DEVICE __device__ __forceinline__
+#define CK_INLINE
+#define CK_KERNEL(name, threads, waves_per_simd, Argument) \
+  extern "C" __global__ void __launch_bounds__(            \
+      threads, ((waves_per_simd) * 128 + (threads) - 1) / (threads)) name(const Argument argument)
+#define CK_LDS(name, bytes) extern __shared__ __align__(16) u8 name[]
+#define CK_IN_REGISTER(value)
+#define CK_IN_ACCUMULATOR(value)
+#define CK_TRACE(access, address, bytes)
+
+namespace ck_jit::device {
+
+template <class T, int N>
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vector {
+  T elements[N];
+
+  CK_DEVICE T& operator[](int i) { return elements[i]; }
+  CK_DEVICE const T& operator[](int i) const { return elements[i]; }
+};
+
+template <int N>
+using Words = Vector<u32, N>;
+
+using Global = u8*;
+
+template <class To, class From>
+CK_DEVICE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  union {
+    From from;
+    To to;
+  } both = {from};
+  return both.to;
+}
+
+CK_DEVICE u32 thread_index() { return threadIdx.x; }
+CK_DEVICE u32 block_x() { return blockIdx.x; }
+CK_DEVICE u32 block_y() { return blockIdx.y; }
+CK_DEVICE u32 block_z() { return blockIdx.z; }
+CK_DEVICE u32 uniform(u32 value) { return __shfl_sync(0xffffffff, value, 0); }
+CK_DEVICE void sync_block() { __syncthreads(); }
+CK_DEVICE void keep_order() {}
+
+constexpr bool kNeedsAlignment = true;
+
+template <class T>
+CK_DEVICE T load(Global address) {
+  __builtin_assume(__isGlobal(address));
+  return *reinterpret_cast<const T*>(address);
+}
+
+template <class T>
+CK_DEVICE T load_constant(u64 address) {
+  return load<T>(reinterpret_cast<Global>(address));
+}
+
+template <class T>
+CK_DEVICE void store(Global address, T value) {
+  __builtin_assume(__isGlobal(address));
+  *reinterpret_cast<T*>(address) = value;
+}
+
+template <u32 Bytes>
+CK_DEVICE u32 permute_bytes(u32 high, u32 low) {
+  return __byte_perm(
+      low, high, (Bytes & 7) | (Bytes >> 4 & 0x70) | (Bytes >> 8 & 0x700) | (Bytes >> 12 & 0x7000));
+}
+
+CK_DEVICE float f16_to_float(u32 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(static_cast<u16>(bits)));
+  return value;
+}
+
+CK_DEVICE u32 pack_f16(float low, float high) {
+  u32 pair;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+#else
+  asm("{ .reg .b16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h}; }"
+      : "=r"(pair)
+      : "f"(low), "f"(high));
+#endif
+  return pair;
+}
+
+CK_DEVICE u32 pack_bf16(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+  return pair;
+#else
+  const auto rounded = [](float value) {
+    const u32 bits = bit_cast<u32>(value);
+    return isnan(value) ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
+  };
+  return permute_bytes<0x07060302>(rounded(high), rounded(low));
+#endif
+}
+
+CK_DEVICE float multiply_add(float x, float y, float z) { return fmaf(x, y, z); }
+CK_DEVICE double multiply_add(double x, double y, double z) { return fma(x, y, z); }
+CK_DEVICE float nearest_integer(float x) { return rintf(x); }
+CK_DEVICE double nearest_integer(double x) { return rint(x); }
+
+CK_DEVICE float fast_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+CK_DEVICE float fast_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word
+// l % 4 of each block's line l / 4.
+CK_DEVICE Words<4> read_blocks(const void* line) {
+  Words<4> x;
+  asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(line)))
+               : "memory");
+  return x;
+}
+
+// One mma.sync on two fragments of 8 rows of A. `sum` is the constraint of its sums, "+f" or "+r".
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are plain names.
+#define CK_MMA(instruction, sum, b, upper, lower, upper_sums, lower_sums)                      \
+  asm("mma.sync.aligned." instruction " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : sum(upper_sums[0]), sum(upper_sums[1]), sum(lower_sums[0]), sum(lower_sums[1])         \
+      : "r"(upper[0]), "r"(lower[0]), "r"(upper[1]), "r"(lower[1]), "r"(b[0]), "r"(b[1]))
+// NOLINTEND(bugprone-macro-parentheses)
+
+}  // namespace ck_jit::device

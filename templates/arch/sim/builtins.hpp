@@ -1,0 +1,124 @@
+// AMD's attributes and builtins for a kernel that the host's clang compiles. What a lane can do
+// alone is done here; what takes a wave goes to the machine.
+#pragma once
+
+#include "templates/arch/sim/machine.hpp"
+
+namespace ck_jit::device::sim {
+
+inline thread_local Machine* machine;
+
+template <Family F, int K, class Operand, class Sums>
+Sums multiply(Element x_element, Element y_element, Operand x, Operand y, Sums c) {
+  const MatrixCall call = {F, K, x_element, y_element, &x, &y, &c};
+  machine->multiply(machine, &call);
+  return c;
+}
+
+inline u64 ballot(bool condition) {
+  const u32* conditions = machine->exchange(machine, condition ? 1 : 0);
+  u64 mask = 0;
+  for (int lane = 0; lane < 64; ++lane) mask |= u64{conditions[lane]} << lane;
+  return mask;
+}
+
+inline u32 permute(u32 high, u32 low, u32 selectors) {
+  const u64 bytes = static_cast<u64>(high) << 32 | low;
+  u32 result = 0;
+  for (int i = 0; i < 32; i += 8) result |= (bytes >> (selectors >> i & 7) * 8 & 0xff) << i;
+  return result;
+}
+
+template <class Pair>
+float fdot2(Pair x, Pair y, float sum, bool /*clamp*/) {
+  return static_cast<float>(static_cast<double>(x[0]) * y[0] + static_cast<double>(x[1]) * y[1] +
+                            sum);
+}
+
+inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
+  for (int i = 0; i < 32; i += 8) sum += static_cast<i8>(x >> i) * static_cast<i8>(y >> i);
+  return sum;
+}
+
+}  // namespace ck_jit::device::sim
+
+#define CK_SIM ::ck_jit::device::sim
+#define CK_DEVICE inline
+#define CK_GLOBAL
+#define CK_CONSTANT
+#define CK_KERNEL(name, threads, waves_per_simd, Argument)                              \
+  static void name##_lane(const Argument&);                                             \
+  extern "C" __attribute__((visibility("default"))) void name(CK_SIM::Machine* machine, \
+                                                              const void* argument) {   \
+    CK_SIM::machine = machine;                                                          \
+    name##_lane(*static_cast<const Argument*>(argument));                               \
+  }                                                                                     \
+  static void name##_lane(const Argument& argument)
+#define CK_LDS(name, bytes) u8* const name = CK_SIM::machine->lds(CK_SIM::machine, bytes)
+#define CK_IN_REGISTER(value)
+#define CK_IN_ACCUMULATOR(value)
+#define CK_TRACE(access, address, bytes) \
+  if (CK_SIM::machine->tracing)          \
+  CK_SIM::machine->trace(CK_SIM::machine, CK_SIM::Access::access, address, bytes)
+
+// NOLINTBEGIN(bugprone-reserved-identifier): they stand in for the compiler's own.
+#define __bf16 short  // only ever moved, and the host may lack its conversions
+#define __builtin_amdgcn_workitem_id_x() CK_SIM::machine->thread
+#define __builtin_amdgcn_workgroup_id_x() CK_SIM::machine->block[0]
+#define __builtin_amdgcn_workgroup_id_y() CK_SIM::machine->block[1]
+#define __builtin_amdgcn_workgroup_id_z() CK_SIM::machine->block[2]
+#define __builtin_amdgcn_s_barrier() CK_SIM::machine->barrier(CK_SIM::machine)
+#define __builtin_amdgcn_fence(order, scope)
+#define __builtin_amdgcn_sched_barrier(mask)
+#define __builtin_amdgcn_rcpf(value) (1 / (value))
+#define __builtin_amdgcn_ballot_w64 CK_SIM::ballot
+#define __builtin_amdgcn_perm CK_SIM::permute
+#define __builtin_amdgcn_fdot2 CK_SIM::fdot2
+#define __builtin_amdgcn_sdot4 CK_SIM::sdot4
+
+#define CK_MATRIX(family, k, first, second, x, y, c, ...)                                         \
+  CK_SIM::multiply<CK_SIM::Family::family, k>(CK_SIM::Element::first, CK_SIM::Element::second, x, \
+                                              y, c)
+
+// clang-format off
+#define __builtin_amdgcn_mfma_f64_16x16x4f64(...)       CK_MATRIX(mfma, 4, f64, f64, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x4f32(...)       CK_MATRIX(mfma, 4, f32, f32, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x8_xf32(...)     CK_MATRIX(mfma, 8, xf32, xf32, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...)      CK_MATRIX(mfma, 16, f16, f16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_f16(...)     CK_MATRIX(mfma, 32, f16, f16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x8bf16(...)      CK_MATRIX(mfma, 8, bf16, bf16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...)  CK_MATRIX(mfma, 16, bf16, bf16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf16(...)    CK_MATRIX(mfma, 32, bf16, bf16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x16i8(...)       CK_MATRIX(mfma, 16, i8, i8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x32_i8(...)      CK_MATRIX(mfma, 32, i8, i8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x64_i8(...)      CK_MATRIX(mfma, 64, i8, i8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(...) CK_MATRIX(mfma, 32, fp8, fp8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(...) CK_MATRIX(mfma, 32, fp8, bf8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(...) CK_MATRIX(mfma, 32, bf8, fp8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(...) CK_MATRIX(mfma, 32, bf8, bf8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, c, x_format, y_format, ...)             \
+  CK_SIM::multiply<CK_SIM::Family::mfma, 128>((x_format) ? CK_SIM::Element::bf8 : CK_SIM::Element::fp8, \
+                                              (y_format) ? CK_SIM::Element::bf8 : CK_SIM::Element::fp8, x, y, c)
+
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...)           CK_MATRIX(wmma_gfx11, 16, f16, f16, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...)          CK_MATRIX(wmma_gfx11, 16, bf16, bf16, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(...)     CK_MATRIX(wmma_gfx12, 16, f16, f16, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(...)    CK_MATRIX(wmma_gfx12, 16, bf16, bf16, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(...) CK_MATRIX(wmma_gfx12, 16, fp8, fp8, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_fp8_bf8_w32_gfx12(...) CK_MATRIX(wmma_gfx12, 16, fp8, bf8, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf8_fp8_w32_gfx12(...) CK_MATRIX(wmma_gfx12, 16, bf8, fp8, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(...) CK_MATRIX(wmma_gfx12, 16, bf8, bf8, __VA_ARGS__, 0)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(x_signed, x, y_signed, y, ...)       CK_MATRIX(wmma_gfx11, 16, i8, i8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(x_signed, x, y_signed, y, ...) CK_MATRIX(wmma_gfx12, 16, i8, i8, x, y, __VA_ARGS__)
+
+#define CK_GFX125(k, element, negate_x, x, negate_y, y, negate_c, ...) CK_MATRIX(wmma_gfx12, k, element, element, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x4_f32(...)   CK_GFX125(4, f32, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x32_f16(...)  CK_GFX125(32, f16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x32_bf16(...) CK_GFX125(32, bf16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_fp8_fp8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, fp8, fp8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_fp8_bf8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, fp8, bf8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_bf8_fp8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, bf8, fp8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x64_bf8_bf8(x, y, negate_c, ...) CK_MATRIX(wmma_gfx12, 64, bf8, bf8, x, y, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_i32_16x16x64_iu8(x_signed, x, y_signed, y, ...) CK_MATRIX(wmma_gfx12, 64, i8, i8, x, y, __VA_ARGS__)
+// clang-format on
+// NOLINTEND(bugprone-reserved-identifier)

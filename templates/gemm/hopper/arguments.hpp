@@ -1,0 +1,46 @@
+// The arguments of Hopper's kernels. Host and device compile this same text.
+#pragma once
+
+#include "templates/gemm/params.hpp"
+
+namespace ck_jit::device::hopper {
+
+struct alignas(64) TensorMap {
+  u64 opaque[16];
+};
+
+struct Loading {
+  u32 member_mask, outer_member_mask;  // 0 where the members share the operand
+  u32 is_streamed;                     // no later wave reads it again
+};
+
+struct Arguments {
+  TensorMap a, b, d;
+  // A patch is the tiles that one cluster computes side by side.
+  u32 patches_m, patches_n;
+  u32 patches;  // of all batch members and splits
+  u32 band;     // rows of patches that the grid runs down before it moves across
+  u32 steps;    // of the main loop, for each tile
+  u32 d_is_mapped;
+  Loading loading[2];  // of A and B
+  GemmParams gemm;     // last, so that the producer's first load waits for one line of constants
+};
+
+// Copies the lines of a misaligned operand to a pitch that the copy engine takes.
+struct RepackJob {
+  u64 from, to;
+  u64 from_pitch, from_stride, from_outer_stride;  // in bytes
+  u32 line_bytes, to_pitch;
+  u32 lines, batch, outer_batch;
+};
+
+struct RepackArguments {
+  RepackJob jobs[2];
+};
+
+constexpr u32 kFewSlices = 8;
+
+constexpr int kRepackThreads = 256;
+constexpr int kRepackPieceBytes = 2048;  // of one line, for one warp
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,62 @@
+// The main loop that adds each panel's products to the sums in f32, times their scale factors. The
+// matrix instruction keeps fp8's sums in fewer bits, so those come here even with no factors.
+#pragma once
+
+#include "templates/gemm/hopper/factor_reader.hpp"
+
+namespace ck_jit::device::hopper {
+
+template <class Issued>
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+                        Issued issued) {
+  clear(sums);
+  PanelSum products[kBlockSums] = {};
+#pragma unroll 1
+  for (u32 step = 0; step < steps; ++step, ring.advance()) {
+    const u32 stage = stage_over_16(ring);
+    await(ring.full(), ring.lap);
+#pragma unroll
+    for (int part = 0; part < kTileK / Y::kPanelK * kBlocks; ++part) {
+      const int panel = part / kBlocks, block = part % kBlocks;
+      pin(products);
+      begin_products();
+#pragma unroll
+      for (int k = 0; k < Y::kPanelK; k += kInstructionK) {
+        mma(products, descriptor<X>(stage, warp_line(warp / 4 * 4, block), panel * Y::kPanelK + k),
+            descriptor<Y>(stage, 0, panel * Y::kPanelK + k), k > 0);
+      }
+      commit_products();
+
+      const u32 x_scales = ring.scales() + X::kScaleOffset + panel * X::kScales * 4;
+      const u32 y_scales = ring.scales() + Y::kScaleOffset + panel * Y::kScales * 4;
+      float factors[2];
+#pragma unroll
+      for (int h = 0; h < 2; ++h) {
+        const u32 line = min(warp_line(warp, block) + h * 8 + lane_id() / 4, X::kScales - 1U);
+        factors[h] = (X::kScales > 0 ? shared_at<float>(x_scales + line * 4) : 1) *
+                     (Y::kScales == 1 ? shared_at<float>(y_scales) : 1);
+      }
+      await_products<0>();
+      pin(products);
+
+      const bool last = part + 1 == kTileK / Y::kPanelK * kBlocks;
+      if (last && Y::kScales <= 1) ring.release();
+#pragma unroll
+      for (int i = 0; i < kBlockSums; ++i) {
+        float factor = factors[i / 2 % 2];
+        if (Y::kScales > 1) {
+          const float2 pair = shared_at<float2>(y_scales + (i / 4 * 8 + lane_id() % 4 * 2) * 4);
+          factor *= i % 2 == 0 ? pair.x : pair.y;
+        }
+        sums[block][i] += products[i] * factor;
+      }
+      if (last && Y::kScales > 1) {
+        __syncwarp();
+        ring.release();
+      }
+    }
+  }
+  issued(true);
+}
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,87 @@
+// The main loop for 4-bit weights and few rows of A, where converting takes all the time. With
+// mma.sync both operands come from registers, so k may run in any order that they agree on: each
+// of four lanes takes 64 neighbouring weights of a panel's 256, and converts every bit it reads.
+#pragma once
+
+#include "templates/gemm/hopper/weights.hpp"
+
+namespace ck_jit::device::hopper {
+
+// Two sets of sums, so that one product need not wait for the one before.
+using PairedSums = Sums[2];
+
+CK_DEVICE void warp_mma(Sum* sums, const u32 (&upper)[2], const u32 (&lower)[2], const u32* y) {
+  if (kBf16) CK_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", y, upper, lower, sums, (sums + 2));
+  if (!kBf16) CK_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", y, upper, lower, sums, (sums + 2));
+}
+
+template <bool kFractions>
+CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factors, u32 warp) {
+  const u32 line = lane_id() / 4, quarter = lane_id() % 4;
+#pragma unroll
+  for (int part = 0; part < kTileK / 64; ++part) {
+    // The four lanes take their 16 weights in different orders, which keeps them off each other's
+    // banks.
+    const int panel = part / 4;
+    const u32 own = part % 4 ^ quarter;
+    Words<2> weights[kOwnLines];
+#pragma unroll
+    for (int i = 0; i < kOwnLines; ++i) {
+      const u32 lines_on = panel * B::kLines + warp_line(0, i / 2) + i % 2 * 8;
+      weights[i] = shared_at<Words<2>>(
+          stage + B::kOffset + swizzled<128>(warp_line(warp, 0) + line, quarter * 32 + own * 8) +
+          lines_on * 128);
+    }
+#pragma unroll
+    for (int word = 0; word < 2; ++word) {
+      Words<4> rows[A::kLines / 8];
+#pragma unroll
+      for (int j = 0; j < A::kLines / 8; ++j) {
+        rows[j] = shared_at<Words<4>>(stage + A::kOffset + quarter * A::kLines * 128 +
+                                      swizzled<128>(line, own * 32 + word * 16) +
+                                      (panel * 4 * A::kLines + j * 8) * 128);
+      }
+#pragma unroll
+      for (int product = 0; product < kBlocks * 2; ++product) {
+        const int block = product / 2, half = product % 2;
+        u32 pairs[2][2];
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const int own_line = block * 2 + i / 2;
+          pairs[i / 2][i % 2] = factors.apply<kFractions>(
+              raised_nibbles(weights[own_line][word], half * 2 + i % 2), own_line, panel);
+        }
+#pragma unroll
+        for (int j = 0; j < A::kLines / 8; ++j)
+          warp_mma(&sums[half][block][j * 4], pairs[0], pairs[1], &rows[j][half * 2]);
+      }
+    }
+  }
+}
+
+template <class Issued>
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, u32 steps,
+                        Issued issued) {
+  PairedSums paired = {};
+#pragma unroll 1
+  for (u32 step = 0; step < steps; ++step, ring.advance()) {
+    const Factors factors(reader);
+    reader.fetch(step + 1);
+    await(ring.full(), ring.lap);
+    if (factors.has_fractions) {
+      multiply_stage<true>(paired, ring.operands(), factors, warp);
+    } else {
+      multiply_stage<false>(paired, ring.operands(), factors, warp);
+    }
+    __syncwarp();
+    ring.release();
+  }
+  issued(true);
+#pragma unroll
+  for (int i = 0; i < kBlocks * kBlockSums; ++i) {
+    const int block = i / kBlockSums, at = i % kBlockSums;
+    sums[block][at] = paired[0][block][at] + paired[1][block][at];
+  }
+}
+
+}  // namespace ck_jit::device::hopper

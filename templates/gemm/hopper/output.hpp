@@ -1,0 +1,125 @@
+// From a warp's sums to D. No warp waits for another here.
+#pragma once
+
+#include "templates/gemm/hopper/direct_output.hpp"
+#include "templates/gemm/hopper/small_output.hpp"
+#include "templates/gemm/hopper/staged_output.hpp"
+
+namespace ck_jit::device::hopper {
+
+class Output {
+ public:
+  CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 warp)
+      : arguments_(arguments),
+        staged_(arguments, buffers, warp),
+        small_(arguments.gemm, warp),
+        buffers_(buffers),
+        warp_(warp) {}
+
+  /// Called ahead of the tile's main loop.
+  CK_DEVICE void prepare(const Work& work) {
+    if (kSplitsK) return;
+    pin(lane_);
+    if constexpr (kIsSmall) return small_.prepare(work, lane_);
+    if constexpr (kChunkBytes > 0) {
+      if (staged_.prepare(work, lane_)) return;
+    }
+    prefetch(work);
+  }
+
+  CK_DEVICE void store(const Work& work, const Sums& sums) {
+    // Or else the compiler works out every address ahead of the main loop, and spills them.
+    pin(lane_);
+    if constexpr (kIsSmall) return small_.store(work, lane_, sums);
+    if constexpr (kSplitsK && !kSwapped) return store_partial(work, sums);
+    if constexpr (kChunkBytes > 0) {
+      staged_.send_all(lane_);
+      if (staged_.takes(work)) return staged_.store(work, lane_, sums);
+      await_buffers();
+    }
+    DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
+    staged_.forget();
+  }
+
+  /// Goes on with the previous tile's stores, between two steps of the main loop.
+  CK_DEVICE void go_on() { staged_.send_next(lane_); }
+
+  /// Shared memory must outlive the stores that read it.
+  CK_DEVICE void finish() {
+    staged_.send_all(lane_);
+    await_buffers();
+  }
+
+ private:
+  /// Until the copy engine has read them all.
+  CK_DEVICE void await_buffers() const {
+    if (kChunkBytes > 0 && lane_ == 0) await_stores<0>();
+    __syncwarp();
+  }
+
+  /// A slice's sums go to the workspace as they lie: four lanes fill a sector, and rows are padded.
+  CK_DEVICE void store_partial(const Work& work, const Sums& sums) const {
+    const Product product = work.product(arguments_.gemm);
+#pragma unroll
+    for (int i = 0; i < kBlocks * kOutputSums; i += 2) {
+      const int block = i / kOutputSums, sum = i % kOutputSums;
+      const Lines lines = lines_of(warp_, lane_, block, sum);
+      const u32 row = work.row + lines.x, column = work.column + lines.y;
+      if (lines.x >= kTileM || row >= work.row_end || column >= product.n()) continue;
+      Sum own[kHalves][2];
+#pragma unroll
+      for (int j = 0; j < int{kHalves} * 2; ++j)
+        own[j / 2][j % 2] = sum_of(sums, j / 2, block, sum + j % 2);
+      store_partial_sums(product, work.split, Place<2>(product, row, column), own);
+    }
+  }
+
+  CK_DEVICE u32 thread() const { return warp_ * 32 + lane_; }
+
+  /// Starts what the epilogue will read on its way to the caches, while the tile is multiplied.
+  CK_DEVICE void prefetch(const Work& work) const {
+    const GemmParams& p = arguments_.gemm;
+    const Product product = work.product(p);
+    if (!kGated && kC.row_major && p.beta != 0) {
+      prefetch_rows<kC.type, kTileM>(work, product.strided<kC.type>(p.c), p.c.ld);
+    }
+    if (kLateAScale) {
+      prefetch_line<true>(product.scale_at<false>(
+          p.a_scale.address, channel_inside<A>(p, work, thread() % kTileM), 0));
+    }
+    if (kLateBScale) {
+      prefetch_line<true>(product.scale_at<true>(
+          p.b_scale.address, channel_inside<B>(p, work, thread() * 2 % kTileN), 0));
+    }
+    for_each_index<0, kOperandCount>([&](auto index) {
+      using Operand = Operands<1, decltype(index)::value>;
+      constexpr bool kMatrix = Operand::kIndexing == Indexing::matrix;
+      if (Operand::kIndexing == Indexing::by_column ||
+          (kMatrix && Operand::kRowMajor && !Operand::kOutput)) {
+        prefetch_rows<Operand::kType, kMatrix ? kTileM : 1>(
+            work, Operand::base(product), kMatrix ? p.operands[index.value].matrix.ld : 0);
+      }
+    });
+  }
+
+  template <Type T, u32 kRows>
+  CK_DEVICE void prefetch_rows(const Work& work, Global matrix, i64 ld) const {
+    constexpr u32 kLineElements = (kRows == 1 ? 32 : 128) * 8 / kBits<T>;  // L1 fills by sectors
+    constexpr u32 kLines = ceil_div(kOutputColumns, kLineElements);
+#pragma unroll 1
+    for (u32 i = thread(); i < kRows * kLines; i += kTeamWarps * 32) {
+      const u32 row = work.row + i / kLines, column = work.column + i % kLines * kLineElements;
+      if (row >= work.row_end || column >= arguments_.gemm.n) continue;
+      prefetch_line<kRows == 1>(advance<T>(matrix, row * ld + column));
+    }
+  }
+
+  const Arguments& arguments_;
+  StagedOutput staged_;
+  SmallOutput small_;
+  u32 buffers_;  // this warp's own
+  u32 warp_;     // within its team
+  u32 lane_ = lane_id();
+};
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,39 @@
+// The main loop where the matrix instruction does everything.
+#pragma once
+
+#include "templates/gemm/hopper/factor_reader.hpp"
+
+namespace ck_jit::device::hopper {
+
+/// `issued(last)` does other work while products are under way: after any step, and after the last.
+template <class Issued>
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+                        Issued issued) {
+  Ring previous = ring;
+#pragma unroll 1
+  for (u32 step = 0; step < steps; ++step) {
+    const u32 stage = stage_over_16(ring);
+    await(ring.full(), ring.lap);
+    begin_products();
+#pragma unroll
+    for (int k = 0; k < kTileK; k += kInstructionK) {
+#pragma unroll
+      for (int block = 0; block < kBlocks; ++block) {
+        mma(sums[block], descriptor<X>(stage, warp_line(warp / 4 * 4, block), k),
+            descriptor<Y>(stage, 0, k), k > 0 || step > 0);
+      }
+    }
+    commit_products();
+    await_products<1>();
+    if (step > 0) previous.release();
+    previous = ring;
+    ring.advance();
+    issued(false);
+  }
+  issued(true);
+  await_products<0>();
+  pin(sums);
+  previous.release();
+}
+
+}  // namespace ck_jit::device::hopper

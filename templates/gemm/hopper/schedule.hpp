@@ -1,0 +1,173 @@
+// Which tiles a block computes, and the ring of stages that they pass through.
+#pragma once
+
+#include "templates/gemm/hopper/primitives.hpp"
+
+namespace ck_jit::device::hopper {
+
+constexpr u32 kPatchBlocks = kClusterM * kClusterN;
+constexpr u32 kClusterBlocks = kPatchBlocks * kClusterK;
+constexpr u32 kPatchRows = kTileM * kClusterM;
+constexpr u32 kOutputColumns = kTileN / kHalves;
+
+CK_DEVICE u32 cluster_rank() { return blockIdx.x % kClusterBlocks; }
+CK_DEVICE u32 rank_m() { return cluster_rank() % kClusterM; }
+CK_DEVICE u32 rank_n() { return cluster_rank() / kClusterM % kClusterN; }
+CK_DEVICE u32 rank_k() { return cluster_rank() / kPatchBlocks; }
+
+struct Work {
+  u32 member, outer_member, group, split;
+  u32 row, column;  // of D, where the tile starts
+  u32 row_end;      // m, or the end of the group
+  u32 first_step;
+
+  CK_DEVICE Product product(const GemmParams& p) const {
+    Product product(p, 0);
+    product.member = outer_member * p.batch + member;
+    product.inner = member, product.outer = outer_member, product.group = group;
+    // Other calls go to the generic kernel.
+    product.by_pointers = false, product.multiplies = true;
+    return product;
+  }
+};
+
+/// Deals the patches to the clusters in turn. Whole warps call it.
+class Schedule {
+ public:
+  /// Of this cluster's patches, takes the one at `first` and then every `every`th.
+  CK_DEVICE Schedule(const Arguments& arguments, u32 first, u32 every)
+      : arguments_(arguments),
+        patch_(blockIdx.x / kClusterBlocks + first * (gridDim.x / kClusterBlocks)),
+        stride_(every * (gridDim.x / kClusterBlocks)) {}
+
+  CK_DEVICE bool next(Work& work) {
+    work = {};
+    const bool found = kGroups > 0 ? find_in_groups(work) : find_in_batch(work);
+    work.first_step = (work.split * kClusterK + rank_k()) * arguments_.steps;
+    patch_ += stride_;
+    return found;
+  }
+
+ private:
+  CK_DEVICE bool find_in_batch(Work& work) const {
+    if (patch_ >= arguments_.patches) return false;
+    const u32 each = arguments_.patches_m * arguments_.patches_n;
+    u32 patch = patch_;
+    if (patch >= each) {
+      u32 rest = patch / each;
+      patch %= each;
+      if (kSplitsK) {
+        work.split = rest % arguments_.gemm.splits;
+        rest /= arguments_.gemm.splits;
+      }
+      work.member = rest % arguments_.gemm.batch;
+      work.outer_member = rest / arguments_.gemm.batch;
+    }
+    work.row_end = arguments_.gemm.m;
+    place(work, patch, arguments_.patches_m);
+    return true;
+  }
+
+  // Each lane looks at one of 32 groups, and a prefix sum finds the one that holds the patch.
+  CK_DEVICE bool find_in_groups(Work& work) {
+    const auto offset = [&](u32 group) {
+      return group_boundary(arguments_.gemm, min(group, kGroups));
+    };
+    await_previous_grid();
+    for (; group_ + 1 <= kGroups; group_ += 32) {
+      const u32 begin = offset(group_ + lane_id());
+      const u32 end = max(offset(group_ + lane_id() + 1), begin);
+      const u32 patches_m = (end - begin + kPatchRows - 1) / kPatchRows;
+      u32 through = patches_m * arguments_.patches_n;
+#pragma unroll
+      for (u32 distance = 1; distance < 32; distance *= 2) {
+        const u32 earlier = __shfl_up_sync(~0U, through, distance);
+        if (lane_id() >= distance) through += earlier;
+      }
+      const u32 lane = __popc(__ballot_sync(~0U, through <= patch_));
+      if (lane < 32) {
+        const u32 height = __shfl_sync(~0U, patches_m, lane);
+        const u32 before = __shfl_sync(~0U, through, lane) - height * arguments_.patches_n;
+        place(work, patch_ - before, height);
+        work.group = group_ + lane;
+        work.row += __shfl_sync(~0U, begin, lane);
+        work.row_end = __shfl_sync(~0U, end, lane);
+        return true;
+      }
+      patch_ -= __shfl_sync(~0U, through, 31);
+    }
+    return false;
+  }
+
+  // Every other band runs backwards, and so starts on the columns of B that are still in L2.
+  CK_DEVICE void place(Work& work, u32 patch, u32 patches_m) const {
+    const u32 band_patches = arguments_.band * arguments_.patches_n;
+    const u32 band = patch < band_patches ? 0 : patch / band_patches;
+    const u32 within = patch - band * band_patches;
+    const u32 height = min(arguments_.band, patches_m - band * arguments_.band);
+    const u32 across = within / height;
+    const u32 patch_m = band * arguments_.band + within - across * height;
+    const u32 patch_n = band % 2 == 0 ? across : arguments_.patches_n - 1 - across;
+    work.row = (patch_m * kClusterM + rank_m()) * kTileM;
+    work.column = (patch_n * kClusterN + rank_n()) * kOutputColumns;
+  }
+
+  const Arguments& arguments_;
+  u32 patch_;  // counted from the start of group_
+  u32 stride_;
+  u32 group_ = 0;
+};
+
+/// A place in the ring. The producer fills a stage once it is empty; consumers empty it once full.
+struct Ring {
+  u32 shared;  // the start of the block's shared memory
+  u32 stage = 0;
+  u32 lap = 0;  // its parity
+
+  CK_DEVICE u32 operands() const { return shared + stage * kStageBytes; }
+  CK_DEVICE u32 scales() const { return shared + kScalesOffset + stage * kStageScaleBytes; }
+  CK_DEVICE u32 full() const { return shared + kBarriersOffset + stage * 8; }
+  CK_DEVICE u32 empty() const { return full() + kStages * 8; }
+  /// Counts the bytes of the sums that the cluster's other slices of k send here.
+  CK_DEVICE u32 sums_arrived() const { return shared + kBarriersOffset + kStages * 16; }
+
+  CK_DEVICE void advance() {
+    if (++stage == kStages) stage = 0, lap ^= 1;
+  }
+  CK_DEVICE void skip(u32 steps) {
+    lap ^= (stage + steps) / kStages % 2;
+    stage = (stage + steps) % kStages;
+  }
+
+  /// Tells every block that multicasts into this stage that the calling warp is done with it.
+  CK_DEVICE void release() const {
+    if (lane_id() >= kPatchBlocks) return;
+    if (kPatchBlocks == 1) return arrive(empty());
+    arrive_remotely(in_block(rank_k() * kPatchBlocks + lane_id(), empty()));
+  }
+};
+
+// Every warp calls each once, before it uses a barrier of the ring.
+
+CK_DEVICE void announce_barriers() {
+  if (kClusterBlocks > 1) cluster_arrive();
+}
+CK_DEVICE void await_barriers() {
+  if (kClusterBlocks > 1) return cluster_wait();
+  named_sync(0, kThreads);
+}
+
+/// The row of A or column of B that lies in line `line` of the operand's tile.
+template <class Side>
+CK_DEVICE u32 channel_of(const GemmParams& p, const Work& work, u32 line) {
+  if (!Side::kIsB) return work.row + line;
+  return work.column + (kGated ? line / kOutputColumns * p.n + line % kOutputColumns : line);
+}
+
+/// The same, where a line past the edge must still name something that exists.
+template <class Side>
+CK_DEVICE u32 channel_inside(const GemmParams& p, const Work& work, u32 line) {
+  return min(channel_of<Side>(p, work, line), (Side::kIsB ? p.n * kHalves : p.m) - 1);
+}
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,63 @@
+// The way to D for a tile of so few sums that latency is all. Each thread works out its
+// addresses and loads its operands ahead of the main loop, and stores its sums from where they lie.
+#pragma once
+
+#include "templates/gemm/hopper/multiply.hpp"
+
+namespace ck_jit::device::hopper {
+
+class SmallOutput {
+ public:
+  CK_DEVICE SmallOutput(const GemmParams& params, u32 warp) : p_(params), warp_(warp) {}
+
+  CK_DEVICE void prepare(const Work& work, u32 lane) {
+    const Product product = work.product(p_);
+#pragma unroll
+    for (int i = 0; i < kElements; ++i) {
+      const Place<1> at = place(product, work, lane, i);
+      const bool inside = at.row < min(work.row_end, work.row + kTileM) &&
+                          at.column < min(p_.n, work.column + kOutputColumns);
+      const i64 index = kD.row_major ? at.row * p_.d.ld + at.column : at.column * p_.d.ld + at.row;
+      addresses_[i] = inside ? advance<kD.type>(product.strided<kD.type>(p_.d), index) : nullptr;
+      pin(addresses_[i]);
+      epilogues_[i] = {};
+      if (inside) epilogues_[i].fetch(product, at);
+    }
+  }
+
+  CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) const {
+    const Product product = work.product(p_);
+    Run<kD.type, 1> values[kElements];
+#pragma unroll
+    for (int i = 0; i < kElements; ++i) {
+      Sum own[kHalves][1];
+#pragma unroll
+      for (int half = 0; half < int{kHalves}; ++half)
+        own[half][0] = sum_of(sums, half, i / kOutputSums, i % kOutputSums);
+      values[i] = epilogues_[i].evaluate(product, place(product, work, lane, i), own);
+      pin(values[i].words.elements);  // or else each is evaluated behind its own branch
+    }
+#pragma unroll
+    for (int i = 0; i < kElements; ++i) {
+      if (addresses_[i] != nullptr) values[i].store_whole(addresses_[i]);
+    }
+  }
+
+ private:
+  static constexpr int kElements = kIsSmall ? kOutputBlocks * kOutputSums : 1;
+
+  CK_DEVICE Place<1> place(const Product& product, const Work& work, u32 lane, int i) const {
+    const Lines lines = lines_of(warp_, lane, i / kOutputSums, i % kOutputSums);
+    Place<1> at(product, work.row + (kSwapped ? lines.y : lines.x),
+                work.column + (kSwapped ? lines.x : lines.y));
+    at.whole = true;
+    return at;
+  }
+
+  const GemmParams& p_;
+  u32 warp_;                     // within its team
+  Global addresses_[kElements];  // null: outside D
+  Epilogue<1> epilogues_[kElements];
+};
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,270 @@
+// The fast way to an aligned D. A warp evaluates its sums where they lie, and hands chunks of 16
+// rows to the copy engine, which stores them while the warp multiplies its next tile.
+#pragma once
+
+#include "templates/gemm/hopper/broadcasts.hpp"
+
+namespace ck_jit::device::hopper {
+
+constexpr int kChunkPitch = larger(kChunkBytes, 32);
+constexpr int kChunkColumns = kChunkPitch * 8 / kBits<kD.type>;
+constexpr int kBlockChunks = larger<int>(kOutputColumns / kChunkColumns, 1);
+constexpr int kChunks = kBlocks * kBlockChunks;
+
+// Read as the sums lie, a matrix would come 16 bytes of a row at a time. So the epilogue's first
+// 16-bit matrix, or else C, is read in whole rows and goes through the chunk's buffer.
+CK_DEVICE constexpr bool has_rows_like_d(MatrixKind kind) {
+  return kBits<kD.type> == 16 && kind.row_major &&
+         (kind.type == Type::f16 || kind.type == Type::bf16);
+}
+
+template <int I = 0>
+CK_DEVICE constexpr int first_row_operand() {
+  if constexpr (I == kOperandCount) {
+    return -1;
+  } else {
+    constexpr OperandKind kKind = kOperands[I];
+    const bool reads_rows = kKind.indexing == Indexing::matrix && !kKind.output;
+    return reads_rows && has_rows_like_d(kKind.matrix) ? I : first_row_operand<I + 1>();
+  }
+}
+
+template <int I = 0>
+CK_DEVICE constexpr int matrix_operands() {
+  if constexpr (I == kOperandCount) {
+    return 0;
+  } else {
+    return (kOperands[I].indexing == Indexing::matrix ? 1 : 0) + matrix_operands<I + 1>();
+  }
+}
+
+constexpr int kRowOperand = first_row_operand();
+constexpr bool kHasOtherMatrices = matrix_operands() > (kRowOperand >= 0 ? 1 : 0);
+constexpr bool kRowsOfC = !kFetches && has_rows_like_d(kC);
+
+template <int I>
+CK_DEVICE u32& word_of(Operands<2, I>& operands) {
+  if constexpr (I == kRowOperand) {
+    return operands.run.words[0];
+  } else {
+    return word_of(operands.rest);
+  }
+}
+
+class StagedOutput {
+ public:
+  CK_DEVICE StagedOutput(const Arguments& arguments, u32 buffers, u32 warp)
+      : arguments_(arguments), buffers_(buffers), warp_(warp) {}
+
+  /// The copy engine clips to D's edges, in units of 16 bytes. It knows nothing of a group's edge,
+  /// and nothing clips a matrix that is taken as the sums lie.
+  CK_DEVICE bool takes(const Work& work) const {
+    const GemmParams& p = arguments_.gemm;
+    const bool rows_inside = work.row + warp_line(warp_, kBlocks - 1) + 16 <= work.row_end;
+    const bool columns_inside = work.column + kOutputColumns <= p.n;
+    const bool clips = !kHasOtherMatrices && (p.beta == 0 || kRowsOfC);
+    return kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches || p.beta == 0) &&
+           (rows_inside || (clips && kGroups == 0)) &&
+           (columns_inside || (clips && p.n % (128 / kBits<kD.type>) == 0));
+  }
+
+  /// Ahead of the main loop, starts loading the broadcasts and as many rows as there are
+  /// registers to spare. True if that leaves nothing to load.
+  CK_DEVICE bool prepare(const Work& work, u32 lane) {
+#pragma unroll
+    for (int i = 0; i < kHeld * kChunkVectors; ++i)
+      rows_[i / kChunkVectors][i % kChunkVectors] = {};
+    broadcasts_ = {};
+    if (!(kFetches || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return false;
+    if (kFetches) broadcasts_.load(work.product(arguments_.gemm), work, warp_, lane);
+#pragma unroll
+    for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk);
+    return !kHasOtherMatrices && (kHeld == kChunks || (kFetches && kRowOperand < 0));
+  }
+
+  CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) {
+    if constexpr (!kFetches && !kGated) {
+      if (arguments_.gemm.beta != 0) {
+        store_chunks<true>(work, lane, sums);
+        return forget();
+      }
+    }
+    if constexpr (!kDefersStores) return store_chunks<false>(work, lane, sums);
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk)
+      evaluate_chunk<false, false>(work, lane, sums, chunk, 0);
+    deferred_work_ = work;
+    next_deferred_ = 0;
+  }
+
+  CK_DEVICE void send_next(u32 lane) {
+    if (!kDefersStores || next_deferred_ == kChunks) return;
+    const u32 buffer = take_buffer(lane);
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      if (chunk != next_deferred_) continue;
+#pragma unroll
+      for (int i = 0; i < kChunkVectors; ++i)
+        store_blocks(blocks_line(buffer, lane, i), deferred_[chunk][i]);
+    }
+    send(deferred_work_, lane, next_deferred_++, buffer);
+  }
+
+  CK_DEVICE void send_all(u32 lane) {
+#pragma unroll 1
+    while (kDefersStores && next_deferred_ < kChunks) send_next(lane);
+  }
+
+  /// Called after a tile that defers nothing, so that its epilogue may have the registers.
+  CK_DEVICE void forget() {
+#pragma unroll
+    for (int i = 0; i < kChunks * kChunkVectors * 4; ++i)
+      deferred_[i / 4 / kChunkVectors][i / 4 % kChunkVectors][i % 4] = 0;
+  }
+
+ private:
+  static constexpr int kChunkVectors = kChunkPitch / 32;  // of each lane
+  // Most products have no C, and should not give up many registers for it.
+  static constexpr int kSpareRegisters = smaller(kRowOperand >= 0                        ? 64
+                                                 : kRowsOfC && !kGated && !kDefersStores ? 32
+                                                                                         : 0,
+                                                 larger(192 - kSumRegisters, 0));
+  static constexpr int kHeld = smaller(kSpareRegisters / (4 * kChunkVectors), kChunks);
+  static constexpr int kSlots = larger(kHeld, 1);
+
+  CK_DEVICE u32 first_row(const Work& work, int chunk) const {
+    return work.row + warp_line(warp_, chunk / kBlockChunks);
+  }
+  static CK_DEVICE u32 first_column(const Work& work, int chunk) {
+    return work.column + chunk % kBlockChunks * kChunkColumns;
+  }
+  static CK_DEVICE u32 row_of_vector(u32 lane, int i) {
+    return (i * 32 + lane) / (kChunkPitch / 16);
+  }
+  static CK_DEVICE u32 byte_of_vector(u32 lane) { return lane % (kChunkPitch / 16) * 16; }
+
+  /// What the lane names to move the chunk's `i`th 16 columns as four blocks.
+  static CK_DEVICE u32 blocks_line(u32 buffer, u32 lane, int i) {
+    return buffer + swizzled<kChunkPitch>(lane % 16, (i * 2 + lane / 16) * 16);
+  }
+
+  CK_DEVICE u32 take_buffer(u32 lane) {
+    const u32 buffer = buffers_ + next_buffer_ * 16 * kChunkPitch;
+    next_buffer_ = next_buffer_ + 1 == kChunkBuffers ? 0 : next_buffer_ + 1;
+    if (lane == 0) await_stores<larger(kChunkBuffers - 1, 0)>();
+    __syncwarp();
+    return buffer;
+  }
+
+  CK_DEVICE void send(const Work& work, u32 lane, int chunk, u32 buffer) const {
+    publish_to_copy_engine();
+    __syncwarp();
+    if (lane == 0) {
+      store_box(arguments_.d,
+                {first_column(work, chunk), first_row(work, chunk), work.member, work.outer_member},
+                buffer);
+    }
+    if (kDefersStores) __syncwarp();
+  }
+
+  CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk) {
+    const GemmParams& p = arguments_.gemm;
+    const MatrixRef& ref = kRowOperand >= 0 ? p.operands[larger(kRowOperand, 0)].matrix : p.c;
+    const Global matrix = work.product(p).strided<Type::f16>(ref);
+    const u32 column = min(first_column(work, chunk) + byte_of_vector(lane) / 2, p.n - 8);
+#pragma unroll
+    for (int i = 0; i < kChunkVectors; ++i) {
+      const u32 row = min(first_row(work, chunk) + row_of_vector(lane, i), p.m - 1);
+      rows_[chunk % kSlots][i] = load_once(advance<Type::f16>(matrix, row * ref.ld + column));
+    }
+  }
+
+  template <bool kReadsC>
+  CK_DEVICE void store_chunks(const Work& work, u32 lane, const Sums& sums) {
+    constexpr bool kTakesRows = kReadsC ? kRowsOfC : kRowOperand >= 0;
+#pragma unroll
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      if (warp_line(warp_, chunk / kBlockChunks) >= kTileM) continue;
+      if (kTakesRows && kHeld == 0) load_rows(work, lane, chunk);
+      const u32 buffer = take_buffer(lane);
+      if (kTakesRows) {
+#pragma unroll
+        for (int i = 0; i < kChunkVectors; ++i) {
+          shared_at<uint4>(buffer +
+                           swizzled<kChunkPitch>(row_of_vector(lane, i), byte_of_vector(lane))) =
+              rows_[chunk % kSlots][i];
+        }
+        if (kHeld > 0 && chunk + kHeld < kChunks) load_rows(work, lane, chunk + kHeld);
+        __syncwarp();
+      }
+      evaluate_chunk<kReadsC, kTakesRows>(work, lane, sums, chunk, buffer);
+      send(work, lane, chunk, buffer);
+    }
+  }
+
+  // A thread has runs of two elements. Run 2 j + h lies in its row half h, at column 8 j.
+  template <bool kReadsC, bool kTakesRows>
+  CK_DEVICE void evaluate_chunk(const Work& work, u32 lane, const Sums& sums, int chunk,
+                                u32 buffer) {
+    constexpr int kRuns = kChunkColumns / 4;
+    constexpr int kInFlight = smaller(kRuns, kSumRegisters > 160 ? 8 : 16);
+    constexpr int kRunBytes = kBits<kD.type> / 4;
+    const Product product = work.product(arguments_.gemm);
+    const auto place = [&](int run) {
+      Place<2> at(product, first_row(work, chunk) + run % 2 * 8 + lane / 4,
+                  first_column(work, chunk) + run / 2 * 8 + lane % 4 * 2);
+      at.whole = true;
+      return at;
+    };
+    Epilogue<2, kReadsC> epilogues[kInFlight];
+    u32 blocks[4];
+#pragma unroll
+    for (int run = 0; run < kRuns; ++run) {
+      if (run % kInFlight == 0) {
+#pragma unroll
+        for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(product, place(run + i));
+      }
+      Epilogue<2, kReadsC>& epilogue = epilogues[run % kInFlight];
+      broadcasts_.fill(epilogue, chunk / kBlockChunks, run % 2,
+                       chunk % kBlockChunks * kChunkColumns + run / 2 * 8, lane);
+      if constexpr (kTakesRows) {
+        // What fetch() would have loaded in its place is now unused, and the compiler drops it.
+        if (run % 4 == 0) load_blocks(blocks_line(buffer, lane, run / 4), blocks);
+        if constexpr (kReadsC) epilogue.c.words[0] = blocks[run % 4];
+        if constexpr (!kReadsC) word_of(epilogue.operands) = blocks[run % 4];
+      }
+
+      Sum own[kHalves][2];
+#pragma unroll
+      for (int i = 0; i < int{kHalves} * 2; ++i) {
+        own[i / 2][i % 2] = sum_of(sums, i / 2, chunk / kBlockChunks,
+                                   (chunk % kBlockChunks * kRuns + run) * 2 + i % 2);
+      }
+      const Run<kD.type, 2> values = epilogue.evaluate(product, place(run), own);
+
+      if constexpr (kDefersStores && !kReadsC) {
+        deferred_[chunk][run / 4][run % 4] = values.words[0];
+      } else if constexpr (kRunBytes == 4) {
+        blocks[run % 4] = values.words[0];
+        if (run % 4 == 3) store_blocks(blocks_line(buffer, lane, run / 4), blocks);
+      } else {
+        const u32 to = buffer + swizzled<kChunkPitch>(run % 2 * 8 + lane / 4,
+                                                      (run / 2 * 4 + lane % 4) * kRunBytes);
+        if constexpr (kRunBytes == 2) shared_at<u16>(to) = values.words[0];
+        if constexpr (kRunBytes > 2) shared_at<Words<Run<kD.type, 2>::kWords>>(to) = values.words;
+      }
+    }
+  }
+
+  const Arguments& arguments_;
+  u32 buffers_;  // this warp's own
+  u32 warp_;     // within its team
+  u32 next_buffer_ = 0;
+  Broadcasts broadcasts_;
+  uint4 rows_[kSlots][kChunkVectors];
+  u32 deferred_[kChunks][kChunkVectors][4] = {};
+  Work deferred_work_ = {};
+  int next_deferred_ = kChunks;
+};
+
+}  // namespace ck_jit::device::hopper

@@ -1,0 +1,242 @@
+// Element types, and runs of them packed into registers.
+#pragma once
+
+#include "templates/arch/amd.hpp"
+
+namespace ck_jit::device {
+
+enum class Type { f64, f32, f16, bf16, i8, i32, f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, u4 };
+enum class Indexing { scalar, by_row, by_column, matrix };
+enum class Scaling { none, tensor, channel, group, block };
+
+struct MatrixKind {
+  Type type;
+  bool row_major;
+};
+
+struct ScaleKind {
+  Scaling scaling;
+  Type type;
+  u32 size;
+  bool zero_points;
+};
+
+struct OperandKind {
+  MatrixKind matrix;
+  Indexing indexing;
+  bool output;
+};
+
+constexpr u32 kDynamic = ~0U;
+
+template <Type T>
+constexpr int kBits = T == Type::f64                      ? 64
+                      : T == Type::f32 || T == Type::i32  ? 32
+                      : T == Type::f16 || T == Type::bf16 ? 16
+                      : T == Type::u4                     ? 4
+                                                          : 8;
+
+template <class T>
+constexpr T smaller(T x, T y) {
+  return x < y ? x : y;
+}
+
+template <class T>
+constexpr T larger(T x, T y) {
+  return x > y ? x : y;
+}
+
+constexpr u32 ceil_div(u32 x, u32 y) { return (x + y - 1) / y; }
+CK_DEVICE i32 multiply_add(i32 x, i32 y, i32 z) { return x * y + z; }
+
+template <int I>
+struct Index {
+  static constexpr int value = I;
+};
+
+// Calls body(Index<i>) for each i in [First, Last), so that the body can use i as a constant.
+template <int First, int Last, class Body>
+CK_DEVICE void for_each_index(Body&& body) {
+  if constexpr (Last - First == 1) {
+    body(Index<First>());
+  } else if constexpr (Last > First) {
+    for_each_index<First, (First + Last) / 2>(body);
+    for_each_index<(First + Last) / 2, Last>(body);
+  }
+}
+
+template <Type T>
+CK_DEVICE Global advance(Global address, i64 elements) {
+  if constexpr (T == Type::u4) return address + (elements >> 1);
+  return address + elements * (kBits<T> / 8);
+}
+
+template <int Bytes>
+CK_DEVICE bool takes_vector(Global address) {
+  return !kNeedsAlignment || reinterpret_cast<u64>(address) % smaller(Bytes, 16) == 0;
+}
+
+// FNUZ has no infinity and no negative zero, whose code is its one NaN.
+template <Type T>
+struct Fp8 {
+  static constexpr bool kFnuz = T == Type::f8e4m3fnuz || T == Type::f8e5m2fnuz;
+  static constexpr int kMantissa = T == Type::f8e4m3 || T == Type::f8e4m3fnuz ? 3 : 2;
+  static constexpr int kBias = (kMantissa == 3 ? 7 : 15) + (kFnuz ? 1 : 0);
+  static constexpr int kShift = 23 - kMantissa;
+  static constexpr u32 kLargest = kFnuz ? 0x7f : kMantissa == 3 ? 0x7e : 0x7b;
+  static constexpr u32 kNan = kFnuz ? 0x80 : 0x7f;
+
+  static CK_DEVICE float power_of_two(int exponent) {
+    return bit_cast<float>((127 + exponent) << 23);
+  }
+
+  static CK_DEVICE float decode(u32 code) {
+    if constexpr (T == Type::f8e5m2) return f16_to_float(code << 8);
+    // With its fields moved into a float's, the code is off by the biases alone, denormals too.
+    const float value =
+        bit_cast<float>((code & 0x80) << 24 | (code & 0x7f) << kShift) * power_of_two(127 - kBias);
+    return (kFnuz ? code : code & 0x7f) == kNan ? bit_cast<float>(0x7fc00000) : value;
+  }
+
+  static CK_DEVICE u32 encode(float value) {
+    const u32 bits = bit_cast<u32>(value) & 0x7fffffff;
+    if (bits > 0x7f800000) return kNan;
+    const float magnitude = bit_cast<float>(bits);
+    const u32 rounded = (bits + (1 << (kShift - 1)) - 1 + (bits >> kShift & 1)) >> kShift;
+    const u32 code =
+        magnitude < power_of_two(1 - kBias)
+            ? static_cast<u32>(nearest_integer(magnitude * power_of_two(kBias - 1 + kMantissa)))
+            : smaller(rounded - ((127 - kBias) << kMantissa), kLargest);
+    return kFnuz && code == 0 ? 0 : code | (bit_cast<u32>(value) >> 24 & 0x80);
+  }
+};
+
+// Rounds to nearest-even within [-high - 1, high], which Real holds exactly. NaN gives 0.
+template <class Real>
+CK_DEVICE i32 saturate(Real value, i32 high) {
+  const Real rounded = nearest_integer(value);
+  const Real magnitude = rounded < 0 ? -rounded : rounded;
+  if (magnitude <= static_cast<Real>(high)) return static_cast<i32>(rounded);
+  return rounded > 0 ? high : rounded < 0 ? -high - 1 : 0;
+}
+
+// The float from which a narrower type rounds as it would from `value` itself. A double is rounded
+// to odd: towards zero, with the last bit set if anything was lost.
+CK_DEVICE float before_narrowing(float value) { return value; }
+CK_DEVICE float before_narrowing(double value) {
+  const auto nearest = static_cast<float>(value);
+  const double outward = value < 0 ? value - nearest : nearest - value;
+  const u32 bits = bit_cast<u32>(nearest);
+  return bit_cast<float>(outward > 0 ? (bits - 1) | 1 : outward < 0 ? bits | 1 : bits);
+}
+
+// N neighbouring elements, as they lie in memory. Indices are constants once loops are unrolled.
+template <Type T, int N>
+struct Run {
+  static constexpr int kBytes = (N * kBits<T> + 7) / 8;
+  static constexpr int kWords = (kBytes + 3) / 4;
+
+  Words<kWords> words;
+
+  template <class Real = float>
+  CK_DEVICE Real get(int i) const {
+    if constexpr (T == Type::f64) {
+      return static_cast<Real>(bit_cast<double>(Words<2>{words[2 * i], words[2 * i + 1]}));
+    } else if constexpr (T == Type::u4) {
+      return static_cast<Real>(words[i / 8] >> (i % 8 / 2 * 4 + i % 2 * 16) & 15);
+    } else {
+      const u32 bits = words[i * kBits<T> / 32] >> (i * kBits<T> % 32);
+      if constexpr (T == Type::f32) return static_cast<Real>(bit_cast<float>(bits));
+      if constexpr (T == Type::i32) return static_cast<Real>(static_cast<i32>(bits));
+      if constexpr (T == Type::i8) return static_cast<Real>(static_cast<i8>(bits));
+      if constexpr (T == Type::f16) return static_cast<Real>(f16_to_float(bits));
+      if constexpr (T == Type::bf16) return static_cast<Real>(bit_cast<float>(bits << 16));
+      if constexpr (T >= Type::f8e4m3) return static_cast<Real>(Fp8<T>::decode(bits & 0xff));
+    }
+  }
+
+  // Rounds to nearest-even. fp8 and the integers saturate. `Exact` promises that nothing rounds.
+  template <bool Exact = false, class Real>
+  static CK_DEVICE Run of(const Real (&values)[N]) {
+    Run run = {};
+#pragma unroll
+    for (int i = 0; i < N; i += kBits<T> == 16 ? 2 : 1) {
+      const Real value = values[i];
+      if constexpr (T == Type::f64) {
+        const auto halves = bit_cast<Words<2>>(static_cast<double>(value));
+        run.words[2 * i] = halves[0];
+        run.words[2 * i + 1] = halves[1];
+      } else if constexpr (T == Type::f32) {
+        run.words[i] = bit_cast<u32>(static_cast<float>(value));
+      } else if constexpr (T == Type::i32) {
+        run.words[i] = saturate<double>(value, 0x7fffffff);
+      } else if constexpr (kBits<T> == 16) {
+        const auto low = before_narrowing(value);
+        const auto high = before_narrowing(values[smaller(i + 1, N - 1)]);
+        run.words[i / 2] = T == Type::f16 ? pack_f16(low, high)
+                           : Exact
+                               ? permute_bytes<0x07060302>(bit_cast<u32>(high), bit_cast<u32>(low))
+                               : pack_bf16(low, high);
+      } else if constexpr (T == Type::i8) {
+        run.words[i / 4] |= (saturate(value, 127) & 0xffU) << (i % 4 * 8);
+      } else {
+        run.words[i / 4] |= Fp8<T>::encode(before_narrowing(value)) << (i % 4 * 8);
+      }
+    }
+    return run;
+  }
+
+  static CK_DEVICE Run load_whole(Global address) {
+    if constexpr (kBytes == 1) return {{load<u8>(address)}};
+    if constexpr (kBytes == 2) return {{load<u16>(address)}};
+    return {load<Words<kWords>>(address)};
+  }
+
+  CK_DEVICE void store_whole(Global address) const {
+    if constexpr (kBytes == 1) return store(address, static_cast<u8>(words[0]));
+    if constexpr (kBytes == 2) return store(address, static_cast<u16>(words[0]));
+    store(address, words);
+  }
+
+  // The first `count` elements, at least one. The rest repeat the last.
+  static CK_DEVICE Run load_some(Global address, u32 count) {
+    if (count == N && takes_vector<kBytes>(address)) return load_whole(address);
+    return gather(address, 1, count);
+  }
+
+  CK_DEVICE void store_some(Global address, u32 count) const {
+    if (count == N && takes_vector<kBytes>(address)) return store_whole(address);
+    scatter(address, 1, count);
+  }
+
+  // The same for elements that lie `step` apart.
+  static CK_DEVICE Run gather(Global address, i64 step, u32 count) {
+    Run run = {};
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      const auto element =
+          Run<T, 1>::load_whole(advance<T>(address, smaller<u32>(i, count - 1) * step));
+      run.words[i * kBits<T> / 32] |= element.words[0] << (i * kBits<T> % 32);
+      if constexpr (T == Type::f64) run.words[2 * i + 1] = element.words[1];
+    }
+    return run;
+  }
+
+  CK_DEVICE void scatter(Global address, i64 step, u32 count) const {
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      Run<T, 1> element = {{words[i * kBits<T> / 32] >> (i * kBits<T> % 32)}};
+      if constexpr (T == Type::f64) element.words[1] = words[2 * i + 1];
+      if (static_cast<u32>(i) < count) element.store_whole(advance<T>(address, i * step));
+    }
+  }
+};
+
+// The value that storing as T and loading again gives.
+template <Type T, class Real>
+CK_DEVICE Real round_to(Real value) {
+  const Real values[1] = {value};
+  return Run<T, 1>::of(values).template get<Real>(0);
+}
+
+}  // namespace ck_jit::device
