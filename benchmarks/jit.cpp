@@ -89,12 +89,12 @@ void FindKernel(benchmark::State& state) {
   call.m = 16;
   for (const GemmProblem& problem : problems) {
     runtime::Family& family = runtime::family_of(engine, problem);
-    runtime::choose(engine, family, family.kernels.cell_of(call));
+    runtime::choose(engine, family, family.kernels.bucket_of(call));
   }
   int next = 0;
   for ([[maybe_unused]] const auto step : state) {
     const runtime::Family& family = runtime::family_of(engine, *detail::handle_of(problems[next]));
-    benchmark::DoNotOptimize(family.cells[family.kernels.cell_of(call)].load()->module.load());
+    benchmark::DoNotOptimize(family.buckets[family.kernels.bucket_of(call)].load()->module.load());
     if (++next == kLiveProblems) next = 0;
   }
 }
@@ -142,7 +142,7 @@ BENCHMARK(WarmPlanRun)->Threads(1)->Threads(8);
 /// One helper compiles a large product's candidates in turn. The counter is the helper's own.
 void Helper(benchmark::State& state) {
   const codegen::GemmFamily family(codegen::parse_target("gfx942"), layer());
-  const std::vector<codegen::GemmKernel> kernels = family.candidates(family.cell_count() - 1);
+  const std::vector<codegen::GemmKernel> kernels = family.candidates(family.bucket_count() - 1);
   const std::vector<pid_t> others = rig::children_of(getpid());
   runtime::Compiler compiler;
   std::size_t next = 0;

@@ -41,20 +41,20 @@ constexpr std::array<Dimension, 3> kDimensions = {{
     {&Sizes::k, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}},
 }};
 
-// A cell's number has one digit to the base kBands for each dynamic size.
-int cell_at(const Sizes& compiled, const Sizes& sizes) {
-  int cell = 0;
+// A bucket's number has one digit to the base kBands for each dynamic size.
+int bucket_at(const Sizes& compiled, const Sizes& sizes) {
+  int bucket = 0;
   for (const Dimension& dimension : kDimensions) {
-    if (compiled.*dimension.size == kDynamic) cell = cell * kBands + dimension.band_of(sizes);
+    if (compiled.*dimension.size == kDynamic) bucket = bucket * kBands + dimension.band_of(sizes);
   }
-  return cell;
+  return bucket;
 }
 
-Sizes typical_sizes(Sizes sizes, int cell) {
+Sizes typical_sizes(Sizes sizes, int bucket) {
   for (auto dimension = kDimensions.rbegin(); dimension != kDimensions.rend(); ++dimension) {
     if (sizes.*dimension->size != kDynamic) continue;
-    sizes.*dimension->size = dimension->ends[cell % kBands];
-    cell /= kBands;
+    sizes.*dimension->size = dimension->ends[bucket % kBands];
+    bucket /= kBands;
   }
   return sizes;
 }
@@ -158,9 +158,9 @@ bool GemmFamily::bind(const GemmProblem& problem, const ck_jit_gemm_args& args,
   return true;
 }
 
-int GemmFamily::cell_of(const GemmParams& call) const {
+int GemmFamily::bucket_of(const GemmParams& call) const {
   // Not call.k, which an alpha of 0 sets to 0: that must not ask for a kernel out of the range.
-  return cell_at(signature_.sizes, {call.m, call.n, call.declared_k});
+  return bucket_at(signature_.sizes, {call.m, call.n, call.declared_k});
 }
 
 void GemmFamily::check_overlap(const GemmParams& call) const {
@@ -172,28 +172,28 @@ Sizes GemmFamily::oriented(Sizes sizes) const {
   return sizes;
 }
 
-int GemmFamily::cell_count() const {
-  return cell_at(signature_.sizes, {max_size, max_size, max_size}) + 1;
+int GemmFamily::bucket_count() const {
+  return bucket_at(signature_.sizes, {max_size, max_size, max_size}) + 1;
 }
 
-std::vector<int> GemmFamily::cells(const GemmProblem& problem) const {
+std::vector<int> GemmFamily::buckets(const GemmProblem& problem) const {
   const Sizes low = oriented(range_ends(problem, &SizeRange::min));
   const Sizes high = oriented(range_ends(problem, &SizeRange::max));
-  std::vector<int> cells;
-  for (int cell = 0; cell < cell_count(); ++cell) {
-    const Sizes sizes = typical_sizes(signature_.sizes, cell);
+  std::vector<int> buckets;
+  for (int bucket = 0; bucket < bucket_count(); ++bucket) {
+    const Sizes sizes = typical_sizes(signature_.sizes, bucket);
     const auto within = [&](const Dimension& dimension) {
       const int band = dimension.band_of(sizes);
       return dimension.band_of(low) <= band && band <= dimension.band_of(high);
     };
-    if (std::all_of(kDimensions.begin(), kDimensions.end(), within)) cells.push_back(cell);
+    if (std::all_of(kDimensions.begin(), kDimensions.end(), within)) buckets.push_back(bucket);
   }
-  return cells;
+  return buckets;
 }
 
-Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int cell) const {
+Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int bucket) const {
   Sizes largest = oriented(range_ends(problem, &SizeRange::max));
-  const Sizes typical = typical_sizes(signature_.sizes, cell);
+  const Sizes typical = typical_sizes(signature_.sizes, bucket);
   for (const Dimension& dimension : kDimensions) {
     if (dimension.band_of(typical) == kBands - 1) continue;
     largest.*dimension.size = std::min(largest.*dimension.size, typical.*dimension.size);
@@ -201,13 +201,13 @@ Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int cell) const {
   return largest;
 }
 
-std::string GemmFamily::cell_name(int cell) const {
-  const Sizes sizes = typical_sizes(signature_.sizes, cell);
+std::string GemmFamily::bucket_name(int bucket) const {
+  const Sizes sizes = typical_sizes(signature_.sizes, bucket);
   return fmt::format("gemm_{}_at_{}x{}x{}", to_text(signature_), sizes.m, sizes.n, sizes.k);
 }
 
 std::vector<Tile> GemmFamily::tiles() const {
-  const Menu menu = cell_count() > kBands ? Menu::short_list : Menu::full;
+  const Menu menu = bucket_count() > kBands ? Menu::short_list : Menu::full;
   std::vector<Tile> tiles;
   for (const MainLoop* loop : main_loops()) {
     if (tiles.empty()) tiles = loop->tiles(target_, signature_, menu);
@@ -215,8 +215,9 @@ std::vector<Tile> GemmFamily::tiles() const {
   return tiles;
 }
 
-std::vector<double> GemmFamily::seconds(const std::vector<Tile>& tiles, int cell, Card card) const {
-  const Sizes sizes = typical_sizes(signature_.sizes, cell);
+std::vector<double> GemmFamily::seconds(const std::vector<Tile>& tiles, int bucket,
+                                        Card card) const {
+  const Sizes sizes = typical_sizes(signature_.sizes, bucket);
   GemmKernel kernel{target_, signature_, {}};
   std::vector<double> seconds;
   for (const Tile& tile : tiles) {
@@ -226,14 +227,14 @@ std::vector<double> GemmFamily::seconds(const std::vector<Tile>& tiles, int cell
   return seconds;
 }
 
-// With one dynamic size, the best of every card and cell would be too many to pre-warm.
+// With one dynamic size, the best of every card and bucket would be too many to pre-warm.
 std::vector<Tile> GemmFamily::shared_tiles() const {
   std::vector<Tile> menu = tiles();
   const std::vector<Card> cards = target_.cards();
-  if (cell_count() != kBands || cards.size() == 1) return menu;
+  if (bucket_count() != kBands || cards.size() == 1) return menu;
   CostTable costs;
   for (const Card& card : cards) {
-    for (int cell = 0; cell < kBands; ++cell) costs.push_back(seconds(menu, cell, card));
+    for (int bucket = 0; bucket < kBands; ++bucket) costs.push_back(seconds(menu, bucket, card));
   }
   std::vector<std::size_t> picked = cover(costs, kBands, kMostSharedTiles);
   std::sort(picked.begin(), picked.end());  // so that ties fall as they do on the whole menu
@@ -243,9 +244,9 @@ std::vector<Tile> GemmFamily::shared_tiles() const {
   return shared;
 }
 
-std::vector<GemmKernel> GemmFamily::kernels(int cell, const std::vector<Tile>& shared) const {
+std::vector<GemmKernel> GemmFamily::kernels(int bucket, const std::vector<Tile>& shared) const {
   CostTable costs;
-  for (const Card& card : target_.cards()) costs.push_back(seconds(shared, cell, card));
+  for (const Card& card : target_.cards()) costs.push_back(seconds(shared, bucket, card));
   std::vector<GemmKernel> kernels;
   for (const std::size_t i : cover(costs, 1, costs.size())) {
     kernels.push_back({target_, signature_, shared[i]});
@@ -253,26 +254,26 @@ std::vector<GemmKernel> GemmFamily::kernels(int cell, const std::vector<Tile>& s
   return kernels;
 }
 
-GemmKernel GemmFamily::kernel(int cell) const {
+GemmKernel GemmFamily::kernel(int bucket) const {
   std::vector<Tile> choices;
   // The leading card's own best is always listed, which spares it the ranking for the others.
   if (card_.compute_units == target_.hardware.compute_units) {
     choices = tiles();
   } else {
-    for (const GemmKernel& listed : kernels(cell, shared_tiles())) choices.push_back(listed.tile);
+    for (const GemmKernel& listed : kernels(bucket, shared_tiles())) choices.push_back(listed.tile);
   }
-  return {target_, signature_, choices.at(index_of_least(seconds(choices, cell, card_)))};
+  return {target_, signature_, choices.at(index_of_least(seconds(choices, bucket, card_)))};
 }
 
-std::vector<GemmKernel> GemmFamily::candidates(int cell) const {
+std::vector<GemmKernel> GemmFamily::candidates(int bucket) const {
   const std::vector<Tile> menu = tiles();
-  const std::vector<double> times = seconds(menu, cell, card_);
+  const std::vector<double> times = seconds(menu, bucket, card_);
   std::vector<std::size_t> ranking(menu.size());
   std::iota(ranking.begin(), ranking.end(), 0);
   std::stable_sort(ranking.begin(), ranking.end(),
                    [&](std::size_t x, std::size_t y) { return times[x] < times[y]; });
 
-  std::vector<GemmKernel> kernels = {kernel(cell)};
+  std::vector<GemmKernel> kernels = {kernel(bucket)};
   const std::string chosen = to_text(kernels[0].tile);
   for (const std::size_t i : ranking) {
     if (to_text(menu[i]) != chosen) kernels.push_back({target_, signature_, menu[i]});
@@ -303,12 +304,12 @@ std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& pr
   const auto add = [&](const GemmKernel& kernel) {
     if (tiles.insert(to_text(kernel.tile)).second) kernels.push_back(kernel);
   };
-  std::vector<std::vector<GemmKernel>> by_cell;
-  for (const int cell : family.cells(problem)) {
-    by_cell.push_back(family.kernels(cell, shared));
-    add(by_cell.back().front());
+  std::vector<std::vector<GemmKernel>> by_bucket;
+  for (const int bucket : family.buckets(problem)) {
+    by_bucket.push_back(family.kernels(bucket, shared));
+    add(by_bucket.back().front());
   }
-  for (const auto& of_cell : by_cell) std::for_each(of_cell.begin(), of_cell.end(), add);
+  for (const auto& of_bucket : by_bucket) std::for_each(of_bucket.begin(), of_bucket.end(), add);
   kernels.push_back(family.generic_kernel());
   return kernels;
 }

@@ -14,7 +14,7 @@ namespace ck_jit::codegen {
 
 /// The problems that share a signature: they differ only in what a launch may change.
 ///
-/// Each dynamic size is cut into eleven bands. A cell is one band of each. It has a few kernels,
+/// Each dynamic size is cut into eleven bands. A bucket is one band of each. It has a few kernels,
 /// each right for every size, and the card that is there picks one of them.
 class GemmFamily {
  public:
@@ -31,7 +31,7 @@ class GemmFamily {
   bool contains(const GemmProblem& problem) const;
   /// Checks a launch of a contained problem, and fills `call`. False if D is empty.
   bool bind(const GemmProblem& problem, const ck_jit_gemm_args& args, GemmParams& call) const;
-  int cell_of(const GemmParams& call) const;
+  int bucket_of(const GemmParams& call) const;
   /// Refuses a bound launch whose outputs share memory with its inputs, or with each other.
   void check_overlap(const GemmParams& call) const;
 
@@ -41,29 +41,29 @@ class GemmFamily {
   /// The problem's sizes as the signature has them: m and n swap for a column-major D.
   Sizes oriented(Sizes sizes) const;
 
-  int cell_count() const;
-  /// The cells of a contained problem's ranges. An automatic size counts as its own value.
-  std::vector<int> cells(const GemmProblem& problem) const;
-  /// The largest sizes of a contained problem within a cell, as the signature orients them.
-  Sizes largest_sizes(const GemmProblem& problem, int cell) const;
-  /// Spells the signature and the cell: what a tuning result is stored under.
-  std::string cell_name(int cell) const;
+  int bucket_count() const;
+  /// The buckets of a contained problem's ranges. An automatic size counts as its own value.
+  std::vector<int> buckets(const GemmProblem& problem) const;
+  /// The largest sizes of a contained problem within a bucket, as the signature orients them.
+  Sizes largest_sizes(const GemmProblem& problem, int bucket) const;
+  /// Spells the signature and the bucket: what a tuning result is stored under.
+  std::string bucket_name(int bucket) const;
 
-  /// The few tiles that serve all cells on all of the target's cards.
+  /// The few tiles that serve all buckets on all of the target's cards.
   std::vector<Tile> shared_tiles() const;
-  /// What is pre-warmed for the cell, whatever the card: a kernel close to the best for each of the
-  /// target's cards, the leading one's first. Neighbouring cells often share them.
-  std::vector<GemmKernel> kernels(int cell, const std::vector<Tile>& shared) const;
+  /// What is pre-warmed for the bucket, whatever the card: a kernel close to the best for each of
+  /// the target's cards, the leading one's first. Neighbouring buckets often share them.
+  std::vector<GemmKernel> kernels(int bucket, const std::vector<Tile>& shared) const;
   /// The fastest of kernels() on this card.
-  GemmKernel kernel(int cell) const;
+  GemmKernel kernel(int bucket) const;
   /// kernel(), and then every other that fits, by the cost model's estimate for this card.
-  std::vector<GemmKernel> candidates(int cell) const;
+  std::vector<GemmKernel> candidates(int bucket) const;
   /// Takes every call, and serves all families with these types, layouts and this epilogue.
   GemmKernel generic_kernel() const;
 
  private:
   std::vector<Tile> tiles() const;
-  std::vector<double> seconds(const std::vector<Tile>& tiles, int cell, Card card) const;
+  std::vector<double> seconds(const std::vector<Tile>& tiles, int bucket, Card card) const;
 
   Target target_;
   Card card_;
@@ -73,8 +73,8 @@ class GemmFamily {
   bool transposed_ = false;
 };
 
-/// Whether a batched call is better run by the generic kernel: a cell's own was chosen to fill the
-/// device with one product, and its tile may be small.
+/// Whether a batched call is better run by the generic kernel: a bucket's own was chosen to fill
+/// the device with one product, and its tile may be small.
 bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const GemmParams& call,
                      int compute_units);
 

@@ -81,10 +81,10 @@ struct Call {
   }
 
   Slot& own_slot() {
-    const int cell = family.kernels.cell_of(params);
-    if (Slot* slot = family.cells[cell].load(std::memory_order_acquire)) return *slot;
+    const int bucket = family.kernels.bucket_of(params);
+    if (Slot* slot = family.buckets[bucket].load(std::memory_order_acquire)) return *slot;
     warm = false;
-    return choose(engine, family, cell);
+    return choose(engine, family, bucket);
   }
 
   bool run_special(Slot& slot) {
@@ -142,11 +142,11 @@ Family& family_of(Engine& engine, const GemmProblem& problem) {
   return engine.gemm_families.add(engine.current_device(), problem);
 }
 
-Slot& choose(Engine& engine, Family& family, int cell) {
-  if (Slot* slot = family.cells.at(cell)) return *slot;
-  if (const auto tuned = tuned_choice(engine.service, family, cell))
-    return engine.gemm_families.fill(family, cell, tuned->kernel, tuned->module);
-  return engine.gemm_families.fill(family, cell, family.kernels.kernel(cell), nullptr);
+Slot& choose(Engine& engine, Family& family, int bucket) {
+  if (Slot* slot = family.buckets.at(bucket)) return *slot;
+  if (const auto tuned = tuned_choice(engine.service, family, bucket))
+    return engine.gemm_families.fill(family, bucket, tuned->kernel, tuned->module);
+  return engine.gemm_families.fill(family, bucket, family.kernels.kernel(bucket), nullptr);
 }
 
 Kernel& code_of(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved) {
@@ -193,7 +193,8 @@ std::size_t workspace_size(Engine& engine, const GemmProblem& problem,
   Family& family = *own;
   GemmParams params;
   if (!family.kernels.bind(problem, args, params)) return 0;
-  const codegen::GemmKernel& kernel = choose(engine, family, family.kernels.cell_of(params)).kernel;
+  const codegen::GemmKernel& kernel =
+      choose(engine, family, family.kernels.bucket_of(params)).kernel;
   if (!suits(kernel, family.generic.kernel, params, family.device)) return 0;
   return kernel.workspace_bytes(params, family.device.info.compute_units);
 }
@@ -207,7 +208,7 @@ void prefetch(Engine& engine, const GemmProblem& problem) {
   const auto fetch = [&](const codegen::GemmKernel& kernel) {
     engine.service.prefetch(engine.service.kernel(device, request_for(kernel, text)));
   };
-  for (const int cell : family.cells(resolved)) fetch(family.kernel(cell));
+  for (const int bucket : family.buckets(resolved)) fetch(family.kernel(bucket));
   fetch(family.generic_kernel());
 }
 

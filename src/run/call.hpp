@@ -18,7 +18,7 @@ void prefetch(Engine& engine, const GemmProblem& problem);
 /// On the current device.
 Family& family_of(Engine& engine, const GemmProblem& problem);
 /// The tuned kernel if there is one, else the model's choice.
-Slot& choose(Engine& engine, Family& family, int cell);
+Slot& choose(Engine& engine, Family& family, int bucket);
 Kernel& code_of(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved);
 /// Null if the kernel is missing, and on_miss says to make do with the generic one.
 const Module* load_special(Engine& engine, Family& family, Slot& slot, const GemmProblem& resolved);

@@ -15,12 +15,12 @@ Family& FamilyTable::add(Device& device, const GemmProblem& problem) {
   return family;
 }
 
-Slot& FamilyTable::fill(Family& family, int cell, codegen::GemmKernel kernel,
+Slot& FamilyTable::fill(Family& family, int bucket, codegen::GemmKernel kernel,
                         const Module* module) {
   auto made = std::make_unique<Slot>(std::move(kernel));
   made->module = module;
   const StateLock lock;
-  std::atomic<Slot*>& slot = family.cells.at(cell);
+  std::atomic<Slot*>& slot = family.buckets.at(bucket);
   if (slot == nullptr) slot = slots_.emplace_back(std::move(made)).get();
   return *slot;
 }
@@ -28,7 +28,7 @@ Slot& FamilyTable::fill(Family& family, int cell, codegen::GemmKernel kernel,
 void FamilyTable::forget_choices() {
   const StateLock lock;
   for (const auto& family : families_) {
-    for (std::atomic<Slot*>& slot : family->cells) slot = nullptr;
+    for (std::atomic<Slot*>& slot : family->buckets) slot = nullptr;
   }
 }
 

@@ -27,12 +27,12 @@ struct Family {
       : device(on),
         kernels(on.target(), problem, on.info.card()),
         generic(kernels.generic_kernel()),
-        cells(kernels.cell_count()) {}
+        buckets(kernels.bucket_count()) {}
 
   Device& device;
   const codegen::GemmFamily kernels;
   Slot generic;
-  std::vector<std::atomic<Slot*>> cells;  // each null until a call falls in it
+  std::vector<std::atomic<Slot*>> buckets;  // each null until a call falls in it
 
   std::uint64_t hash = 0;
   Family* next = nullptr;
@@ -53,8 +53,8 @@ class FamilyTable {
 
   /// Checks the problem. Gives the family that is there, if another thread came first.
   Family& add(Device& device, const GemmProblem& problem);
-  /// Gives the cell a slot, unless it has one by now. `module` is null if it is yet to be loaded.
-  Slot& fill(Family& family, int cell, codegen::GemmKernel kernel, const Module* module);
+  /// Gives the bucket a slot, unless it has one by now. `module` is null if it is yet to be loaded.
+  Slot& fill(Family& family, int bucket, codegen::GemmKernel kernel, const Module* module);
   std::size_t size() const { return size_; }
   /// Makes every family choose its kernels again.
   void forget_choices();

@@ -42,7 +42,7 @@ inline void* workspace_of(const ck_jit_gemm_args& args) {
 /// Refuses a workspace whose stated size is under `needed`.
 void check_workspace(const ck_jit_gemm_args& args, std::size_t needed);
 
-/// Whether a cell's kernel should run the call, rather than the generic one.
+/// Whether a bucket's kernel should run the call, rather than the generic one.
 bool suits(const codegen::GemmKernel& special, const codegen::GemmKernel& generic,
            const codegen::GemmParams& call, const Device& device);
 

@@ -24,15 +24,15 @@ class Plan {
   };
 
   Plan(Engine& engine, const GemmProblem& problem, Family& family);
-  int nearest_cell(codegen::GemmParams& call) const;
+  int nearest_bucket(codegen::GemmParams& call) const;
 
   const Device& device_;
   const GemmProblem problem_;
   const codegen::GemmFamily family_;
   Loaded generic_;
   std::vector<Loaded> special_;
-  std::vector<int> special_of_cell_;   // an index into special_, or -1
-  codegen::Sizes smallest_, largest_;  // sizes within the first and the last cell that it loaded
+  std::vector<int> special_of_bucket_;  // an index into special_, or -1
+  codegen::Sizes smallest_, largest_;   // sizes within the first and the last bucket that it loaded
   std::size_t workspace_size_ = 0;
 };
 

@@ -126,7 +126,7 @@ bool append(const Descriptor& file, std::string line) {
 std::uint64_t kernel_set_hash(const GemmProblem& resolved) {
   const GemmProblem& p = resolved;
   const codegen::GemmFamily family(codegen::parse_target("gfx942"), p);  // any target would do
-  // The cells of ranges make a box, which two corners tell.
+  // The buckets of ranges make a box, which two corners tell.
   const auto corner = [&](std::int64_t SizeRange::* end) {
     const auto at = [&](std::int64_t size, const SizeRange& range) {
       return range.sizing == Sizing::dynamic ? range.*end : size;
@@ -135,10 +135,10 @@ std::uint64_t kernel_set_hash(const GemmProblem& resolved) {
         family.oriented({at(p.m, p.m_range), at(p.n, p.n_range), at(p.k, p.k_range)});
     codegen::GemmParams call{};
     call.m = sizes.m, call.n = sizes.n, call.declared_k = sizes.k;
-    return family.cell_of(call);
+    return family.bucket_of(call);
   };
-  return hash_of(
-      fmt::format("{} to {}", family.cell_name(corner(&SizeRange::min)), corner(&SizeRange::max)));
+  return hash_of(fmt::format("{} to {}", family.bucket_name(corner(&SizeRange::min)),
+                             corner(&SizeRange::max)));
 }
 
 void Recorder::record(const codegen::Fields& fields) {

@@ -17,7 +17,7 @@ namespace ck_jit::runtime {
 /// As many as ck-jit-warm reads.
 inline constexpr std::size_t kMaxRecordedProblems = 200'000;
 
-/// Equal, on every target, for problems that have the same signature and cells, and so the same
+/// Equal, on every target, for problems that have the same signature and buckets, and so the same
 /// kernels: warming one of them covers them all.
 std::uint64_t kernel_set_hash(const GemmProblem& resolved);
 

@@ -35,7 +35,7 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// Tunes one cell, at one size.
+/// Tunes one bucket, at one size.
 class Contest {
  public:
   Contest(Engine& engine, Family& family, const GemmProblem& problem, const Sizes& sizes)
@@ -59,8 +59,8 @@ class Contest {
 
   /// The runners that were right: the model's choice, the stored winner, then the rest in the
   /// model's order. Empty if the call is the generic kernel's.
-  std::vector<Runner> run(int cell, Clock::time_point deadline) {
-    std::vector<Runner> field = field_of(cell);
+  std::vector<Runner> run(int bucket, Clock::time_point deadline) {
+    std::vector<Runner> field = field_of(bucket);
     const auto is_due = [&](std::size_t i) {
       return i == 0 || field[i].stored || Clock::now() < deadline;
     };
@@ -99,16 +99,17 @@ class Contest {
   }
 
  private:
-  std::vector<Runner> field_of(int cell) {
+  std::vector<Runner> field_of(int bucket) {
     std::vector<Runner> field;
-    for (GemmKernel& kernel : family_.kernels.candidates(cell)) {
+    for (GemmKernel& kernel : family_.kernels.candidates(bucket)) {
       const bool suited = suits(kernel, family_.generic.kernel, bind(0), family_.device);
       if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
       if (suited) field.push_back({std::move(kernel)});
     }
-    const auto stored = service_.stored_tuning(family_.device, family_.kernels.cell_name(cell));
+    const auto stored = service_.stored_tuning(family_.device, family_.kernels.bucket_name(bucket));
     if (field.empty() || !stored) return field;
-    const std::optional<GemmKernel> winner = candidate_with(family_.kernels, cell, stored->variant);
+    const std::optional<GemmKernel> winner =
+        candidate_with(family_.kernels, bucket, stored->variant);
     if (!winner) return field;
     if (!winner->accepts(bind(0))) return {};  // it cannot be timed on this call, so it stays
 
@@ -214,9 +215,9 @@ class Contest {
   check::Trial trial_;
 };
 
-/// The problem's own sizes where they are not dynamic, else the cell's largest.
-Sizes sizes_to_time(const codegen::GemmFamily& family, const GemmProblem& resolved, int cell) {
-  Sizes sizes = family.largest_sizes(resolved, cell);
+/// The problem's own sizes where they are not dynamic, else the bucket's largest.
+Sizes sizes_to_time(const codegen::GemmFamily& family, const GemmProblem& resolved, int bucket) {
+  Sizes sizes = family.largest_sizes(resolved, bucket);
   if (resolved.d.layout != family.signature().d.layout) std::swap(sizes.m, sizes.n);
   const auto pick = [](std::int64_t largest, std::int64_t own, const SizeRange& range) {
     return range.sizing == Sizing::dynamic ? std::min(largest, std::max(kLargestTimed, range.min))
@@ -226,15 +227,15 @@ Sizes sizes_to_time(const codegen::GemmFamily& family, const GemmProblem& resolv
           pick(sizes.k, resolved.k, resolved.k_range)};
 }
 
-std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmProblem& problem,
-                                   int cell, Clock::time_point deadline) {
+std::optional<TunedBucket> tune_bucket(Engine& engine, Family& family, const GemmProblem& problem,
+                                       int bucket, Clock::time_point deadline) {
   const GemmProblem resolved = codegen::resolve(problem);
-  TunedCell result;
-  result.sizes = sizes_to_time(family.kernels, resolved, cell);
+  TunedBucket result;
+  result.sizes = sizes_to_time(family.kernels, resolved, bucket);
   if (result.sizes.m == 0 || result.sizes.n == 0 || problem.batch == 0 || problem.outer_batch == 0)
     return {};
   Contest contest(engine, family, problem, result.sizes);
-  std::vector<Contest::Runner> runners = contest.run(cell, deadline);
+  std::vector<Contest::Runner> runners = contest.run(bucket, deadline);
   if (runners.empty()) return {};
 
   auto best = std::min_element(runners.begin(), runners.end(),
@@ -249,7 +250,7 @@ std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmPro
   }
   Binary winner = std::move(best->binary);
   winner.variant = codegen::to_text(best->kernel.tile);
-  result.stored = engine.service.store_tuned(family.device, family.kernels.cell_name(cell),
+  result.stored = engine.service.store_tuned(family.device, family.kernels.bucket_name(bucket),
                                              codegen::to_text(resolved), std::move(winner));
   engine.gemm_families.forget_choices();
   return result;
@@ -257,7 +258,7 @@ std::optional<TunedCell> tune_cell(Engine& engine, Family& family, const GemmPro
 
 }  // namespace
 
-std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds) {
+std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double budget_seconds) {
   constexpr double kLongestBudget = 1e6;
   if (!(budget_seconds > 0 && budget_seconds <= kLongestBudget)) {
     reject("the budget for tuning is {} s, but must be above 0 and at most {:.0f}", budget_seconds,
@@ -266,11 +267,11 @@ std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double b
   const auto end =
       Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(budget_seconds));
   Family& family = family_of(engine, problem);
-  std::vector<TunedCell> results;
-  const std::vector<int> cells = family.kernels.cells(problem);
-  for (std::size_t i = 0; i < cells.size() && (results.empty() || Clock::now() < end); ++i) {
-    const auto share = (end - Clock::now()) / static_cast<int>(cells.size() - i);
-    if (auto result = tune_cell(engine, family, problem, cells[i], Clock::now() + share))
+  std::vector<TunedBucket> results;
+  const std::vector<int> buckets = family.kernels.buckets(problem);
+  for (std::size_t i = 0; i < buckets.size() && (results.empty() || Clock::now() < end); ++i) {
+    const auto share = (end - Clock::now()) / static_cast<int>(buckets.size() - i);
+    if (auto result = tune_bucket(engine, family, problem, buckets[i], Clock::now() + share))
       results.push_back(*std::move(result));
   }
   return results;

@@ -11,7 +11,7 @@
 
 namespace ck_jit::runtime {
 
-struct TunedCell {
+struct TunedBucket {
   struct Candidate {
     std::string tile;
     double seconds = 0;  // of one launch
@@ -23,9 +23,9 @@ struct TunedCell {
   bool stored = false;  // else it lasts only as long as the context
 };
 
-/// Tunes each cell of the problem's ranges on the current device. Once the budget is spent it
-/// finishes the candidate at hand, so later cells may be left out. A stored winner always takes
+/// Tunes each bucket of the problem's ranges on the current device. Once the budget is spent it
+/// finishes the candidate at hand, so later buckets may be left out. A stored winner always takes
 /// part.
-std::vector<TunedCell> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
+std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
 
 }  // namespace ck_jit::runtime

@@ -1,4 +1,4 @@
-// From a stored tuning result to a cell's kernel.
+// From a stored tuning result to a bucket's kernel.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,8 @@
 
 namespace ck_jit::runtime {
 
-/// The cell's candidate with this tile. Another release may have stored one that is none today.
-std::optional<codegen::GemmKernel> candidate_with(const codegen::GemmFamily& family, int cell,
+/// The bucket's candidate with this tile. Another release may have stored one that is none today.
+std::optional<codegen::GemmKernel> candidate_with(const codegen::GemmFamily& family, int bucket,
                                                   const std::string& tile);
 
 struct TunedChoice {
@@ -17,8 +17,8 @@ struct TunedChoice {
   const Module* module;
 };
 
-/// The cell's tuned kernel, loaded on the current device. One that another release stored is
+/// The bucket's tuned kernel, loaded on the current device. One that another release stored is
 /// compiled anew, if on_miss allows.
-std::optional<TunedChoice> tuned_choice(KernelService& service, Family& family, int cell);
+std::optional<TunedChoice> tuned_choice(KernelService& service, Family& family, int bucket);
 
 }  // namespace ck_jit::runtime

@@ -12,10 +12,10 @@
 
 namespace ck_jit::cache {
 
-/// The cost model's `rank`th choice for a problem of one cell.
+/// The cost model's `rank`th choice for a problem of one bucket.
 inline std::string ranked_tile(const std::string& arch, const GemmProblem& problem, int rank) {
   const codegen::GemmFamily family(codegen::parse_target(arch), problem);
-  return codegen::to_text(family.candidates(family.cells(problem).at(0)).at(rank).tile);
+  return codegen::to_text(family.candidates(family.buckets(problem).at(0)).at(rank).tile);
 }
 
 inline void put_earlier_tuning(const std::string& path, const std::string& arch,
@@ -23,14 +23,14 @@ inline void put_earlier_tuning(const std::string& path, const std::string& arch,
                                const std::string& tile, std::int64_t time = 1000) {
   const codegen::GemmFamily family(codegen::parse_target(arch), problem);
   File(path, Access::create)
-      .store(
-          {{"an older one", arch, family.cell_name(family.cells(problem).at(0)), device, "other"},
-           "compiler",
-           codegen::to_text(codegen::resolve(problem)),
-           tile + "\n",
-           "code that must not be loaded",
-           true,
-           time});
+      .store({{"an older one", arch, family.bucket_name(family.buckets(problem).at(0)), device,
+               "other"},
+              "compiler",
+              codegen::to_text(codegen::resolve(problem)),
+              tile + "\n",
+              "code that must not be loaded",
+              true,
+              time});
 }
 
 /// The tiles of this release's results, the latest first.

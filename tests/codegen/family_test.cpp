@@ -74,15 +74,15 @@ TEST_P(Family, EveryLaunchInRangeFindsAListedKernelAndFitsItsWorkspace) {
       args.batch = turn % 3 == 0 ? turn % 7 + 1 : 1;
       const int units = static_cast<int>(random() % 320 + 1);
       GemmParams call = bound(family, problem, args);
-      const int cell = family.cell_of(call);
+      const int bucket = family.bucket_of(call);
       const bool on_leading = turn % 8 != 0;  // another card takes long to choose for
       const Card card = on_leading ? target.leading_card() : target.card_with(units);
-      GemmKernel kernel = GemmFamily(target, problem, card).kernel(cell);
+      GemmKernel kernel = GemmFamily(target, problem, card).kernel(bucket);
       if (!kernel.accepts(call)) kernel = family.generic_kernel();
       ASSERT_THAT(listed, testing::Contains(kernel.name()));
       if (target.is_nvidia()) continue;  // whose bound holds for packed, aligned operands
       ASSERT_LE(kernel.workspace_bytes(call, units),
-                kernel.workspace_bound(family.largest_sizes(problem, cell), 1, units));
+                kernel.workspace_bound(family.largest_sizes(problem, bucket), 1, units));
       GridChecker checker;
       kernel.launch(call, units, checker);
     }
@@ -116,7 +116,7 @@ TEST(Launch, HugeGridsAreCutToHipsLimits) {
     const GemmProblem problem = from_text(text + std::string("; dtype=f32"));
     const GemmFamily family(parse_target("gfx1201"), problem);
     GemmParams call = bound(family, problem, {});
-    const GemmKernel kernel = family.kernel(family.cell_of(call));
+    const GemmKernel kernel = family.kernel(family.bucket_of(call));
     GridChecker checker;
     kernel.launch(call, 32, checker);
     EXPECT_EQ(checker.blocks,
@@ -150,7 +150,7 @@ TEST(Cards, EachGetsAKernelCloseToItsBest) {
       const GemmProblem p = from_text(text + std::string("; dtype=bf16"));
       for (const Card& card : target.cards()) {
         const GemmFamily family(target, p, card);
-        const std::vector<GemmKernel> kernels = family.candidates(family.cells(p).at(0));
+        const std::vector<GemmKernel> kernels = family.candidates(family.buckets(p).at(0));
         const auto seconds = [&](int i) {
           return kernels[i].seconds({p.m, p.n, p.k}, 1, card.compute_units);
         };

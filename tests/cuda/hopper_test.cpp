@@ -85,7 +85,7 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
                                                   round_up(size(), whole_groups ? 128 : 1),
                                                   round == 0 ? 3 : 1, fields));
       const GemmFamily family(kH100, p);
-      for (const GemmKernel& kernel : family.candidates(family.cells(p).front())) {
+      for (const GemmKernel& kernel : family.candidates(family.buckets(p).front())) {
         SCOPED_TRACE(to_text(p) + " by " + to_text(kernel.tile));
         ASSERT_EQ(kernel.tile.loop, &hopper_loop());
         GemmParams call = call_of(family, p);

@@ -147,7 +147,7 @@ TEST_P(RandomProducts, AreRight) {
   for (const std::string& fields : all ? kind.choices : std::vector{dice.pick(kind.choices)}) {
     GemmProblem problem = random_problem(dice, fields, rig.target());
     const codegen::GemmFamily family(rig.target(), problem);
-    const Loaded special = rig.load(dice.pick(family.candidates(family.cell_count() - 1)));
+    const Loaded special = rig.load(dice.pick(family.candidates(family.bucket_count() - 1)));
     const Loaded generic = rig.load(family.generic_kernel());
     for (int launch = 0; launch < 5; ++launch) {
       const check::TrialOptions options = random_launch(dice, problem);

@@ -36,7 +36,7 @@ TEST_P(Layouts, TheTileOfALargeProductIsRightOnRaggedOnes) {
   for (const std::string layout : {"rcr", "crr"}) {
     const codegen::GemmFamily large(rig.target(),
                                     from_text("m=1..; n=1..; k=1..; dtype=bf16; layout=" + layout));
-    const Loaded loaded = rig.load(large.kernel(large.cell_count() - 1));
+    const Loaded loaded = rig.load(large.kernel(large.bucket_count() - 1));
     const bool round = rig.target().is_nvidia();
     const std::string sizes = round ? "m=264 in 1..; n=280 in 1..; k=328 in 1.."
                                     : "m=259 in 1..; n=283 in 1..; k=331 in 1..";

@@ -98,11 +98,11 @@ TEST_F(OnSim, TuningStoresAWinnerWithItsCodeForThisModelOnly) {
   problem.d.layout = Layout::col_major;
   const auto engine = std::make_unique<runtime::Engine>(Options::from_environment());
   // However small the budget, the model's own choice is checked and timed; nothing more is.
-  const std::vector<TunedCell> cells = runtime::tune(*engine, problem, 1e-9);
-  ASSERT_EQ(cells.size(), 1U);
-  EXPECT_EQ(cells[0].candidates.size(), 1U);
-  EXPECT_EQ(cells[0].sizes.n, 24);
-  EXPECT_TRUE(cells[0].stored);
+  const std::vector<TunedBucket> buckets = runtime::tune(*engine, problem, 1e-9);
+  ASSERT_EQ(buckets.size(), 1U);
+  EXPECT_EQ(buckets[0].candidates.size(), 1U);
+  EXPECT_EQ(buckets[0].sizes.n, 24);
+  EXPECT_TRUE(buckets[0].stored);
 
   EXPECT_EQ(check_product({{"on_miss", "fail"}, {"helper", path("none")}}, problem).user_cache_hits,
             1U);
@@ -113,13 +113,13 @@ TEST_F(OnSim, TuningStoresAWinnerWithItsCodeForThisModelOnly) {
 
 TEST_F(OnSim, TuningKeepsTheFastestOfSeveral) {
   const auto engine = std::make_unique<runtime::Engine>(Options::from_environment());
-  const TunedCell cell = runtime::tune(*engine, small_problem(), 4).at(0);
-  EXPECT_LE(cell.candidates[cell.winner].seconds, cell.candidates[0].seconds);
+  const TunedBucket bucket = runtime::tune(*engine, small_problem(), 4).at(0);
+  EXPECT_LE(bucket.candidates[bucket.winner].seconds, bucket.candidates[0].seconds);
   rig::Strings variants;
   cache::File(default_cache(), cache::Access::read).for_each([&](const cache::Row& row) {
     variants.push_back(binary_of(row.entry).variant);
   });
-  EXPECT_THAT(variants, ElementsAre(cell.candidates[cell.winner].tile));
+  EXPECT_THAT(variants, ElementsAre(bucket.candidates[bucket.winner].tile));
   EXPECT_EQ(check_product({}, small_problem()).compiles, 0U);
 }
 

@@ -44,9 +44,9 @@ struct Record : OnMockHip {
     return codegen::from_fields(fields);
   }
 
-  static void add_cells(const GemmProblem& problem, std::set<std::string>& names) {
+  static void add_buckets(const GemmProblem& problem, std::set<std::string>& names) {
     const codegen::GemmFamily family(codegen::parse_target("gfx942"), problem);
-    for (const int cell : family.cells(problem)) names.insert(family.cell_name(cell));
+    for (const int bucket : family.buckets(problem)) names.insert(family.bucket_name(bucket));
   }
 };
 
@@ -76,7 +76,7 @@ TEST_F(Record, HasOneLineForAllSizesOfGemmEx) {
   EXPECT_EQ(lines().size(), 1U);
 }
 
-TEST_F(Record, CoversTheCellsOfEveryLaunchAndASecondRunAddsNothing) {
+TEST_F(Record, CoversTheBucketsOfEveryLaunchAndASecondRunAddsNothing) {
   std::set<std::string> launched, recorded;
   const auto serve = [&] {
     Context context(options());
@@ -90,12 +90,12 @@ TEST_F(Record, CoversTheCellsOfEveryLaunchAndASecondRunAddsNothing) {
       if (random() % 4 == 0) (by_columns ? problem.n_range : problem.m_range) = dynamic(1, size);
       if (random() % 4 == 0) problem.epilogue = "max(acc, 0)";
       launch(context, problem);
-      add_cells(problem, launched);
+      add_buckets(problem, launched);
     }
     return lines();
   };
   const rig::Strings first = serve();
-  for (const std::string& line : first) add_cells(problem_in(line), recorded);
+  for (const std::string& line : first) add_buckets(problem_in(line), recorded);
   EXPECT_EQ(recorded, launched);
   EXPECT_LE(first.size(), 2 * launched.size());
   EXPECT_EQ(serve(), first);

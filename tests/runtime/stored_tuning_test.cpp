@@ -23,8 +23,8 @@ struct AfterAnUpgrade : OnMockHip {
   static std::string chosen_tile() {
     const auto engine = engine_with({{"on_miss", "fail"}, {"log", "off"}});
     Family& family = family_of(*engine, small_problem());
-    const int cell = family.kernels.cells(small_problem()).at(0);
-    return codegen::to_text(choose(*engine, family, cell).kernel.tile);
+    const int bucket = family.kernels.buckets(small_problem()).at(0);
+    return codegen::to_text(choose(*engine, family, bucket).kernel.tile);
   }
 
   const std::string winner = ranked_tile("gfx942", small_problem(), 5);
@@ -76,11 +76,11 @@ TEST_F(TuningAgain, TheStoredWinnerTakesPartWhateverTheBudget) {
   const std::int64_t tomorrow = cache::now() + 86'400'000'000;
   cache::put_earlier_tuning(default_cache(), "sim:gfx942", engine->current_device().model(),
                             small_problem(), stored, tomorrow);
-  const TunedCell cell = runtime::tune(*engine, small_problem(), 1e-9).at(0);
-  ASSERT_EQ(cell.candidates.size(), 2U);
-  EXPECT_EQ(cell.candidates[1].tile, stored);
-  EXPECT_LE(cell.candidates[cell.winner].seconds, cell.candidates[1].seconds);
-  EXPECT_THAT(tuned_tiles(default_cache()), ElementsAre(cell.candidates[cell.winner].tile));
+  const TunedBucket bucket = runtime::tune(*engine, small_problem(), 1e-9).at(0);
+  ASSERT_EQ(bucket.candidates.size(), 2U);
+  EXPECT_EQ(bucket.candidates[1].tile, stored);
+  EXPECT_LE(bucket.candidates[bucket.winner].seconds, bucket.candidates[1].seconds);
+  EXPECT_THAT(tuned_tiles(default_cache()), ElementsAre(bucket.candidates[bucket.winner].tile));
   EXPECT_GT(cache::File(default_cache(), cache::Access::read).tunings().at(0).entry.used, tomorrow);
 }
 

@@ -130,7 +130,7 @@ class Bench {
     const codegen::GemmFamily family(target_, problem, device_.card());
     codegen::GemmParams call{};
     if (!options_.tuned && family.bind(problem, detail::to_c(trial.args()), call)) {
-      const codegen::GemmKernel special = family.kernel(family.cell_of(call)),
+      const codegen::GemmKernel special = family.kernel(family.bucket_of(call)),
                                 generic = family.generic_kernel();
       const bool suits =
           special.accepts(call) && !prefers_generic(special, generic, call, device_.compute_units);

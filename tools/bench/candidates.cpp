@@ -18,7 +18,7 @@ std::vector<Candidate> load_candidates(runtime::Platform& platform, runtime::Com
 
   std::vector<Candidate> candidates;
   std::size_t workspace_bytes = 0;
-  for (const codegen::GemmKernel& kernel : family.candidates(family.cell_of(call))) {
+  for (const codegen::GemmKernel& kernel : family.candidates(family.bucket_of(call))) {
     if (static_cast<int>(candidates.size()) == count) break;
     if (!kernel.accepts(call)) continue;
     const std::int64_t members = std::int64_t{call.batch} * call.outer_batch;

@@ -37,10 +37,11 @@ class Tuner {
 
     for (const ListedProblem& listed : list.for_target(device.target())) {
       try {
-        const auto cells = runtime::tune(*engine, listed.problem, budget_);
-        if (cells.empty())
+        const auto buckets = runtime::tune(*engine, listed.problem, budget_);
+        if (buckets.empty())
           note("{}: nothing to tune, as it is empty or runs the generic kernel", listed.origin);
-        for (const runtime::TunedCell& cell : cells) add_row(listed, cell, options.cache != "off");
+        for (const runtime::TunedBucket& bucket : buckets)
+          add_row(listed, bucket, options.cache != "off");
       } catch (const Error& error) {
         if (error.status() == Status::no_compiler || error.status() == Status::unknown_target)
           throw;
@@ -53,26 +54,28 @@ class Tuner {
   }
 
  private:
-  void add_row(const ListedProblem& listed, const runtime::TunedCell& cell, bool should_be_stored) {
-    const auto& untuned = cell.candidates.front();
-    const auto& tuned = cell.candidates[cell.winner];
+  void add_row(const ListedProblem& listed, const runtime::TunedBucket& bucket,
+               bool should_be_stored) {
+    const auto& untuned = bucket.candidates.front();
+    const auto& tuned = bucket.candidates[bucket.winner];
     log_speedups_ += std::log(untuned.seconds / tuned.seconds);
-    if (should_be_stored && !cell.stored) ++failed_;
+    if (should_be_stored && !bucket.stored) ++failed_;
 
     Record& row = rows_.emplace_back(problem_columns(listed));
-    row.insert(row.end(),
-               {{"timed_at", fmt::format("{}x{}x{}", cell.sizes.m, cell.sizes.n, cell.sizes.k)},
-                {"tried", cell.candidates.size()},
-                {"untuned_us", untuned.seconds * 1e6},
-                {"tuned_us", tuned.seconds * 1e6},
-                {"speedup", untuned.seconds / tuned.seconds},
-                {"tile", tuned.tile}});
+    row.insert(
+        row.end(),
+        {{"timed_at", fmt::format("{}x{}x{}", bucket.sizes.m, bucket.sizes.n, bucket.sizes.k)},
+         {"tried", bucket.candidates.size()},
+         {"untuned_us", untuned.seconds * 1e6},
+         {"tuned_us", tuned.seconds * 1e6},
+         {"speedup", untuned.seconds / tuned.seconds},
+         {"tile", tuned.tile}});
     if (!json_) return;
     std::vector<Record> candidates;
-    candidates.reserve(cell.candidates.size());
-    for (const auto& [tile, seconds] : cell.candidates)
+    candidates.reserve(bucket.candidates.size());
+    for (const auto& [tile, seconds] : bucket.candidates)
       candidates.push_back({{"tile", tile}, {"us", seconds * 1e6}});
-    row.insert(row.end(), {{"stored", cell.stored}, {"candidates", candidates}});
+    row.insert(row.end(), {{"stored", bucket.stored}, {"candidates", candidates}});
   }
 
   void print(const Record& device) const {

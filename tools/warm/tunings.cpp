@@ -27,14 +27,14 @@ std::vector<Tunings::Carried> Tunings::take(const codegen::Target& target,
   const codegen::GemmFamily family(target.bare(), problem);
   const std::string arch = family.target().id();
   std::vector<Carried> carried;
-  for (const int cell : family.cells(problem)) {
-    const std::string name = family.cell_name(cell);
+  for (const int bucket : family.buckets(problem)) {
+    const std::string name = family.bucket_name(bucket);
     auto found = waiting_.lower_bound({arch, name, ""});
     for (; found != waiting_.end(); found = waiting_.erase(found)) {
       const auto& [its_arch, its_name, device] = found->first;
       if (its_arch != arch || its_name != name) break;
       const runtime::StoredTuning& tuning = found->second;
-      const auto kernel = runtime::candidate_with(family, cell, tuning.variant);
+      const auto kernel = runtime::candidate_with(family, bucket, tuning.variant);
       if (!kernel) {
         note("{} was tuned on {} to {}, which this release lacks. Tune it again", name, device,
              tuning.variant);

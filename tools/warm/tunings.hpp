@@ -21,7 +21,7 @@ class Tunings {
     runtime::StoredTuning tuning;
     bool is_ours;  // else another shard's
   };
-  /// The results for the problem's cells, on any model of GPU. Each is given once.
+  /// The results for the problem's buckets, on any model of GPU. Each is given once.
   std::vector<Carried> take(const codegen::Target& target, const GemmProblem& problem,
                             const Shard& shard);
   /// Tells standard error of the inputs' results that nothing took.

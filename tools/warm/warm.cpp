@@ -44,7 +44,7 @@ struct Task {
   bool unpinned = false;  // an application compiled it: missing, but with no need of a compiler
 };
 
-using Choices = std::set<std::pair<std::string, std::vector<int>>>;  // a signature, and its cells
+using Choices = std::set<std::pair<std::string, std::vector<int>>>;  // a signature, and its buckets
 
 class Warmer {
  public:
@@ -132,12 +132,12 @@ class Warmer {
     }
   }
 
-  /// Problems of one family and the same cells have the same kernels, which are chosen only once.
+  /// Problems of one family and the same buckets have the same kernels, which are chosen only once.
   std::vector<codegen::GemmKernel> new_kernels(const codegen::Target& target,
                                                const GemmProblem& problem, Choices& made) const {
     const codegen::GemmFamily family(target, problem);
     if (generic_) return {family.generic_kernel()};
-    if (!made.emplace(codegen::to_text(family.signature()), family.cells(problem)).second)
+    if (!made.emplace(codegen::to_text(family.signature()), family.buckets(problem)).second)
       return {};
     return codegen::list_kernels(target, problem);
   }

@@ -70,11 +70,11 @@ ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_proble
   return guarded([&] {
     if (result != nullptr) check_output(result, "result");
     ck_jit_tuning total = {sizeof total, 0, 0, 0};
-    for (const TunedCell& cell :
+    for (const TunedBucket& bucket :
          tune(engine_of(context), required(problem, "problem"), budget_seconds)) {
-      total.candidates += cell.candidates.size();
-      total.untuned_seconds += cell.candidates.front().seconds;
-      total.tuned_seconds += cell.candidates[cell.winner].seconds;
+      total.candidates += bucket.candidates.size();
+      total.untuned_seconds += bucket.candidates.front().seconds;
+      total.tuned_seconds += bucket.candidates[bucket.winner].seconds;
     }
     if (result != nullptr) *result = total;
   });
