@@ -1,5 +1,7 @@
 #include "codegen/common/expression.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <initializer_list>
@@ -37,11 +39,20 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
-bool is_reserved(std::string_view name) {
-  for (const std::string_view word : {"acc", "gate", "up", "swiglu", "geglu", "save", "m", "n"}) {
-    if (name == word) return true;
-  }
-  return find_function(name) != nullptr || dtype_named(name).has_value();
+// -1 if it is not there.
+int place_of(std::string_view name, const std::vector<std::string_view>& names) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+}
+
+bool is_gated_name(std::string_view name) {
+  return name == "gate" || name == "up" || name == "swiglu" || name == "geglu";
+}
+
+bool is_reserved(std::string_view name, const Vocabulary& vocabulary) {
+  return place_of(name, vocabulary.inputs) >= 0 || place_of(name, vocabulary.axes) >= 0 ||
+         (vocabulary.has_gate && is_gated_name(name)) || name == "save" ||
+         find_function(name) != nullptr || dtype_named(name).has_value();
 }
 
 //   choice     = comparison ["?" choice ":" choice]
@@ -51,13 +62,15 @@ bool is_reserved(std::string_view name) {
 //   factor     = "-" factor | number | "(" choice ")" | name "(" arguments ")" | name [indices]
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  Parser(std::string_view text, const Vocabulary& vocabulary)
+      : text_(text), vocabulary_(vocabulary) {}
 
   Expression parse() {
     if (peek() == kEnd) return {};
     expect_number(choice());
     if (peek() != kEnd) error(at_, "expected an operator or the end");
-    if (result_.nodes.size() == 1 && result_.nodes[0].op == Op::acc) result_.nodes.clear();
+    const Node& last = result_.nodes.back();
+    if (last.op == Op::input && last.input == 0) result_.nodes.clear();
     return result_;
   }
 
@@ -73,7 +86,7 @@ class Parser {
     const std::size_t first = at > 60 ? at - 60 : 0;
     std::string excerpt(text_.substr(first, 100));
     std::replace_if(excerpt.begin(), excerpt.end(), [](char c) { return c < ' ' || c > '~'; }, ' ');
-    reject("epilogue, column {}: {}\n  {}\n  {}^", at + 1, what, excerpt,
+    reject("{}, column {}: {}\n  {}\n  {}^", vocabulary_.field, at + 1, what, excerpt,
            std::string(at - first, ' '));
   }
 
@@ -181,13 +194,17 @@ class Parser {
 
     const std::string_view word = name();
     if (take("(")) return call(word, start);
-    if (word == "acc") return product_leaf(Op::acc, start);
-    if (word == "gate") return product_leaf(Op::gate, start);
-    if (word == "up") return product_leaf(Op::up, start);
-    if (word == "swiglu" || word == "geglu") {
+    if (const int input = place_of(word, vocabulary_.inputs); input >= 0) {
+      const Value value = input_leaf(Op::input, start);
+      result_.nodes.back().input = input;
+      return value;
+    }
+    if (vocabulary_.has_gate && is_gated_name(word)) {
+      if (word == "gate") return input_leaf(Op::gate, start);
+      if (word == "up") return input_leaf(Op::up, start);
       const Op activation = word == "swiglu" ? Op::silu : Op::gelu;
-      const Value gate = add(activation, start, {product_leaf(Op::gate, start)});
-      return add(Op::multiply, start, {gate, product_leaf(Op::up, start)});
+      const Value gate = add(activation, start, {input_leaf(Op::gate, start)});
+      return add(Op::multiply, start, {gate, input_leaf(Op::up, start)});
     }
     const int index = operand(word, start, false);
     const Value value = add(Op::operand, start);
@@ -207,16 +224,19 @@ class Parser {
     return value;
   }
 
-  Value product_leaf(Op op, std::size_t start) {
-    (op == Op::acc ? reads_acc_ : result_.gated) = true;
-    if (reads_acc_ && result_.gated) error(start, "a gated epilogue has 'gate' and 'up', no 'acc'");
+  Value input_leaf(Op op, std::size_t start) {
+    (op == Op::input ? reads_input_ : result_.gated) = true;
+    if (reads_input_ && result_.gated) {
+      error(start, fmt::format("a gated {} has 'gate' and 'up', no '{}'", vocabulary_.field,
+                               vocabulary_.inputs[0]));
+    }
     return add(op, start);
   }
 
   Value call(std::string_view word, std::size_t start) {
     Node extra;
     Function function{word, Op::cast, 1};
-    if (word == "save") {
+    if (word == "save" && vocabulary_.has_save) {
       peek();
       const std::size_t output_start = at_;
       extra.operand = operand(name(), output_start, true);
@@ -229,7 +249,8 @@ class Parser {
     } else {
       std::string names;
       for (const Function& each : kFunctions) names.append(each.name).append(", ");
-      error(start, fmt::format("no function '{}'; there are {}save and the types", word, names));
+      if (vocabulary_.has_save) names.append("save ");
+      error(start, fmt::format("no function '{}'; there are {}and the types", word, names));
     }
 
     std::vector<Value> x;
@@ -251,20 +272,29 @@ class Parser {
   Indexing indices() {
     if (!take("[")) return Indexing::scalar;
     const std::size_t start = at_ - 1;
-    if (take("n") && take("]")) return Indexing::by_column;
-    at_ = start + 1;
-    if (take("m")) {
-      if (take("]")) return Indexing::by_row;
-      if (take(",") && take("n") && take("]")) return Indexing::matrix;
-    }
-    error(start, "expected [m], [n] or [m,n]");
+    int axes = 0;
+    do {
+      const int axis =
+          is_letter(static_cast<char>(peek())) ? place_of(name(), vocabulary_.axes) : -1;
+      if (axis < 0 || axes >> axis != 0) expected_indices(start);
+      axes |= 1 << axis;
+    } while (take(","));
+    if (!take("]")) expected_indices(start);
+    return static_cast<Indexing>(axes);
+  }
+
+  [[noreturn]] void expected_indices(std::size_t at) const {
+    const auto& axes = vocabulary_.axes;
+    error(at, fmt::format("expected [{}] or [{}]", fmt::join(axes, "], ["), fmt::join(axes, ",")));
   }
 
   int operand(std::string_view word, std::size_t start, bool output) {
-    if (is_reserved(word)) error(start, fmt::format("'{}' cannot name an operand", word));
+    if (is_reserved(word, vocabulary_))
+      error(start, fmt::format("'{}' cannot name an operand", word));
     const Indexing indexing = indices();
-    if (output && indexing != Indexing::matrix) {
-      error(start, fmt::format("an output is a matrix: write {}[m,n]", word));
+    if (output && static_cast<int>(indexing) != (1 << vocabulary_.axes.size()) - 1) {
+      error(start, fmt::format("an output is a matrix: write {}[{}]", word,
+                               fmt::join(vocabulary_.axes, ",")));
     }
 
     auto& operands = result_.operands;
@@ -286,26 +316,29 @@ class Parser {
   }
 
   std::string_view text_;
+  const Vocabulary& vocabulary_;
   std::size_t at_ = 0;
   int depth_ = 0;
-  bool reads_acc_ = false;
+  bool reads_input_ = false;
   Expression result_;
 };
 
 }  // namespace
 
-Expression parse_expression(std::string_view text) {
+Expression parse_expression(std::string_view text, const Vocabulary& vocabulary) {
   if (text.size() > kMaxExpressionLength) {
-    reject("the epilogue has {} characters; the limit is {}", text.size(), kMaxExpressionLength);
+    reject("the {} has {} characters; the limit is {}", vocabulary.field, text.size(),
+           kMaxExpressionLength);
   }
-  return Parser(text).parse();
+  return Parser(text, vocabulary).parse();
 }
 
 std::string canonical_text(const Expression& expression) {
   std::string text;
   for (const Node& node : expression.nodes) {
     text += fmt::format("{}({},{},{},{},{},{})", static_cast<int>(node.op), node.arguments[0],
-                        node.arguments[1], node.arguments[2], node.value, node.operand,
+                        node.arguments[1], node.arguments[2],
+                        node.op == Op::input ? node.input : node.value, node.operand,
                         static_cast<int>(node.dtype));
   }
   for (const ExpressionOperand& operand : expression.operands) {

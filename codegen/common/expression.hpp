@@ -1,4 +1,4 @@
-// Epilogue expressions, parsed into a list of nodes. No text of the user's reaches a kernel.
+// Users' expressions, parsed into a list of nodes. No text of the user's reaches a kernel.
 #pragma once
 
 #include <ck_jit/types.hpp>
@@ -14,11 +14,20 @@ namespace ck_jit::codegen {
 inline constexpr std::size_t kMaxExpressionLength = 4096;
 inline constexpr int kMaxExpressionDepth = 32;
 
+/// The names that an operation gives its expression.
+struct Vocabulary {
+  std::string_view field;                // that holds the text, for messages
+  std::vector<std::string_view> inputs;  // the values that the kernel provides
+  std::vector<std::string_view> axes;    // that index operands, in this order
+  bool has_save = false;
+  bool has_gate = false;  // `gate` and `up` may stand in place of the inputs
+};
+
 enum class Op {
   // Leaves.
-  acc,       // alpha * A * B + beta * C
-  gate,      // alpha * A * B, from the first n columns of a gated B
-  up,        // the same, from its last n columns
+  input,     // Node::input
+  gate,      // the first half of a gated input
+  up,        // its second half
   constant,  // Node::value
   operand,   // Node::operand
   // One argument.
@@ -50,14 +59,15 @@ enum class Op {
 };
 
 struct Node {
-  Op op = Op::acc;
+  Op op = Op::input;
   std::array<int, 3> arguments = {-1, -1, -1};  // earlier nodes
   double value = 0;
   int operand = -1;
   DType dtype = DType::unspecified;
+  int input = 0;  // indexes Vocabulary::inputs
 };
 
-/// What an operand varies with: `s`, `s[m]`, `s[n]` or `s[m,n]`.
+/// What an operand varies with: bit i stands for axis i. The sets of two axes have names.
 enum class Indexing { scalar, by_row, by_column, matrix };
 
 struct ExpressionOperand {
@@ -69,13 +79,13 @@ struct ExpressionOperand {
 };
 
 struct Expression {
-  std::vector<Node> nodes;                  // the last is the result; none: the identity
+  std::vector<Node> nodes;                  // the last is the result; none: the first input
   std::vector<ExpressionOperand> operands;  // in order of first use
   bool gated = false;
 };
 
 /// Throws an Error that points at the column. Leaves the operands' types and layouts unspecified.
-Expression parse_expression(std::string_view text);
+Expression parse_expression(std::string_view text, const Vocabulary& vocabulary);
 
 /// The same text for expressions that differ only in spacing and operand names.
 std::string canonical_text(const Expression& expression);

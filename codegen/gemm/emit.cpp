@@ -5,6 +5,7 @@
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/embedded.hpp"
 #include "codegen/common/errors.hpp"
+#include "codegen/common/expression_source.hpp"
 #include "codegen/gemm/problem.hpp"
 
 namespace ck_jit::codegen {
@@ -32,42 +33,6 @@ DType real_type(const Signature& s) {
   return wide ? DType::f64 : DType::f32;
 }
 
-// {0}, {1} and {2} are the arguments.
-std::string node_pattern(const Node& node) {
-  switch (node.op) {
-    case Op::acc:
-    case Op::gate: return "acc";
-    case Op::up: return "up";
-    case Op::constant: return fmt::format("static_cast<Real>({:e})", node.value);
-    case Op::operand: return fmt::format("x[{}]", node.operand);
-    case Op::negate: return "-{0}";
-    case Op::abs: return "math::abs({0})";
-    case Op::relu: return "math::relu({0})";
-    case Op::gelu: return "math::gelu({0})";
-    case Op::gelu_tanh: return "math::gelu_tanh({0})";
-    case Op::silu: return "math::silu({0})";
-    case Op::sigmoid: return "math::sigmoid({0})";
-    case Op::tanh: return "math::tanh({0})";
-    case Op::exp: return "math::exp({0})";
-    case Op::cast: return fmt::format("round_to<Type::{}>({{0}})", name_of(node.dtype));
-    case Op::save: return fmt::format("x[{}] = {{0}}", node.operand);
-    case Op::add: return "{0} + {1}";
-    case Op::subtract: return "{0} - {1}";
-    case Op::multiply: return "{0} * {1}";
-    case Op::divide: return "{0} / {1}";
-    case Op::min: return "math::min({0}, {1})";
-    case Op::max: return "math::max({0}, {1})";
-    case Op::less: return "{0} < {1}";
-    case Op::less_equal: return "{0} <= {1}";
-    case Op::equal: return "{0} == {1}";
-    case Op::not_equal: return "{0} != {1}";
-    case Op::select: return "{0} ? {1} : {2}";
-    case Op::clamp: return "math::clamp({0}, {1}, {2})";
-  }
-  fail(Status::internal_error, "an expression has the unknown operation {}",
-       static_cast<int>(node.op));
-}
-
 std::string expression_source(const Expression& expression) {
   constexpr std::array<std::string_view, 4> kIndexings = {"scalar", "by_row", "by_column",
                                                           "matrix"};
@@ -77,24 +42,14 @@ std::string expression_source(const Expression& expression) {
                          kIndexings[static_cast<std::size_t>(operand.indexing)], operand.output);
   }
 
-  std::string body, result = "acc";
-  for (std::size_t i = 0; i < expression.nodes.size(); ++i) {
-    const Node& node = expression.nodes[i];
-    const auto argument = [&](int which) { return fmt::format("v{}", node.arguments[which]); };
-    result = fmt::format("v{}", i);
-    body += fmt::format(
-        "  const auto {} = {};\n", result,
-        fmt::format(fmt::runtime(node_pattern(node)), argument(0), argument(1), argument(2)));
-  }
   return fmt::format(R"(constexpr int kOperandCount = {};
 constexpr OperandKind kOperands[] = {{{}{{}}}};
 
 CK_DEVICE Real expression(Real acc, [[maybe_unused]] Real up,
                           [[maybe_unused]] Real (&x)[kOperandCount + 1]) {{
-{}  return {};
-}}
+{}}}
 )",
-                     expression.operands.size(), kinds, body, result);
+                     expression.operands.size(), kinds, expression_body(expression, {"acc", "up"}));
 }
 
 std::string signature_source(const Signature& s) {

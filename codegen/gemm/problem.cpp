@@ -5,6 +5,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
+#include "codegen/gemm/epilogue.hpp"
 
 namespace ck_jit::codegen {
 namespace {
@@ -202,7 +203,7 @@ GemmProblem resolve(const GemmProblem& problem) {
 }
 
 Expression epilogue_of(const GemmProblem& resolved) {
-  Expression epilogue = parse_expression(resolved.epilogue);
+  Expression epilogue = parse_epilogue(resolved.epilogue);
   for (const OperandType& described : resolved.operand_types) {
     const auto operand =
         std::find_if(epilogue.operands.begin(), epilogue.operands.end(),

@@ -135,7 +135,9 @@ void evaluate(const codegen::Expression& expression, const Leaves& leaves, DType
       return node.arguments[i] < 0 ? Interval{} : values[node.arguments[i]];
     };
     switch (node.op) {
-      case Op::acc:
+      case Op::input:
+        values.push_back(node.input == 0 ? leaves.sum : leaves.later_inputs.at(node.input - 1));
+        break;
       case Op::gate: values.push_back(leaves.sum); break;
       case Op::up: values.push_back(leaves.up); break;
       case Op::constant: values.push_back(math.input(node.value)); break;

@@ -20,10 +20,11 @@ struct Interval {
 /// Half the distance from 1 to the next value of f64, f32, f16 or bf16.
 double unit_roundoff(DType type);
 
-/// The leaves of one element's expression. `sum` is `acc`, or `gate` if the product is gated.
+/// The leaves of one element's expression. `sum` is its first input, or `gate` if it is gated.
 struct Leaves {
   Interval sum, up;
   std::vector<double> operands;
+  std::vector<Interval> later_inputs = {};
 };
 
 /// Sets `values` to one interval for each node, as a kernel that computes in `arithmetic` (f32 or

@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/epilogue.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "src/check/interval.hpp"
 #include "src/platform/sim/sim_platform.hpp"
@@ -187,7 +188,7 @@ TEST(Trial, FollowsTheEpilogue) {
 
 Interval evaluated(const char* text, Interval sum) {
   std::vector<Interval> values;
-  evaluate(codegen::parse_expression(text), {sum, {}, {}}, DType::f32, values);
+  evaluate(codegen::parse_epilogue(text), {sum, {}, {}}, DType::f32, values);
   return values.back();
 }
 

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "codegen/gemm/epilogue.hpp"
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "tests/codegen/rejects.hpp"
@@ -61,15 +62,15 @@ TEST(Expression, ErrorsPointAtTheirColumn) {
       {"relu + 1", "column 1: 'relu' cannot name an operand"},
       {"a+b+c+d+e+f+g+h+i", "column 17: more than 8 operands"}};
   for (const auto& each : cases)
-    EXPECT_THAT([&] { parse_expression(each.first); }, rejects(each.second));
-  EXPECT_THAT([] { parse_expression("acc + $"); }, rejects("\n  acc + $\n        ^"));
+    EXPECT_THAT([&] { parse_epilogue(each.first); }, rejects(each.second));
+  EXPECT_THAT([] { parse_epilogue("acc + $"); }, rejects("\n  acc + $\n        ^"));
 }
 
 TEST(Expression, LengthAndNestingAreLimited) {
-  EXPECT_THAT([] { parse_expression(std::string(4097, ' ')); }, rejects("the limit is 4096"));
-  EXPECT_THAT([] { parse_expression(std::string(4000, '(')); }, rejects("nested more than 32"));
-  EXPECT_THAT([] { parse_expression(std::string(4000, '-')); }, rejects("nested more than 32"));
-  EXPECT_NO_THROW(parse_expression(std::string(32, '(') + "acc" + std::string(32, ')')));
+  EXPECT_THAT([] { parse_epilogue(std::string(4097, ' ')); }, rejects("the limit is 4096"));
+  EXPECT_THAT([] { parse_epilogue(std::string(4000, '(')); }, rejects("nested more than 32"));
+  EXPECT_THAT([] { parse_epilogue(std::string(4000, '-')); }, rejects("nested more than 32"));
+  EXPECT_NO_THROW(parse_epilogue(std::string(32, '(') + "acc" + std::string(32, ')')));
 }
 
 TEST(Expression, FuzzedTextIsParsedWellOrRefused) {
@@ -88,7 +89,7 @@ TEST(Expression, FuzzedTextIsParsedWellOrRefused) {
       text.replace(at, count, random() % 3 == 0 ? "" : pieces[random() % pieces.size()]);
     }
     try {
-      const Expression expression = parse_expression(text);
+      const Expression expression = parse_epilogue(text);
       ++parsed;
       for (int i = 0; i < static_cast<int>(expression.nodes.size()); ++i) {
         ASSERT_THAT(expression.nodes[i].arguments, testing::Each(testing::Lt(i))) << text;
@@ -100,6 +101,20 @@ TEST(Expression, FuzzedTextIsParsedWellOrRefused) {
     }
   }
   EXPECT_GT(parsed, 1000);
+}
+
+TEST(Expression, AnOperationNamesItsInputsAndAxes) {
+  const Vocabulary words = {"score", {"s", "place"}, {"b", "h", "i"}};
+  const Expression parsed = parse_expression("place - gate[b,i] * acc[h]", words);
+  EXPECT_EQ(parsed.nodes.at(0).input, 1);
+  EXPECT_EQ(static_cast<int>(parsed.operands.at(0).indexing), 0b101);
+  EXPECT_EQ(static_cast<int>(parsed.operands.at(1).indexing), 0b010);
+  EXPECT_TRUE(parse_expression("s", words).nodes.empty());
+  EXPECT_NE(canonical_text(parse_expression("-s", words)),
+            canonical_text(parse_expression("-place", words)));
+  EXPECT_THAT([&] { parse_expression("x[i,b]", words); },
+              rejects("score, column 2: expected [b], [h], [i] or [b,h,i]"));
+  EXPECT_THAT([&] { parse_expression("save(x[b,h,i], s)", words); }, rejects("no function 'save'"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/common/expression.hpp"
+#include "codegen/gemm/epilogue.hpp"
 #include "src/system/shared_library.hpp"
 #include "tools/bench/elementwise.hpp"
 #include "tools/bench/lt.hpp"
@@ -76,7 +77,7 @@ std::optional<Route> route_of(const GemmProblem& p) {
     return std::nullopt;
   }
   const auto canonical = [](std::string_view text) {
-    return codegen::canonical_text(codegen::parse_expression(text));
+    return codegen::canonical_text(codegen::parse_epilogue(text));
   };
   for (const Route& route : kRoutes) {
     if (canonical(route.expression) == canonical(p.epilogue)) return route;

@@ -1,0 +1,16 @@
+// The names that a GEMM's epilogue knows.
+#pragma once
+
+#include <string_view>
+
+#include "codegen/common/expression.hpp"
+
+namespace ck_jit::codegen {
+
+/// `acc` is alpha * A * B + beta * C. `gate` and `up` are alpha * A * B, from the first and the
+/// last n columns of a gated B.
+inline Expression parse_epilogue(std::string_view text) {
+  return parse_expression(text, {"epilogue", {"acc"}, {"m", "n"}, true, true});
+}
+
+}  // namespace ck_jit::codegen
