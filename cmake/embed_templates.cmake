@@ -5,8 +5,6 @@ file(GLOB_RECURSE generator ${ROOT}/codegen/*.?pp ${ROOT}/templates/*.hpp)
 set(rows "")
 foreach(name IN LISTS templates)
   file(READ ${ROOT}/templates/${name} text)
-  # The generator joins the files itself, so that a compiler needs none on disk.
-  string(REGEX REPLACE "#pragma once\n|#include \"[^\n]*\n" "" text "${text}")
   string(APPEND rows "  if (name == \"${name}\") return R\"ck_jit(${text})ck_jit\";\n")
 endforeach()
 

@@ -4,7 +4,7 @@
 
 namespace ck_jit::codegen {
 
-/// The text of a file under templates/, less its #include lines.
+/// The text of a file under templates/. SourceWriter follows its #include lines.
 std::string_view template_text(std::string_view name);
 
 }  // namespace ck_jit::codegen

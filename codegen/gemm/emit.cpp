@@ -3,7 +3,6 @@
 #include <array>
 
 #include "codegen/common/dtype.hpp"
-#include "codegen/common/embedded.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/common/expression_source.hpp"
 #include "codegen/gemm/problem.hpp"
@@ -77,77 +76,29 @@ using Real = {};
                      device_scalar(s.sum_type()), device_scalar(real_type(s)));
 }
 
-// Waits for LDS alone. Each generation encodes the counters anew; an unknown one gets a fence.
-std::string_view wait_for_lds(Isa isa) {
-  switch (isa) {
-    case Isa::portable: return "";
-    case Isa::rdna3: return "#define CK_WAIT_FOR_LDS __builtin_amdgcn_s_waitcnt(0xfc07)\n";
-    case Isa::gfx125:
-    case Isa::rdna4: return "#define CK_WAIT_FOR_LDS asm volatile(\"s_wait_dscnt 0\")\n";
-    default: return "#define CK_WAIT_FOR_LDS __builtin_amdgcn_s_waitcnt(0xc07f)\n";
-  }
-}
-
-std::string primitives(const Target& target) {
-  std::string text(template_text("gemm/params.hpp"));
-  if (target.is_nvidia()) return text.append(template_text("nvidia.hpp"));
-  if (target.simulated) {
-    text.append(template_text("arch/sim/machine.hpp"))
-        .append(template_text("arch/sim/builtins.hpp"));
-  } else {
-    text.append(wait_for_lds(target.hardware.isa));
-  }
-  return text.append(template_text("amd.hpp"));
-}
-
-std::vector<std::string> compiler_options(const Target& target) {
-  if (target.is_nvidia()) return {"-std=c++17", "-default-device"};
-  if (target.simulated)
-    return {"-std=c++17", "-O1", "-fno-strict-aliasing", "-fvisibility=hidden", "-w"};
-
-  std::vector<std::string> options;
-  const auto add = [&](std::initializer_list<const char*> more) {
-    options.insert(options.end(), more.begin(), more.end());
-  };
-  add({"-std=c++17", "-O3", "-fno-strict-aliasing", "-fno-gpu-flush-denormals-to-zero"});
-  // The templates link no library and make their own vectors; each of these saves compile time.
-  add({"-nogpulib", "-fno-slp-vectorize", "-fno-vectorize", "-w"});
-  // The templates fix the order where it matters.
-  if (target.hardware.isa != Isa::portable) add({"-mllvm", "-enable-post-misched=0"});
-  // In its usual order, the allocator shuffles a large tile's sums on each turn of the loop.
-  if (is_cdna(target.hardware.isa)) {
-    add({"-mllvm", "-greedy-reverse-local-assignment=1"});
-  }
-  // hipRTC's defaults for these changed between releases, and follow the environment.
-  if (target.hardware.wave_size == 32) add({"-mno-wavefrontsize64", "-mcumode"});
-  return options;
-}
-
 }  // namespace
-
-std::string in_device_namespace(std::string_view declarations) {
-  return fmt::format("\nnamespace ck_jit::device {{\n\n{}\n}}  // namespace ck_jit::device\n\n",
-                     declarations);
-}
 
 std::string_view device_scalar(DType type) {
   return type == DType::f64 ? "double" : type == DType::i32 ? "i32" : "float";
 }
 
-Source emit_primitives(const Target& target) {
-  return {primitives(target), compiler_options(target), {}};
-}
-
-Source emit_common(const GemmKernel& kernel) {
+SourceWriter begin_source(const GemmKernel& kernel) {
   const Signature& signature = kernel.signature;
-  std::string text = fmt::format("// {}\n\n", kernel.name());
-  text += primitives(kernel.target);
-  text += template_text("numeric.hpp");
-  if (!signature.epilogue.nodes.empty()) text += template_text("activations.hpp");
-  text += in_device_namespace(signature_source(signature) + expression_source(signature.epilogue));
-  text += template_text("product.hpp");
-  text += template_text("epilogue.hpp");
-  return {text, compiler_options(kernel.target), {}};
+  const Target& target = kernel.target;
+  SourceWriter writer(target, kernel.name());
+  if (target.toolchain() == Toolchain::hiprtc) {
+    // The templates fix the order of instructions where it matters.
+    if (target.hardware.isa != Isa::portable)
+      writer.add_options({"-mllvm", "-enable-post-misched=0"});
+    // In its usual order, the allocator shuffles a large tile's sums on each turn of the loop.
+    if (is_cdna(target.hardware.isa)) {
+      writer.add_options({"-mllvm", "-greedy-reverse-local-assignment=1"});
+    }
+  }
+  writer.include("gemm/kinds.hpp");
+  if (!signature.epilogue.nodes.empty()) writer.include("tile/activations.hpp");
+  writer.declare(signature_source(signature) + expression_source(signature.epilogue));
+  return writer;
 }
 
 }  // namespace ck_jit::codegen

@@ -1,7 +1,8 @@
-// What kernels need of an AMD GPU. nvidia.hpp has the same names.
+// What kernels need of an AMD GPU. nvidia.hpp has the same names. CK_GENERATION is 9 for GCN and
+// CDNA, the first two digits of later processors, and 0 for one that the table does not know.
 #pragma once
 
-#include "templates/gemm/params.hpp"
+#include "templates/arch/integers.hpp"
 
 // `sim` has its own spelling of these, and of the builtins.
 #ifndef CK_SIM
@@ -16,6 +17,12 @@
 #define CK_IN_REGISTER(value) asm("" : "+v"(value))
 #define CK_IN_ACCUMULATOR(value) asm volatile("" : "+a"(value))
 #define CK_TRACE(access, address, bytes)
+// Each generation encodes its counters anew.
+#if CK_GENERATION >= 12
+#define CK_WAIT_FOR_LDS asm volatile("s_wait_dscnt 0")
+#elif CK_GENERATION >= 9
+#define CK_WAIT_FOR_LDS __builtin_amdgcn_s_waitcnt(CK_GENERATION == 11 ? 0xfc07 : 0xc07f)
+#endif
 #endif
 
 #define CK_INLINE __attribute__((always_inline))
@@ -95,23 +102,108 @@ CK_DEVICE u32 pack_f16(float low, float high) {
       Vector<_Float16, 2>{static_cast<_Float16>(low), static_cast<_Float16>(high)});
 }
 
+#ifdef __gfx950__
+#define CK_HAS_PACK_BF16
 CK_DEVICE u32 pack_bf16(float low, float high) {
-#if defined(__gfx950__)
   return bit_cast<u32>(__builtin_convertvector(Vector<float, 2>{low, high}, Vector<__bf16, 2>));
-#else
-  const auto rounded = [](float value) CK_INLINE {
-    const u32 bits = bit_cast<u32>(value);
-    return __builtin_isnan(value) ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
-  };
-  return permute_bytes<0x07060302>(rounded(high), rounded(low));
-#endif
 }
+#endif
 
+CK_DEVICE bool is_nan(float x) { return __builtin_isnan(x); }
+// A NaN loses to a number.
+CK_DEVICE float max_number(float x, float y) { return __builtin_fmaxf(x, y); }
+CK_DEVICE double max_number(double x, double y) { return __builtin_fmax(x, y); }
 CK_DEVICE float multiply_add(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 CK_DEVICE double multiply_add(double x, double y, double z) { return __builtin_fma(x, y, z); }
 CK_DEVICE float nearest_integer(float x) { return __builtin_rintf(x); }
 CK_DEVICE double nearest_integer(double x) { return __builtin_rint(x); }
+CK_DEVICE float square_root(float x) { return __builtin_sqrtf(x); }
+CK_DEVICE double square_root(double x) { return __builtin_sqrt(x); }
 CK_DEVICE float fast_exp2(float x) { return __builtin_exp2f(x); }
 CK_DEVICE float fast_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+CK_DEVICE float fast_log2(float x) { return __builtin_log2f(x); }
+
+// The instruction takes a subnormal for 0.
+CK_DEVICE float fast_rsqrt(float x) {
+  const bool tiny = x < 0x1p-126F;
+  return __builtin_amdgcn_rsqf(tiny ? x * 0x1p24F : x) * (tiny ? 0x1p12F : 1);
+}
+
+// Lane exchange. All lanes of a wave make the same call. A processor that the table does not know
+// counts as having waves of 32, which are whole ones or halves.
+
+constexpr u32 kWaveSize = CK_WAVE_SIZE;
+
+// The word of lane `lane`, which may differ from lane to lane.
+CK_DEVICE u32 shuffle_word(u32 word, u32 lane) {
+  if (CK_GENERATION == 0) lane |= thread_index() & 32;
+  return __builtin_amdgcn_ds_bpermute(static_cast<i32>(lane * 4), static_cast<i32>(word));
+}
+
+// The control of the DPP move from lane ^ mask, or 0 if there is none.
+constexpr u32 dpp_for_xor(u32 mask) {
+  if (mask < 4) return mask | (1 ^ mask) << 2 | (2 ^ mask) << 4 | (3 ^ mask) << 6;  // quad_perm
+  if (CK_GENERATION >= 10 && mask < 16) return 0x160 | mask;                        // row_xmask
+  return mask == 7 ? 0x141 : mask == 8 ? 0x128 : mask == 15 ? 0x140 : 0;  // mirrors, and row_ror:8
+}
+
+// The word of lane ^ Mask. DPP and permlane stay in the vector unit; the others pass through LDS's.
+template <u32 Mask>
+CK_DEVICE u32 shuffle_word_xor(u32 word) {
+  constexpr u32 kControl = dpp_for_xor(Mask);
+  if constexpr (kControl != 0) {
+    return __builtin_amdgcn_update_dpp(0, static_cast<i32>(word), kControl, 0xf, 0xf, true);
+  } else if constexpr (CK_GENERATION >= 10 && Mask == 16) {
+    return __builtin_amdgcn_permlanex16(word, word, 0x76543210, 0xfedcba98, false, false);
+  } else if constexpr (Mask < 32) {
+    return __builtin_amdgcn_ds_swizzle(static_cast<i32>(word), Mask << 10 | 0x1f);
+  } else {
+    return shuffle_word(word, thread_index() % kWaveSize ^ Mask);
+  }
+}
+
+// The word of lane `lane`, which is the same in all lanes. The result is in a scalar register.
+CK_DEVICE u32 broadcast_word(u32 word, u32 lane) {
+  if (CK_GENERATION == 0) return shuffle_word(word, lane);
+  return __builtin_amdgcn_readlane(static_cast<i32>(word), static_cast<i32>(lane));
+}
+
+CK_DEVICE bool wave_any(bool condition) {
+#if CK_GENERATION == 0
+  u32 found = condition ? 1 : 0;
+  for (u32 mask = 1; mask < 32; mask *= 2) found |= shuffle_word(found, thread_index() % 32 ^ mask);
+  return found != 0;
+#elif CK_WAVE_SIZE == 64
+  return __builtin_amdgcn_ballot_w64(condition) != 0;
+#else
+  return __builtin_amdgcn_ballot_w32(condition) != 0;
+#endif
+}
+
+// Atomics on global memory, relaxed and across the device. Each gives the value before.
+
+// T is u32, i32, u64 or float.
+template <class T>
+CK_DEVICE T atomic_add(Global address, T value) {
+  return __hip_atomic_fetch_add(reinterpret_cast<CK_GLOBAL T*>(address), value, __ATOMIC_RELAXED,
+                                __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// T is u32, i32 or u64.
+template <class T>
+CK_DEVICE T atomic_max(Global address, T value) {
+  return __hip_atomic_fetch_max(reinterpret_cast<CK_GLOBAL T*>(address), value, __ATOMIC_RELAXED,
+                                __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// Sees the stores of other workgroups, which load() may not. T has 4 or 8 bytes.
+template <class T>
+CK_DEVICE T atomic_load(Global address) {
+  return __hip_atomic_load(reinterpret_cast<CK_GLOBAL T*>(address), __ATOMIC_RELAXED,
+                           __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// A release and an acquire: orders this lane's accesses to global memory for the whole device.
+CK_DEVICE void fence_device() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 
 }  // namespace ck_jit::device

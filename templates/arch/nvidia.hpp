@@ -1,7 +1,7 @@
 // What kernels need of an NVIDIA GPU. amd.hpp has the same names, and describes them.
 #pragma once
 
-#include "templates/gemm/params.hpp"
+#include "templates/arch/integers.hpp"
 
 #define CK_DEVICE __device__ __forceinline__
 #define CK_INLINE
@@ -42,7 +42,6 @@ CK_DEVICE u32 thread_index() { return threadIdx.x; }
 CK_DEVICE u32 block_x() { return blockIdx.x; }
 CK_DEVICE u32 block_y() { return blockIdx.y; }
 CK_DEVICE u32 block_z() { return blockIdx.z; }
-CK_DEVICE u32 uniform(u32 value) { return __shfl_sync(0xffffffff, value, 0); }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
 
@@ -89,24 +88,24 @@ CK_DEVICE u32 pack_f16(float low, float high) {
   return pair;
 }
 
-CK_DEVICE u32 pack_bf16(float low, float high) {
 #if __CUDA_ARCH__ >= 800
+#define CK_HAS_PACK_BF16
+CK_DEVICE u32 pack_bf16(float low, float high) {
   u32 pair;
   asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
   return pair;
-#else
-  const auto rounded = [](float value) {
-    const u32 bits = bit_cast<u32>(value);
-    return isnan(value) ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
-  };
-  return permute_bytes<0x07060302>(rounded(high), rounded(low));
-#endif
 }
+#endif
 
+CK_DEVICE bool is_nan(float x) { return isnan(x); }
+CK_DEVICE float max_number(float x, float y) { return fmaxf(x, y); }
+CK_DEVICE double max_number(double x, double y) { return fmax(x, y); }
 CK_DEVICE float multiply_add(float x, float y, float z) { return fmaf(x, y, z); }
 CK_DEVICE double multiply_add(double x, double y, double z) { return fma(x, y, z); }
 CK_DEVICE float nearest_integer(float x) { return rintf(x); }
 CK_DEVICE double nearest_integer(double x) { return rint(x); }
+CK_DEVICE float square_root(float x) { return sqrtf(x); }
+CK_DEVICE double square_root(double x) { return sqrt(x); }
 
 CK_DEVICE float fast_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
@@ -117,6 +116,44 @@ CK_DEVICE float fast_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+
+CK_DEVICE float fast_log2(float x) {
+  asm("lg2.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+CK_DEVICE float fast_rsqrt(float x) {
+  asm("rsqrt.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+constexpr u32 kWaveSize = 32;
+
+CK_DEVICE u32 shuffle_word(u32 word, u32 lane) { return __shfl_sync(~0U, word, lane); }
+CK_DEVICE u32 broadcast_word(u32 word, u32 lane) { return shuffle_word(word, lane); }
+CK_DEVICE bool wave_any(bool condition) { return __any_sync(~0U, condition); }
+
+template <u32 Mask>
+CK_DEVICE u32 shuffle_word_xor(u32 word) {
+  return __shfl_xor_sync(~0U, word, Mask);
+}
+
+template <class T>
+CK_DEVICE T atomic_add(Global address, T value) {
+  return atomicAdd(reinterpret_cast<T*>(address), value);
+}
+
+template <class T>
+CK_DEVICE T atomic_max(Global address, T value) {
+  return atomicMax(reinterpret_cast<T*>(address), value);
+}
+
+template <class T>
+CK_DEVICE T atomic_load(Global address) {
+  return *reinterpret_cast<const volatile T*>(address);
+}
+
+CK_DEVICE void fence_device() { __threadfence(); }
 
 // Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word
 // l % 4 of each block's line l / 4.

@@ -27,15 +27,15 @@ struct Place {
         count(kN != kDynamic && kN % N == 0 ? N : smaller<u32>(N, product.n() - at_column)) {}
 
   template <Type T, bool RowMajor>
-  CK_DEVICE Run<T, N> load(Global matrix, i64 ld) const {
-    if (RowMajor && whole) return Run<T, N>::load_whole(advance<T>(matrix, row * ld + column));
+  CK_DEVICE Packed<T, N> load(Global matrix, i64 ld) const {
+    if (RowMajor && whole) return Packed<T, N>::load_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor)
-      return Run<T, N>::load_some(advance<T>(matrix, row * ld + column), count);
-    return Run<T, N>::gather(advance<T>(matrix, column * ld + row), ld, count);
+      return Packed<T, N>::load_some(advance<T>(matrix, row * ld + column), count);
+    return Packed<T, N>::gather(advance<T>(matrix, column * ld + row), ld, count);
   }
 
   template <Type T, bool RowMajor>
-  CK_DEVICE void store(Global matrix, i64 ld, const Run<T, N>& run) const {
+  CK_DEVICE void store(Global matrix, i64 ld, const Packed<T, N>& run) const {
     if (RowMajor && whole) return run.store_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor) return run.store_some(advance<T>(matrix, row * ld + column), count);
     run.scatter(advance<T>(matrix, column * ld + row), ld, count);
@@ -51,7 +51,7 @@ struct Operands {
   static constexpr bool kOutput = kOperands[I].output;
   static constexpr int kWidth = kIndexing >= Indexing::by_column ? N : 1;
 
-  Run<kType, kWidth> run;
+  Packed<kType, kWidth> run;
   Operands<N, I + 1> rest;
 
   static CK_DEVICE Global base(const Product& product) {
@@ -62,7 +62,7 @@ struct Operands {
   CK_DEVICE void fetch(const Product& product, const Place<N>& place) {
     const MatrixRef& ref = product.p.operands[I].matrix;
     if constexpr (kIndexing == Indexing::scalar) {
-      run = ref.address != 0 ? run.load_whole(base(product)) : Run<kType, 1>{};
+      run = ref.address != 0 ? run.load_whole(base(product)) : Packed<kType, 1>{};
     } else if constexpr (kIndexing == Indexing::by_row) {
       run = run.load_whole(advance<kType>(base(product), place.row));
     } else if constexpr (kIndexing == Indexing::by_column) {
@@ -88,7 +88,7 @@ struct Operands {
 #pragma unroll
       for (int i = 0; i < N; ++i) values[i] = x[i][I];
       place.template store<kType, kRowMajor>(base(product), product.p.operands[I].matrix.ld,
-                                             Run<kType, N>::of(values));
+                                             Packed<kType, N>::of(values));
     }
     Operands<N, I + 1>::save(product, place, x);
   }
@@ -109,9 +109,9 @@ struct Epilogue {
   static constexpr bool kHasC = MayReadC && !kGated;
   static constexpr int kBScales = kBScale.scaling == Scaling::channel ? N : 1;
 
-  Run<kC.type, N> c = {};
-  Run<kAScale.type, 1> a_scale = {};
-  Run<kBScale.type, kBScales> b_scale[kHalves] = {};
+  Packed<kC.type, N> c = {};
+  Packed<kAScale.type, 1> a_scale = {};
+  Packed<kBScale.type, kBScales> b_scale[kHalves] = {};
   Operands<N> operands;
 
   CK_DEVICE void fetch(const Product& product, const Place<N>& place) {
@@ -136,8 +136,8 @@ struct Epilogue {
   }
 
   // Stores the expression's own outputs, and gives D's elements. sums[1] is the up half.
-  CK_DEVICE Run<kD.type, N> evaluate(const Product& product, const Place<N>& place,
-                                     const Sum (&sums)[kHalves][N]) const {
+  CK_DEVICE Packed<kD.type, N> evaluate(const Product& product, const Place<N>& place,
+                                        const Sum (&sums)[kHalves][N]) const {
     const GemmParams& p = product.p;
     const Real alpha =
         static_cast<Real>(p.alpha) * (kLateAScale ? a_scale.template get<Real>(0) : 1);
@@ -156,7 +156,7 @@ struct Epilogue {
       results[i] = expression(acc[0], acc[kHalves - 1], x[i]);
     }
     operands.save(product, place, x);
-    return Run<kD.type, N>::of(results);
+    return Packed<kD.type, N>::of(results);
   }
 
   CK_DEVICE void finish(const Product& product, const Place<N>& place,

@@ -1,15 +1,9 @@
 // The argument block of every GEMM kernel. Host and device compile this same text.
 #pragma once
 
-namespace ck_jit::device {
+#include "templates/arch/integers.hpp"
 
-using u8 = unsigned char;
-using u16 = unsigned short;
-using u32 = unsigned int;
-using u64 = unsigned long long;
-using i8 = signed char;
-using i32 = int;
-using i64 = long long;
+namespace ck_jit::device {
 
 constexpr int kMaxOperands = 8;
 

@@ -1,7 +1,9 @@
 // Where the operands of one product lie: its member of the batch, and its group of rows.
 #pragma once
 
-#include "templates/gemm/kernel_constants.hpp"
+#include "templates/gemm/kinds.hpp"
+#include "templates/gemm/params.hpp"
+#include "templates/tile/packed.hpp"
 
 namespace ck_jit::device {
 

@@ -1,7 +1,7 @@
 // The functions of epilogue expressions. Kernels link no math library.
 #pragma once
 
-#include "templates/tile/numeric.hpp"
+#include "templates/tile/packed.hpp"
 
 namespace ck_jit::device::math {
 

@@ -9,17 +9,8 @@ namespace {
 
 using codegen::from_text;
 
-class Compiled : public testing::TestWithParam<std::string> {
+class Compiled : public ForTarget {
  protected:
-  void SetUp() override {
-    try {
-      compiler.check(target);
-    } catch (const Error& error) {
-      if (error.status() != Status::unknown_target) throw;
-      GTEST_SKIP() << error.what();
-    }
-  }
-
   codegen::GemmKernel chosen(const std::string& problem) const {
     return codegen::list_kernels(target, from_text(problem)).front();
   }
@@ -44,9 +35,6 @@ class Compiled : public testing::TestWithParam<std::string> {
       EXPECT_TRUE(stays_in_registers(chosen(shapes[turn++ % 3] + ("; dtype=" + type))));
     }
   }
-
-  codegen::Target target = codegen::parse_target(GetParam());
-  runtime::Compiler compiler;
 };
 
 using EachFamily = Compiled;

@@ -79,6 +79,23 @@ class OnDevice : public testing::TestWithParam<std::string> {
   Rig rig{GetParam()};
 };
 
+/// Skips a target that the compiler at hand does not know, and NVIDIA's where there is no NVRTC.
+class ForTarget : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    try {
+      compiler.check(target);
+    } catch (const Error& error) {
+      const bool no_nvrtc = target.is_nvidia() && error.status() == Status::no_compiler;
+      if (error.status() != Status::unknown_target && !no_nvrtc) throw;
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  codegen::Target target = codegen::parse_target(GetParam());
+  runtime::Compiler compiler;
+};
+
 inline std::string name_of_device(const testing::TestParamInfo<std::string>& info) {
   return test_name(info.param);
 }

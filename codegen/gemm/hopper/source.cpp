@@ -1,6 +1,5 @@
 // Writes a Hopper kernel: its constants and its matrix instruction, ahead of the templates.
 #include "codegen/common/dtype.hpp"
-#include "codegen/common/embedded.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/emit.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
@@ -20,12 +19,12 @@ std::string side_source(std::string_view name, const Side& side, int offset, int
                      side.line_bytes, side.panel_k, offset, side.scales, scale_offset);
 }
 
-std::vector<const char*> loop_templates(const Geometry& g) {
+std::string_view loop_template(const Geometry& g) {
   switch (g.form) {
-    case Form::by_panels: return {"by_panels"};
-    case Form::dequantising: return {"weights", g.by_warps ? "by_warps" : "dequantising"};
-    case Form::scalar: return {"scalar"};
-    default: return {"plain"};
+    case Form::by_panels: return "by_panels";
+    case Form::dequantising: return g.by_warps ? "by_warps" : "dequantising";
+    case Form::scalar: return "scalar";
+    default: return "plain";
   }
 }
 
@@ -110,25 +109,21 @@ Source source(const GemmKernel& kernel) {
   const Geometry geometry(kernel.signature, kernel.tile);
   if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
 
-  Source source = emit_common(kernel);
-  source.text += fmt::format("namespace ck_jit::device::hopper {{\n\n{}{}\n}}\n",
+  SourceWriter writer = begin_source(kernel);
+  writer.declare(fmt::format("namespace hopper {{\n\n{}{}\n}}  // namespace hopper\n",
                              constants_source(kernel.tile, geometry),
-                             instruction_source(kernel.signature, geometry));
-  source.text += template_text("split_k.hpp");
-  const auto append = [&](const std::vector<const char*>& names) {
-    for (const char* name : names)
-      source.text += template_text(fmt::format("gemm/hopper/{}.hpp", name));
-  };
-  append({"arguments", "primitives", "schedule", "producer", "multiply", "factor_reader"});
-  append(loop_templates(geometry));
-  append({"slices", "broadcasts", "staged_output", "direct_output", "small_output", "output",
-          "kernel", "repack"});
-  source.entries = {"ck_jit_gemm", "ck_jit_repack"};
+                             instruction_source(kernel.signature, geometry)));
+  writer.include(fmt::format("gemm/hopper/{}.hpp", loop_template(geometry)));
+  writer.include("gemm/hopper/kernel.hpp");
+  writer.list_entry("ck_jit_gemm");
+  writer.include("gemm/hopper/repack.hpp");
+  writer.list_entry("ck_jit_repack");
   if (kernel.tile.splits) {
-    append({"add_slices"});
-    source.entries.insert(source.entries.end(), {"ck_jit_add_few_slices", "ck_jit_add_slices"});
+    writer.include("gemm/hopper/add_slices.hpp");
+    writer.list_entry("ck_jit_add_few_slices");
+    writer.list_entry("ck_jit_add_slices");
   }
-  return source;
+  return writer.finish();
 }
 
 }  // namespace ck_jit::codegen::hopper

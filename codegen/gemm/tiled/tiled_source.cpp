@@ -1,7 +1,6 @@
 #include "codegen/gemm/tiled/tiled_source.hpp"
 
 #include "codegen/common/dtype.hpp"
-#include "codegen/common/embedded.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/emit.hpp"
 #include "codegen/gemm/tiled/geometry.hpp"
@@ -9,12 +8,10 @@
 namespace ck_jit::codegen {
 namespace {
 
-// templates/gemm/tiled/tile_constants.hpp is a sample of these two.
-
 std::string tile_source(const Geometry& g) {
   const Tile& t = g.tile;
   return fmt::format(R"(constexpr u32 kTileM = {}, kTileN = {}, kTileK = {};
-constexpr u32 kWavesM = {}, kWavesN = {}, kWaveSize = {};
+constexpr u32 kWavesM = {}, kWavesN = {}, kLanes = {};
 constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
 constexpr bool kSumsInAccumulators = {};
 constexpr bool kGuardsSubnormals = {};
@@ -51,35 +48,23 @@ CK_DEVICE void issue(Slice a, [[maybe_unused]] Slice a2, Slice b, Sums& sums,
                      g.lane_sums, fmt::format(fmt::runtime(x.statement), x.name));
 }
 
-void add_entry(Source& source, const std::string& name, int threads, int waves_per_simd,
-               std::string_view body) {
-  source.text += fmt::format(
-      "CK_KERNEL({}, {}, {}, ck_jit::device::GemmParams) {{\n  ck_jit::device::{}(argument);\n}}\n",
-      name, threads, waves_per_simd, body);
-  source.entries.push_back(name);
-}
-
 }  // namespace
 
 Source tiled_source(const GemmKernel& kernel) {
   const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-  Source source = emit_common(kernel);
-  source.text += template_text("split_k.hpp");
-  source.text += in_device_namespace(tile_source(geometry) + instruction_source(geometry));
+  SourceWriter writer = begin_source(kernel);
+  writer.include("gemm/split_k.hpp");
+  writer.declare(tile_source(geometry) + instruction_source(geometry));
   // Other targets lack the builtins that the guard calls.
-  if (geometry.guards_subnormals()) source.text += "#define CK_GUARDS_SUBNORMALS\n";
-  for (const char* name :
-       {"gemm/tiled/lds_tile.hpp", "gemm/tiled/stager.hpp", "gemm/tiled/wave_tile.hpp",
-        "gemm/tiled/subnormals.hpp", "gemm/tiled/totals.hpp", "gemm/tiled/output.hpp",
-        "gemm/tiled/gemm.hpp"}) {
-    source.text += template_text(name);
-  }
-  add_entry(source, kernel.name(), geometry.threads, geometry.waves_per_simd(), "tiled_gemm");
+  if (geometry.guards_subnormals()) writer.declare("#define CK_GUARDS_SUBNORMALS\n");
+  writer.include("gemm/tiled/gemm.hpp");
+  writer.add_entry(kernel.name(), geometry.threads, geometry.waves_per_simd(), "GemmParams",
+                   "tiled_gemm");
   if (kernel.tile.splits) {
-    add_entry(source, kernel.name() + "_add", device::kPartialThreads, 1,
-              fmt::format("add_partial_sums<{}>", kSlicesInFlight));
+    writer.add_entry(kernel.name() + "_add", device::kPartialThreads, 1, "GemmParams",
+                     fmt::format("add_partial_sums<{}>", kSlicesInFlight));
   }
-  return source;
+  return writer.finish();
 }
 
 }  // namespace ck_jit::codegen

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "codegen/common/errors.hpp"
+#include "codegen/common/source.hpp"
 #include "src/platform/sim/guarded_memory.hpp"
 #include "src/platform/sim/matrix_model.hpp"
 
@@ -46,6 +47,7 @@ class Workgroup : Machine {
             const void* argument, Traffic* traffic)
       : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_exchange, on_lds, on_trace},
         hardware_(hardware),
+        wave_size_(codegen::exchanging_lanes(hardware)),
         traffic_(traffic),
         stacks_(threads * kStackBytes),
         calls_(threads),
@@ -78,7 +80,7 @@ class Workgroup : Machine {
   void run(std::uint32_t x, std::uint32_t y, std::uint32_t z) {
     block[0] = x, block[1] = y, block[2] = z;
     if (lds_) std::memset(lds_->data(), 0xff, lds_->size());
-    std::vector<int> waves(lanes_.size() / hardware_.wave_size);
+    std::vector<int> waves(lanes_.size() / wave_size_);
     std::iota(waves.begin(), waves.end(), 0);
     running_ = true;
     while (!waves.empty()) {
@@ -91,7 +93,7 @@ class Workgroup : Machine {
 
  private:
   Stop run_wave(int wave) {
-    const int first = wave * hardware_.wave_size, end = first + hardware_.wave_size;
+    const int first = wave * wave_size_, end = first + wave_size_;
     while (true) {
       std::optional<Stop> reason;
       for (int lane = first; lane < end; ++lane) {
@@ -103,13 +105,13 @@ class Workgroup : Machine {
         reason = stop_;
       }
       if (traffic_ != nullptr) {
-        count_traffic(hardware_.isa, &touches_[first], hardware_.wave_size, *traffic_);
+        count_traffic(hardware_.isa, &touches_[first], wave_size_, *traffic_);
         for (int lane = first; lane < end; ++lane) touches_[lane].clear();
       }
       if (stop_ == Stop::at_multiply) {
         sim::multiply(hardware_.isa, &calls_[first]);
       } else if (stop_ == Stop::at_exchange) {
-        std::copy(&offered_[first], &offered_[first] + hardware_.wave_size, exchanged_.begin());
+        std::copy(&offered_[first], &offered_[first] + wave_size_, exchanged_.begin());
       } else {
         return stop_;
       }
@@ -149,6 +151,7 @@ class Workgroup : Machine {
   }
 
   const codegen::Hardware& hardware_;
+  int wave_size_;
   Traffic* traffic_;
   GuardedMemory stacks_;
   std::optional<GuardedMemory> lds_;
@@ -170,15 +173,18 @@ void run_grid(const codegen::Hardware& hardware, Entry entry, const codegen::Gri
               const void* argument, Traffic* traffic) {
   const auto [width, height, depth] = grid.blocks;
   if (width == 0 || height == 0 || depth == 0 || height > 65535 || depth > 65535 ||
-      std::uint64_t{width} * grid.threads > UINT32_MAX || grid.threads % hardware.wave_size != 0) {
+      std::uint64_t{width} * grid.threads > UINT32_MAX ||
+      grid.threads % codegen::exchanging_lanes(hardware) != 0) {
     fail(Status::device_error, "HIP cannot launch {} x {} x {} blocks of {} threads", width, height,
          depth, grid.threads);
   }
   Workgroup workgroup(hardware, entry, grid.threads, argument, traffic);
-  for (std::uint32_t z = 0; z < depth; ++z) {
-    for (std::uint32_t y = 0; y < height; ++y) {
-      for (std::uint32_t x = 0; x < width; ++x) workgroup.run(x, y, z);
-    }
+  // A step that shares no factor with the count visits every workgroup, out of order.
+  const std::uint64_t count = std::uint64_t{width} * height * depth;
+  std::uint64_t step = count / 8 * 5 + count % 8;
+  while (std::gcd(step, count) != 1) --step;
+  for (std::uint64_t done = 0, at = count / 2; done < count; ++done, at = (at + step) % count) {
+    workgroup.run(at % width, at / width % height, at / width / height);
   }
 }
 

@@ -11,7 +11,8 @@ namespace ck_jit::runtime::sim {
 using Entry = void (*)(device::sim::Machine*, const void* argument);
 
 /// Each wave runs from one barrier to the next alone, in an order that is shuffled each time, and
-/// LDS starts as NaNs, so a missing barrier gives a wrong result. `traffic` may be null.
+/// LDS starts as NaNs, so a missing barrier gives a wrong result. Workgroups run out of order
+/// too. `traffic` may be null.
 void run_grid(const codegen::Hardware& hardware, Entry entry, const codegen::Grid& grid,
               const void* argument, Traffic* traffic);
 

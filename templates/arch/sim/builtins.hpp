@@ -22,6 +22,66 @@ inline u64 ballot(bool condition) {
   return mask;
 }
 
+// The word of the lane that `source` gives for this lane's number.
+template <class Source>
+u32 word_of(u32 word, Source source) {
+  const u32* words = machine->exchange(machine, word);
+  return words[source(machine->thread % CK_WAVE_SIZE) % CK_WAVE_SIZE];
+}
+
+inline u32 read_lane(u32 word, u32 from) {
+  return word_of(word, [from](u32 /*lane*/) { return from; });
+}
+
+template <u32 Control, u32 Rows, u32 Banks>
+u32 dpp(u32 word) {
+  constexpr bool kXmask = Control / 16 == 0x16 && CK_GENERATION >= 10;
+  static_assert(Rows == 0xf && Banks == 0xf &&
+                    (Control <= 0xff || Control / 16 == 0x12 || Control / 2 == 0x140 / 2 || kXmask),
+                "sim does not model this DPP control");
+  return word_of(word, [](u32 lane) {
+    if (Control <= 0xff) return lane / 4 * 4 + (Control >> lane % 4 * 2 & 3);  // quad_perm
+    if (Control == 0x140) return lane / 16 * 16 + 15 - lane % 16;              // row_mirror
+    if (Control == 0x141) return lane / 8 * 8 + 7 - lane % 8;                  // row_half_mirror
+    return kXmask ? lane ^ Control % 16 : lane / 16 * 16 + (lane - Control) % 16;  // or row_ror
+  });
+}
+
+template <u32 Pattern>
+u32 swizzle(u32 word) {
+  static_assert(Pattern < 0x8000, "sim models only the bit-mask mode of ds_swizzle");
+  return word_of(word, [](u32 lane) {
+    return (lane & 32) | (((lane & Pattern & 31) | (Pattern >> 5 & 31)) ^ Pattern >> 10);
+  });
+}
+
+inline u32 permlanex16(u32 /*old*/, u32 word, u64 low, u64 high, bool /*fi*/, bool /*bound*/) {
+  return word_of(word, [=](u32 lane) {
+    return (lane / 16 ^ 1) * 16 + ((high << 32 | low) >> lane % 16 * 4 & 15);
+  });
+}
+
+// One workgroup runs at a time, and a lane runs until it meets others.
+template <class T>
+T fetch_and_set(T* address, T value) {
+  const T before = *address;
+  *address = value;
+  return before;
+}
+
+inline float rsq(float x) {
+  return 1 / __builtin_sqrtf(__builtin_fabsf(x) < 0x1p-126F ? 0 * x : x);
+}
+
+// The format's number is 0 for e4m3 and 1 for e5m2. A scale of 127 is 2^0.
+template <int XFormat, int YFormat, int XScale, int YScale, class Operand, class Sums>
+Sums multiply_scaled(Operand x, Operand y, Sums c) {
+  static_assert(XFormat <= 1 && YFormat <= 1, "sim does not model fp6 or fp4");
+  static_assert(XScale == 127 && YScale == 127, "sim does not model MX scales");
+  constexpr Element kElements[] = {Element::fp8, Element::bf8};
+  return multiply<Family::mfma, 128>(kElements[XFormat], kElements[YFormat], x, y, c);
+}
+
 inline u32 permute(u32 high, u32 low, u32 selectors) {
   const u64 bytes = static_cast<u64>(high) << 32 | low;
   u32 result = 0;
@@ -72,6 +132,18 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_sched_barrier(mask)
 #define __builtin_amdgcn_rcpf(value) (1 / (value))
 #define __builtin_amdgcn_ballot_w64 CK_SIM::ballot
+#define __builtin_amdgcn_ballot_w32 CK_SIM::ballot
+#define __builtin_amdgcn_readlane CK_SIM::read_lane
+#define __builtin_amdgcn_ds_bpermute(address, word) CK_SIM::read_lane(word, (address) / 4)
+#define __builtin_amdgcn_ds_swizzle(word, pattern) CK_SIM::swizzle<(pattern)>(word)
+#define __builtin_amdgcn_update_dpp(old, word, control, rows, banks, bound) \
+  CK_SIM::dpp<control, rows, banks>(word)
+#define __builtin_amdgcn_permlanex16 CK_SIM::permlanex16
+#define __builtin_amdgcn_rsqf CK_SIM::rsq
+#define __hip_atomic_load(at, order, scope) (*(at))
+#define __hip_atomic_fetch_add(at, value, order, scope) CK_SIM::fetch_and_set(at, *(at) + (value))
+#define __hip_atomic_fetch_max(at, value, order, scope) \
+  CK_SIM::fetch_and_set(at, larger(*(at), value))
 #define __builtin_amdgcn_perm CK_SIM::permute
 #define __builtin_amdgcn_fdot2 CK_SIM::fdot2
 #define __builtin_amdgcn_sdot4 CK_SIM::sdot4
@@ -96,9 +168,8 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_mfma_f32_16x16x32_fp8_bf8(...) CK_MATRIX(mfma, 32, fp8, bf8, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(...) CK_MATRIX(mfma, 32, bf8, fp8, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(...) CK_MATRIX(mfma, 32, bf8, bf8, __VA_ARGS__)
-#define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, c, x_format, y_format, ...)             \
-  CK_SIM::multiply<CK_SIM::Family::mfma, 128>((x_format) ? CK_SIM::Element::bf8 : CK_SIM::Element::fp8, \
-                                              (y_format) ? CK_SIM::Element::bf8 : CK_SIM::Element::fp8, x, y, c)
+#define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, c, x_format, y_format, x_byte, x_scale, y_byte, y_scale) \
+  CK_SIM::multiply_scaled<x_format, y_format, ((x_scale) >> 8 * (x_byte) & 0xff), ((y_scale) >> 8 * (y_byte) & 0xff)>(x, y, c)
 
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...)           CK_MATRIX(wmma_gfx11, 16, f16, f16, __VA_ARGS__, 0)
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...)          CK_MATRIX(wmma_gfx11, 16, bf16, bf16, __VA_ARGS__, 0)

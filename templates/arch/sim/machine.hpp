@@ -1,7 +1,7 @@
 // What a kernel that runs on the CPU asks of the simulated machine. Both compile this same text.
 #pragma once
 
-#include "templates/gemm/params.hpp"
+#include "templates/arch/integers.hpp"
 
 namespace ck_jit::device::sim {
 

@@ -22,7 +22,7 @@ constexpr u32 kWeightExponent = kB.type == Type::u4 ? 5 : kB.type == Type::f8e5m
 /// Reads the scales and zero points of this thread's lines, one stage ahead of their use.
 class FactorReader {
  public:
-  using Factor = Run<kBScale.type, 1>;
+  using Factor = Packed<kBScale.type, 1>;
 
   CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 warp)
       : p_(p), first_k_(work.first_step * kTileK + (kByWarps ? lane_id() % 4 * 64 : 0)) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "templates/gemm/hopper/output.hpp"
-#include "templates/gemm/hopper/plain.hpp"
 #include "templates/gemm/hopper/producer.hpp"
 #include "templates/gemm/hopper/slices.hpp"
 

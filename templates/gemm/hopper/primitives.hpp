@@ -14,7 +14,7 @@ CK_DEVICE void admit_next_grid() { asm volatile("griddepcontrol.launch_dependent
 // Warps and clusters.
 
 CK_DEVICE u32 lane_id() { return threadIdx.x % 32; }
-CK_DEVICE u32 warp_id() { return uniform(threadIdx.x / 32); }
+CK_DEVICE u32 warp_id() { return broadcast_word(threadIdx.x / 32, 0); }
 
 CK_DEVICE bool elect_one() {
   u32 elected;

@@ -27,7 +27,7 @@ class SmallOutput {
 
   CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) const {
     const Product product = work.product(p_);
-    Run<kD.type, 1> values[kElements];
+    Packed<kD.type, 1> values[kElements];
 #pragma unroll
     for (int i = 0; i < kElements; ++i) {
       Sum own[kHalves][1];

@@ -240,7 +240,7 @@ class StagedOutput {
         own[i / 2][i % 2] = sum_of(sums, i / 2, chunk / kBlockChunks,
                                    (chunk % kBlockChunks * kRuns + run) * 2 + i % 2);
       }
-      const Run<kD.type, 2> values = epilogue.evaluate(product, place(run), own);
+      const Packed<kD.type, 2> values = epilogue.evaluate(product, place(run), own);
 
       if constexpr (kDefersStores && !kReadsC) {
         deferred_[chunk][run / 4][run % 4] = values.words[0];
@@ -251,7 +251,8 @@ class StagedOutput {
         const u32 to = buffer + swizzled<kChunkPitch>(run % 2 * 8 + lane / 4,
                                                       (run / 2 * 4 + lane % 4) * kRunBytes);
         if constexpr (kRunBytes == 2) shared_at<u16>(to) = values.words[0];
-        if constexpr (kRunBytes > 2) shared_at<Words<Run<kD.type, 2>::kWords>>(to) = values.words;
+        if constexpr (kRunBytes > 2)
+          shared_at<Words<Packed<kD.type, 2>::kWords>>(to) = values.words;
       }
     }
   }

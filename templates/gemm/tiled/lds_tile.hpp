@@ -2,11 +2,11 @@
 // whatever the operand's layout, with its 16-byte chunks swizzled against bank conflicts.
 #pragma once
 
-#include "templates/gemm/tiled/tile_constants.hpp"
+#include "templates/gemm/split_k.hpp"
 
 namespace ck_jit::device {
 
-constexpr u32 kThreads = kWavesM * kWavesN * kWaveSize;
+constexpr u32 kThreads = kWavesM * kWavesN * kLanes;
 constexpr u32 kChunk = 16;
 constexpr u32 kLineBytes = kTileK * kBits<kLdsTypeA> / 8;
 constexpr u32 kLineChunks = kLineBytes / kChunk;

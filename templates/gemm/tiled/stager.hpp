@@ -16,8 +16,8 @@ class Stager {
   static constexpr int kTypeBits = kBits<kType>;
   static constexpr int kLdsBits = kBits<S::kLdsType>;
   static constexpr bool kHasZeros = IsB && kBScale.zero_points;
-  using Load = Run<kType, S::kVector>;
-  using Zero = Run<kBScale.type, 1>;
+  using Load = Packed<kType, S::kVector>;
+  using Zero = Packed<kBScale.type, 1>;
 
   // A transposed piece is as deep as a chunk, or shallower where that keeps more threads at work.
   static constexpr u32 transposed_depth() {
@@ -155,7 +155,7 @@ class Stager {
     Load run = {};
 #pragma unroll 1
     for (u32 i = 0; i < units; ++i) {
-      const u32 bits = Run<kUnit, 1>::load_whole(advance<kUnit>(address, i)).words[0];
+      const u32 bits = Packed<kUnit, 1>::load_whole(advance<kUnit>(address, i)).words[0];
 #pragma unroll
       for (u32 word = 0; word < Load::kWords; ++word) {
         run.words[word] |= word == i / kPerWord ? bits << (i % kPerWord * kBits<kUnit>) : 0;
@@ -185,7 +185,7 @@ class Stager {
   }
 
   // Line i of a piece, in LDS's type. Scales wait for the sums, as a scaled weight may not fit it.
-  CK_DEVICE Run<S::kLdsType, kDepth> line_of(u32 piece, u32 i) const {
+  CK_DEVICE Packed<S::kLdsType, kDepth> line_of(u32 piece, u32 i) const {
     const Load(&loads)[kLoads] = loads_[piece];
     if constexpr (kType != S::kLdsType) {
       float zero = kType == Type::u4 ? 8 : 0;
@@ -195,11 +195,11 @@ class Stager {
       for (u32 k = 0; k < kDepth; ++k) {
         values[k] = (S::kAlongK ? loads[0].get(k) : loads[k].get(i)) - zero;
       }
-      return Run<S::kLdsType, kDepth>::template of<!kHasZeros>(values);
+      return Packed<S::kLdsType, kDepth>::template of<!kHasZeros>(values);
     } else if constexpr (S::kAlongK) {
       return loads[0];
     } else {
-      Run<kType, kDepth> run;
+      Packed<kType, kDepth> run;
 #pragma unroll
       for (int word = 0; word < run.kWords; ++word)
         run.words[word] = transposed_word(loads, i, word);

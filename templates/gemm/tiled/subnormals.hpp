@@ -69,7 +69,7 @@ class SubnormalGuard {
 #pragma unroll
       for (int i = 0; i < Fragments::kReads; ++i) {
         const u8* element = lds + Fragments::offset(lane, step, i, 0) + byte;
-        const Run<kLdsTypeA, 1> run = {{*reinterpret_cast<const u16*>(element)}};
+        const Packed<kLdsTypeA, 1> run = {{*reinterpret_cast<const u16*>(element)}};
         x[i] = run.get(0) * (Fragments::is_b(i) ? kLiftB : kLift);
       }
 #pragma unroll

@@ -19,8 +19,8 @@ struct Totals {
 
   // Of one group along k, as they lie in memory.
   struct Factors {
-    Run<kAScale.type, 1> a[kFragmentsM];
-    Run<kBScale.type, 1> b[kFragmentsN][kBFactors];
+    Packed<kAScale.type, 1> a[kFragmentsM];
+    Packed<kBScale.type, 1> b[kFragmentsN][kBFactors];
   };
 
   Sum sums[kFragmentsM][kFragmentsN][kLaneSums] = {};

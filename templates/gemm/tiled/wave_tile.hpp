@@ -19,9 +19,9 @@ constexpr int kSteps = kLineBytes / (kFragmentBytes * kLaneGroups);
 
 // What a lane reads, and which sums it ends up with.
 struct Lane {
-  u32 index = thread_index() % kWaveSize;
-  u32 wave_m = thread_index() / kWaveSize / kWavesN;
-  u32 wave_n = thread_index() / kWaveSize % kWavesN;
+  u32 index = thread_index() % kLanes;
+  u32 wave_m = thread_index() / kLanes / kWavesN;
+  u32 wave_n = thread_index() / kLanes % kWavesN;
 
   CK_DEVICE u32 row() const {
     return kLanesMultiplyAlone ? index / kColumns : kPairsRows ? index / 4 : index % kRows;
@@ -30,7 +30,7 @@ struct Lane {
   CK_DEVICE u32 group() const { return kPairsRows ? index % 4 : index / kRows; }
   CK_DEVICE u32 column_summed(int sum) const {
     if (kLanesMultiplyAlone) return index % kColumns;
-    return kInterleavedSums ? group() + sum * (kWaveSize / kRows) : group() * kLaneSums + sum;
+    return kInterleavedSums ? group() + sum * (kLanes / kRows) : group() * kLaneSums + sum;
   }
 
   // The same within the tile, for the wave's first fragment.

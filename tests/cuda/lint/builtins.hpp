@@ -26,6 +26,8 @@ extern const __device__ uint3 threadIdx, blockIdx, gridDim;
 unsigned min(unsigned, unsigned), max(unsigned, unsigned);
 float fmaf(float, float, float), rintf(float);
 double fma(double, double, double), rint(double);
+float fmaxf(float, float), sqrtf(float);
+double fmax(double, double), sqrt(double);
 bool isnan(float);
 
 unsigned __popc(unsigned), __byte_perm(unsigned, unsigned, unsigned);
@@ -36,7 +38,13 @@ template <class T>
 T __shfl_sync(unsigned, T, unsigned);
 template <class T>
 T __shfl_up_sync(unsigned, T, unsigned);
-void __syncwarp();
+template <class T>
+T __shfl_xor_sync(unsigned, T, unsigned);
+template <class T>
+T atomicAdd(T*, T);
+template <class T>
+T atomicMax(T*, T);
+void __syncwarp(), __threadfence();
 
 bool __isGlobal(const void*) __attribute__((const));
 unsigned long __cvta_generic_to_shared(const void*);

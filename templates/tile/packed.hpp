@@ -1,69 +1,10 @@
-// Element types, and runs of them packed into registers.
+// Runs of elements packed into registers: their loads, stores and conversions.
 #pragma once
 
-#include "templates/arch/amd.hpp"
+#include "templates/arch/primitives.hpp"
+#include "templates/tile/types.hpp"
 
 namespace ck_jit::device {
-
-enum class Type { f64, f32, f16, bf16, i8, i32, f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, u4 };
-enum class Indexing { scalar, by_row, by_column, matrix };
-enum class Scaling { none, tensor, channel, group, block };
-
-struct MatrixKind {
-  Type type;
-  bool row_major;
-};
-
-struct ScaleKind {
-  Scaling scaling;
-  Type type;
-  u32 size;
-  bool zero_points;
-};
-
-struct OperandKind {
-  MatrixKind matrix;
-  Indexing indexing;
-  bool output;
-};
-
-constexpr u32 kDynamic = ~0U;
-
-template <Type T>
-constexpr int kBits = T == Type::f64                      ? 64
-                      : T == Type::f32 || T == Type::i32  ? 32
-                      : T == Type::f16 || T == Type::bf16 ? 16
-                      : T == Type::u4                     ? 4
-                                                          : 8;
-
-template <class T>
-constexpr T smaller(T x, T y) {
-  return x < y ? x : y;
-}
-
-template <class T>
-constexpr T larger(T x, T y) {
-  return x > y ? x : y;
-}
-
-constexpr u32 ceil_div(u32 x, u32 y) { return (x + y - 1) / y; }
-CK_DEVICE i32 multiply_add(i32 x, i32 y, i32 z) { return x * y + z; }
-
-template <int I>
-struct Index {
-  static constexpr int value = I;
-};
-
-// Calls body(Index<i>) for each i in [First, Last), so that the body can use i as a constant.
-template <int First, int Last, class Body>
-CK_DEVICE void for_each_index(Body&& body) {
-  if constexpr (Last - First == 1) {
-    body(Index<First>());
-  } else if constexpr (Last > First) {
-    for_each_index<First, (First + Last) / 2>(body);
-    for_each_index<(First + Last) / 2, Last>(body);
-  }
-}
 
 template <Type T>
 CK_DEVICE Global advance(Global address, i64 elements) {
@@ -76,15 +17,13 @@ CK_DEVICE bool takes_vector(Global address) {
   return !kNeedsAlignment || reinterpret_cast<u64>(address) % smaller(Bytes, 16) == 0;
 }
 
-// FNUZ has no infinity and no negative zero, whose code is its one NaN.
 template <Type T>
 struct Fp8 {
-  static constexpr bool kFnuz = T == Type::f8e4m3fnuz || T == Type::f8e5m2fnuz;
-  static constexpr int kMantissa = T == Type::f8e4m3 || T == Type::f8e4m3fnuz ? 3 : 2;
-  static constexpr int kBias = (kMantissa == 3 ? 7 : 15) + (kFnuz ? 1 : 0);
+  static_assert(kTraits<T>.is_fp8(), "there is no conversion for this type");
+  static constexpr bool kFnuz = kTraits<T>.encoding == Encoding::fnuz;
+  static constexpr int kMantissa = kTraits<T>.mantissa_bits, kBias = kTraits<T>.bias;
   static constexpr int kShift = 23 - kMantissa;
-  static constexpr u32 kLargest = kFnuz ? 0x7f : kMantissa == 3 ? 0x7e : 0x7b;
-  static constexpr u32 kNan = kFnuz ? 0x80 : 0x7f;
+  static constexpr u32 kLargest = kTraits<T>.largest_code(), kNan = kTraits<T>.nan_code();
 
   static CK_DEVICE float power_of_two(int exponent) {
     return bit_cast<float>((127 + exponent) << 23);
@@ -92,7 +31,7 @@ struct Fp8 {
 
   static CK_DEVICE float decode(u32 code) {
     if constexpr (T == Type::f8e5m2) return f16_to_float(code << 8);
-    // With its fields moved into a float's, the code is off by the biases alone, denormals too.
+    // Shifted into a float's fields, the code is off only by the difference of the biases.
     const float value =
         bit_cast<float>((code & 0x80) << 24 | (code & 0x7f) << kShift) * power_of_two(127 - kBias);
     return (kFnuz ? code : code & 0x7f) == kNan ? bit_cast<float>(0x7fc00000) : value;
@@ -132,7 +71,7 @@ CK_DEVICE float before_narrowing(double value) {
 
 // N neighbouring elements, as they lie in memory. Indices are constants once loops are unrolled.
 template <Type T, int N>
-struct Run {
+struct Packed {
   static constexpr int kBytes = (N * kBits<T> + 7) / 8;
   static constexpr int kWords = (kBytes + 3) / 4;
 
@@ -146,19 +85,26 @@ struct Run {
       return static_cast<Real>(words[i / 8] >> (i % 8 / 2 * 4 + i % 2 * 16) & 15);
     } else {
       const u32 bits = words[i * kBits<T> / 32] >> (i * kBits<T> % 32);
-      if constexpr (T == Type::f32) return static_cast<Real>(bit_cast<float>(bits));
-      if constexpr (T == Type::i32) return static_cast<Real>(static_cast<i32>(bits));
-      if constexpr (T == Type::i8) return static_cast<Real>(static_cast<i8>(bits));
-      if constexpr (T == Type::f16) return static_cast<Real>(f16_to_float(bits));
-      if constexpr (T == Type::bf16) return static_cast<Real>(bit_cast<float>(bits << 16));
-      if constexpr (T >= Type::f8e4m3) return static_cast<Real>(Fp8<T>::decode(bits & 0xff));
+      if constexpr (T == Type::f32) {
+        return static_cast<Real>(bit_cast<float>(bits));
+      } else if constexpr (T == Type::i32) {
+        return static_cast<Real>(static_cast<i32>(bits));
+      } else if constexpr (T == Type::i8) {
+        return static_cast<Real>(static_cast<i8>(bits));
+      } else if constexpr (T == Type::f16) {
+        return static_cast<Real>(f16_to_float(bits));
+      } else if constexpr (T == Type::bf16) {
+        return static_cast<Real>(bit_cast<float>(bits << 16));
+      } else {
+        return static_cast<Real>(Fp8<T>::decode(bits & 0xff));
+      }
     }
   }
 
   // Rounds to nearest-even. fp8 and the integers saturate. `Exact` promises that nothing rounds.
   template <bool Exact = false, class Real>
-  static CK_DEVICE Run of(const Real (&values)[N]) {
-    Run run = {};
+  static CK_DEVICE Packed of(const Real (&values)[N]) {
+    Packed run = {};
 #pragma unroll
     for (int i = 0; i < N; i += kBits<T> == 16 ? 2 : 1) {
       const Real value = values[i];
@@ -170,7 +116,7 @@ struct Run {
         run.words[i] = bit_cast<u32>(static_cast<float>(value));
       } else if constexpr (T == Type::i32) {
         run.words[i] = saturate<double>(value, 0x7fffffff);
-      } else if constexpr (kBits<T> == 16) {
+      } else if constexpr (T == Type::f16 || T == Type::bf16) {
         const auto low = before_narrowing(value);
         const auto high = before_narrowing(values[smaller(i + 1, N - 1)]);
         run.words[i / 2] = T == Type::f16 ? pack_f16(low, high)
@@ -186,7 +132,7 @@ struct Run {
     return run;
   }
 
-  static CK_DEVICE Run load_whole(Global address) {
+  static CK_DEVICE Packed load_whole(Global address) {
     if constexpr (kBytes == 1) return {{load<u8>(address)}};
     if constexpr (kBytes == 2) return {{load<u16>(address)}};
     return {load<Words<kWords>>(address)};
@@ -199,7 +145,7 @@ struct Run {
   }
 
   // The first `count` elements, at least one. The rest repeat the last.
-  static CK_DEVICE Run load_some(Global address, u32 count) {
+  static CK_DEVICE Packed load_some(Global address, u32 count) {
     if (count == N && takes_vector<kBytes>(address)) return load_whole(address);
     return gather(address, 1, count);
   }
@@ -210,12 +156,12 @@ struct Run {
   }
 
   // The same for elements that lie `step` apart.
-  static CK_DEVICE Run gather(Global address, i64 step, u32 count) {
-    Run run = {};
+  static CK_DEVICE Packed gather(Global address, i64 step, u32 count) {
+    Packed run = {};
 #pragma unroll
     for (int i = 0; i < N; ++i) {
       const auto element =
-          Run<T, 1>::load_whole(advance<T>(address, smaller<u32>(i, count - 1) * step));
+          Packed<T, 1>::load_whole(advance<T>(address, smaller<u32>(i, count - 1) * step));
       run.words[i * kBits<T> / 32] |= element.words[0] << (i * kBits<T> % 32);
       if constexpr (T == Type::f64) run.words[2 * i + 1] = element.words[1];
     }
@@ -225,7 +171,7 @@ struct Run {
   CK_DEVICE void scatter(Global address, i64 step, u32 count) const {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      Run<T, 1> element = {{words[i * kBits<T> / 32] >> (i * kBits<T> % 32)}};
+      Packed<T, 1> element = {{words[i * kBits<T> / 32] >> (i * kBits<T> % 32)}};
       if constexpr (T == Type::f64) element.words[1] = words[2 * i + 1];
       if (static_cast<u32>(i) < count) element.store_whole(advance<T>(address, i * step));
     }
@@ -236,7 +182,7 @@ struct Run {
 template <Type T, class Real>
 CK_DEVICE Real round_to(Real value) {
   const Real values[1] = {value};
-  return Run<T, 1>::of(values).template get<Real>(0);
+  return Packed<T, 1>::of(values).template get<Real>(0);
 }
 
 }  // namespace ck_jit::device
