@@ -8,8 +8,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "src/run/call.hpp"
-#include "src/run/handles.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/operation.hpp"
+#include "src/ops/gemm/handle.hpp"
+#include "src/run/choose.hpp"
 #include "tests/rig/mock_hip.hpp"
 #include "tests/rig/rig.hpp"
 
@@ -85,16 +87,17 @@ void FindKernel(benchmark::State& state) {
   Bench::get();
   static runtime::Engine engine(runtime::Options::from_environment());
   const std::vector<GemmProblem> problems = live_problems();
-  codegen::GemmParams call{};
-  call.m = 16;
+  int bucket = 0;  // the same for all
   for (const GemmProblem& problem : problems) {
-    runtime::Family& family = runtime::family_of(engine, problem);
-    runtime::choose(engine, family, family.kernels.bucket_of(call));
+    runtime::Family& family = runtime::family_of(engine, codegen::Gemm(problem));
+    bucket = family.kernels->buckets(codegen::Gemm(problem)).at(0);
+    runtime::choose(engine, family, bucket);
   }
   int next = 0;
   for ([[maybe_unused]] const auto step : state) {
-    const runtime::Family& family = runtime::family_of(engine, *detail::handle_of(problems[next]));
-    benchmark::DoNotOptimize(family.buckets[family.kernels.bucket_of(call)].load()->module.load());
+    const runtime::Family& family =
+        runtime::family_of(engine, codegen::Gemm(*detail::handle_of(problems[next])));
+    benchmark::DoNotOptimize(family.buckets[bucket].load()->front().module.load());
     if (++next == kLiveProblems) next = 0;
   }
 }
@@ -135,6 +138,7 @@ void WarmPlanRun(benchmark::State& state) {
   const GemmPlan made = plan(layer());
   GemmArgs args = rig::unread_operands();
   args.workspace = reinterpret_cast<void*>(0x40000000);
+  args.workspace_size = made.workspace_size();
   for ([[maybe_unused]] const auto step : state) made.run(args);
 }
 BENCHMARK(WarmPlanRun)->Threads(1)->Threads(8);

@@ -212,11 +212,12 @@ std::vector<Problem> File::problems(bool of_entries) const {
   return problems;
 }
 
-bool File::is_stale(const std::string& generator) const {
+bool File::is_stale(std::string_view generator, std::string_view current) const {
   return database_ && database_->number(
                           "SELECT NOT EXISTS (SELECT 1 FROM entries WHERE generator = ?)"
-                          " AND EXISTS (SELECT 1 FROM entries WHERE pinned = 1 AND device = '')",
-                          generator) != 0;
+                          " AND EXISTS (SELECT 1 FROM entries WHERE pinned = 1 AND device = ''"
+                          " AND instr(?, generator) = 0)",
+                          generator, current) != 0;
 }
 
 std::uint64_t File::bytes() const {

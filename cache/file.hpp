@@ -46,8 +46,8 @@ class File {
   void for_each(const std::function<void(const Row&)>& visit) const;
   /// Those that were added, and those that entries name. Sorted, each once.
   std::vector<Problem> problems(bool of_entries = true) const;
-  /// Whether it was pre-warmed, but holds nothing of this generator.
-  bool is_stale(const std::string& generator) const;
+  /// Whether it has nothing by this generator, and was warmed by one that `current` does not list.
+  bool is_stale(std::string_view generator, std::string_view current) const;
   /// The size of the file, less its free pages.
   std::uint64_t bytes() const;
   /// SQLite's complaints about its own structures.

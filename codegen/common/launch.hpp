@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ck_jit::codegen {
@@ -15,8 +16,13 @@ struct Source {
   std::vector<std::string> entries;  // the kernel functions, the main one first
 };
 
-/// Changes whenever the generator or a template does.
-const std::string& generator_digest();
+/// Changes whenever this folder of codegen/ or templates/ does, or one that it uses.
+std::string_view generator_digest(std::string_view folder);
+/// Those of all folders, separated by spaces.
+std::string_view generator_digests();
+inline bool is_current_digest(std::string_view digest) {
+  return !digest.empty() && generator_digests().find(digest) != std::string_view::npos;
+}
 
 struct Grid {
   std::array<std::uint32_t, 3> blocks = {1, 1, 1};

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "codegen/gemm/problem.hpp"
+#include "codegen/common/sizes.hpp"
 
 namespace ck_jit::codegen {
 namespace {

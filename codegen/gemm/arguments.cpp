@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "codegen/common/binding.hpp"
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/problem.hpp"
@@ -19,53 +20,6 @@ struct Names {
 
 std::int64_t either(std::int64_t own, std::int64_t otherwise) {
   return own == unset ? otherwise : own;
-}
-
-std::int64_t launch_size(const char* name, std::int64_t own, std::int64_t usual,
-                         const SizeRange& range, std::int64_t compiled) {
-  const std::int64_t size = either(own, usual);
-  check_size(name, usual);
-  check_size(name, size);
-  check_range(name, range);
-  if (compiled != kDynamic && size != compiled) {
-    reject("this launch has {0} = {1}, but the problem's {2} is compiled in; mark {0} dynamic",
-           name, size, compiled);
-  }
-  if (range.sizing == Sizing::dynamic && (size < range.min || size > range.max)) {
-    reject("{} is {}, outside the problem's range {}..{}", name, size, range.min, range.max);
-  }
-  return size;
-}
-
-// `base` + `count` * `step`, which must stay within the limit.
-std::int64_t extent(const char* name, std::int64_t base, std::int64_t count, std::int64_t step) {
-  std::int64_t product = 0;
-  if (__builtin_mul_overflow(count, step, &product) || product > kMaxSpan - base) {
-    reject("{} spans more than {} elements; check its sizes and strides", name, kMaxSpan);
-  }
-  return base + product;
-}
-
-device::u64 address_of(const char* name, const void* pointer, std::int64_t alignment) {
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  if (address == 0) reject("{} is null, but this launch needs it; pass device memory", name);
-  if ((address & (alignment - 1)) != 0) {
-    reject("{} is at {}, which is no multiple of its elements' {} bytes", name, pointer, alignment);
-  }
-  return address;
-}
-
-void check_pointer_type(const ck_jit_operand& given, DType declared) {
-  const double tag = given.value - CK_JIT_TYPE_TAG;
-  if (!(tag > 0 && tag <= INT16_MAX)) return;
-  const auto number = static_cast<int>(tag);
-  const auto type = static_cast<DType>(number);
-  if (is_known(type) ? type == declared : number == bits_of(declared)) return;
-  reject(
-      "the operand '{}' points to {} elements, but the problem has it as {}. Give its type in "
-      "operand_types",
-      given.name, is_known(type) ? std::string(name_of(type)) : fmt::format("{}-bit", number),
-      name_of(declared));
 }
 
 class Binder {
@@ -235,22 +189,11 @@ class Binder {
     }
   }
 
-  const ck_jit_operand& find_operand(const std::string& name) const {
-    const ck_jit_operand* found = nullptr;
-    for (std::size_t i = 0; x_.operands != nullptr && i < x_.operand_count; ++i) {
-      if (x_.operands[i].name == nullptr || name != x_.operands[i].name) continue;
-      if (found != nullptr) reject("the operand '{}' is given twice", name);
-      found = &x_.operands[i];
-    }
-    if (found == nullptr) reject("the epilogue's operand '{}' is missing from the arguments", name);
-    return *found;
-  }
-
   void bind_operands(GemmParams& call) const {
     device::OperandRef* ref = call.operands;
     for (const ExpressionOperand& operand : s_.epilogue.operands) {
       const char* name = operand.name.c_str();
-      const ck_jit_operand& given = find_operand(operand.name);
+      const ck_jit_operand& given = find_operand(x_.operands, x_.operand_count, operand.name);
       *ref = {};
       if (operand.indexing == Indexing::matrix) {
         ref->matrix = place({name, name, name, name}, operand.layout, {m_, n_}, given.ld,

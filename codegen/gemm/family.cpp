@@ -163,6 +163,19 @@ int GemmFamily::bucket_of(const GemmParams& call) const {
   return bucket_at(signature_.sizes, {call.m, call.n, call.declared_k});
 }
 
+int GemmFamily::planned_bucket(const GemmProblem& problem, const GemmParams& call) const {
+  const Sizes low = oriented(range_ends(problem, &SizeRange::min));
+  const Sizes high = oriented(range_ends(problem, &SizeRange::max));
+  return bucket_at(signature_.sizes,
+                   {std::clamp<std::int64_t>(call.m, low.m, high.m),
+                    std::clamp<std::int64_t>(call.n, low.n, high.n), call.declared_k});
+}
+
+std::pair<int, int> GemmFamily::corner_buckets(const GemmProblem& problem) const {
+  return {bucket_at(signature_.sizes, oriented(range_ends(problem, &SizeRange::min))),
+          bucket_at(signature_.sizes, oriented(range_ends(problem, &SizeRange::max)))};
+}
+
 void GemmFamily::check_overlap(const GemmParams& call) const {
   codegen::check_overlap(signature_, call, transposed_);
 }
@@ -244,24 +257,34 @@ std::vector<Tile> GemmFamily::shared_tiles() const {
   return shared;
 }
 
-std::vector<GemmKernel> GemmFamily::kernels(int bucket, const std::vector<Tile>& shared) const {
+std::vector<Tile> GemmFamily::listed_tiles(int bucket, const std::vector<Tile>& shared) const {
   CostTable costs;
   for (const Card& card : target_.cards()) costs.push_back(seconds(shared, bucket, card));
+  std::vector<Tile> listed;
+  for (const std::size_t i : cover(costs, 1, costs.size())) listed.push_back(shared[i]);
+  return listed;
+}
+
+std::vector<GemmKernel> GemmFamily::for_every_card(const GemmProblem& problem) const {
+  const std::vector<Tile> shared = shared_tiles();
   std::vector<GemmKernel> kernels;
-  for (const std::size_t i : cover(costs, 1, costs.size())) {
-    kernels.push_back({target_, signature_, shared[i]});
+  std::set<std::string> seen;
+  const auto add = [&](const Tile& tile) {
+    if (seen.insert(to_text(tile)).second) kernels.push_back({target_, signature_, tile});
+  };
+  std::vector<std::vector<Tile>> by_bucket;
+  for (const int bucket : buckets(problem)) {
+    by_bucket.push_back(listed_tiles(bucket, shared));
+    add(by_bucket.back().front());
   }
+  for (const auto& tiles : by_bucket) std::for_each(tiles.begin(), tiles.end(), add);
   return kernels;
 }
 
 GemmKernel GemmFamily::kernel(int bucket) const {
-  std::vector<Tile> choices;
   // The leading card's own best is always listed, which spares it the ranking for the others.
-  if (card_.compute_units == target_.hardware.compute_units) {
-    choices = tiles();
-  } else {
-    for (const GemmKernel& listed : kernels(bucket, shared_tiles())) choices.push_back(listed.tile);
-  }
+  const bool leads = card_.compute_units == target_.hardware.compute_units;
+  const std::vector<Tile> choices = leads ? tiles() : listed_tiles(bucket, shared_tiles());
   return {target_, signature_, choices.at(index_of_least(seconds(choices, bucket, card_)))};
 }
 
@@ -298,18 +321,7 @@ bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const
 
 std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem) {
   const GemmFamily family(target, problem);
-  const std::vector<Tile> shared = family.shared_tiles();
-  std::vector<GemmKernel> kernels;
-  std::set<std::string> tiles;
-  const auto add = [&](const GemmKernel& kernel) {
-    if (tiles.insert(to_text(kernel.tile)).second) kernels.push_back(kernel);
-  };
-  std::vector<std::vector<GemmKernel>> by_bucket;
-  for (const int bucket : family.buckets(problem)) {
-    by_bucket.push_back(family.kernels(bucket, shared));
-    add(by_bucket.back().front());
-  }
-  for (const auto& of_bucket : by_bucket) std::for_each(of_bucket.begin(), of_bucket.end(), add);
+  std::vector<GemmKernel> kernels = family.for_every_card(problem);
   kernels.push_back(family.generic_kernel());
   return kernels;
 }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "codegen/gemm/kernel.hpp"
@@ -23,7 +24,7 @@ class GemmFamily {
   GemmFamily(const Target& target, const GemmProblem& problem)
       : GemmFamily(target, problem, target.leading_card()) {}
 
-  // These five run on every call: they allocate nothing, and take unresolved problems.
+  // These six run on every call: they allocate nothing, and take unresolved problems.
 
   /// Equal for the problems that contains() takes.
   static std::uint64_t hash(const GemmProblem& problem);
@@ -32,6 +33,8 @@ class GemmFamily {
   /// Checks a launch of a contained problem, and fills `call`. False if D is empty.
   bool bind(const GemmProblem& problem, const ck_jit_gemm_args& args, GemmParams& call) const;
   int bucket_of(const GemmParams& call) const;
+  /// The same, with an automatic size taken as the problem's own.
+  int planned_bucket(const GemmProblem& problem, const GemmParams& call) const;
   /// Refuses a bound launch whose outputs share memory with its inputs, or with each other.
   void check_overlap(const GemmParams& call) const;
 
@@ -44,17 +47,17 @@ class GemmFamily {
   int bucket_count() const;
   /// The buckets of a contained problem's ranges. An automatic size counts as its own value.
   std::vector<int> buckets(const GemmProblem& problem) const;
+  /// The first and the last of those, which tell the rest.
+  std::pair<int, int> corner_buckets(const GemmProblem& problem) const;
   /// The largest sizes of a contained problem within a bucket, as the signature orients them.
   Sizes largest_sizes(const GemmProblem& problem, int bucket) const;
   /// Spells the signature and the bucket: what a tuning result is stored under.
   std::string bucket_name(int bucket) const;
 
-  /// The few tiles that serve all buckets on all of the target's cards.
-  std::vector<Tile> shared_tiles() const;
-  /// What is pre-warmed for the bucket, whatever the card: a kernel close to the best for each of
-  /// the target's cards, the leading one's first. Neighbouring buckets often share them.
-  std::vector<GemmKernel> kernels(int bucket, const std::vector<Tile>& shared) const;
-  /// The fastest of kernels() on this card.
+  /// What is pre-warmed: for each bucket, a kernel close to the best on each of the target's cards.
+  /// Each stands once, the leading card's first.
+  std::vector<GemmKernel> for_every_card(const GemmProblem& problem) const;
+  /// The fastest on this card of those that are pre-warmed for the bucket.
   GemmKernel kernel(int bucket) const;
   /// kernel(), and then every other that fits, by the cost model's estimate for this card.
   std::vector<GemmKernel> candidates(int bucket) const;
@@ -63,6 +66,8 @@ class GemmFamily {
 
  private:
   std::vector<Tile> tiles() const;
+  std::vector<Tile> shared_tiles() const;
+  std::vector<Tile> listed_tiles(int bucket, const std::vector<Tile>& shared) const;
   std::vector<double> seconds(const std::vector<Tile>& tiles, int bucket, Card card) const;
 
   Target target_;

@@ -10,14 +10,13 @@
 
 #include "codegen/common/expression.hpp"
 #include "codegen/common/launch.hpp"
+#include "codegen/common/sizes.hpp"
 #include "codegen/common/target.hpp"
 #include "templates/gemm/params.hpp"
 
 namespace ck_jit::codegen {
 
 using device::GemmParams;
-
-inline constexpr std::int64_t kDynamic = -1;
 
 struct Sizes {
   std::int64_t m = 0, n = 0, k = 0;

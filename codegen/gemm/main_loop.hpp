@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/common/operation.hpp"
 #include "codegen/gemm/kernel.hpp"
 
 namespace ck_jit::codegen {
@@ -28,6 +29,10 @@ class MainLoop {
   virtual double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                          int compute_units) const = 0;
   virtual Source source(const GemmKernel& kernel) const = 0;
+  virtual std::vector<Figure> figures(const GemmKernel& /*kernel*/, const Sizes& /*sizes*/,
+                                      std::int64_t /*members*/, int /*compute_units*/) const {
+    return {};
+  }
 
   virtual bool accepts(const GemmKernel& kernel, const GemmParams& call) const = 0;
   virtual bool workspace_is_optional() const = 0;

@@ -10,13 +10,6 @@
 namespace ck_jit::codegen {
 namespace {
 
-template <class Enum>
-void check_enum(std::string_view name, Enum value, Enum last) {
-  if (value < Enum{} || value > last) {
-    reject("{} is {}, which this release does not know", name, static_cast<int>(value));
-  }
-}
-
 void resolve_type(std::string_view name, DType& type, DType fallback) {
   if (type == DType::unspecified) type = fallback;
   if (type == DType::unspecified) reject("{} has no type; give one of {}", name, dtype_names());
@@ -117,19 +110,6 @@ void check_placement(const GemmProblem& p, std::int64_t b_columns) {
 }
 
 }  // namespace
-
-void check_size(const char* name, std::int64_t size) {
-  if (size < 0 || size > max_size)
-    reject("{} is {}; it must be from 0 to {}", name, size, max_size);
-}
-
-void check_range(const char* name, const SizeRange& range) {
-  check_enum(name, range.sizing, Sizing::dynamic);
-  if (range.min < 0 || range.min > range.max || range.max > max_size) {
-    reject("the range of {} is {}..{}; it must ascend within 0..{}", name, range.min, range.max,
-           max_size);
-  }
-}
 
 void check_batch(std::int64_t batch, std::int64_t outer_batch) {
   check_size("batch", batch);

@@ -8,15 +8,13 @@
 #include <string_view>
 
 #include "codegen/common/expression.hpp"
+#include "codegen/common/fields.hpp"
+#include "codegen/common/sizes.hpp"
 
 namespace ck_jit::codegen {
 
 inline constexpr std::int64_t kMaxBatch = max_size;  // batch times outer batch
 inline constexpr std::int64_t kMaxGroups = 4096;
-inline constexpr std::int64_t kMaxSpan = std::int64_t{1} << 40;  // elements that an operand spans
-
-constexpr std::int64_t ceil_div(std::int64_t x, std::int64_t y) { return (x + y - 1) / y; }
-constexpr std::int64_t round_up(std::int64_t x, std::int64_t y) { return ceil_div(x, y) * y; }
 
 /// Checks a problem, and fills in every type and layout that it leaves unspecified. Leading
 /// dimensions and strides stay as they are, since a launch may change the sizes they follow from.
@@ -35,8 +33,6 @@ struct Shape {
 constexpr Layout flipped(Layout layout) {
   return layout == Layout::row_major ? Layout::col_major : Layout::row_major;
 }
-
-constexpr char letter_of(Layout layout) { return layout == Layout::row_major ? 'r' : 'c'; }
 
 inline constexpr std::array<std::string_view, 5> kScalingNames = {"none", "tensor", "channel",
                                                                   "group", "block"};
@@ -58,8 +54,6 @@ inline std::int64_t unit_of_k(const GemmProblem& resolved) {
 
 // The checks that a problem and each of its launches share. `name` is the field's own.
 
-void check_size(const char* name, std::int64_t size);
-void check_range(const char* name, const SizeRange& range);
 void check_batch(std::int64_t batch, std::int64_t outer_batch);
 /// Gives the leading dimension, which for an `ld` of 0 is the packed one.
 std::int64_t checked_ld(const char* name, std::int64_t ld, Layout layout, Shape shape);

@@ -1,19 +1,18 @@
-// A problem as named fields of text: the columns of a list, the keys of JSON, and a cache's record.
+// A product as named fields of text.
 #pragma once
 
 #include <ck_jit/types.hpp>
 
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
+
+#include "codegen/common/fields.hpp"
 
 namespace ck_jit::codegen {
 
-using Fields = std::vector<std::pair<std::string, std::string>>;
-
-/// Every key, in the order that to_fields() uses.
-const std::vector<std::string_view>& field_names();
+/// In the order that to_fields() uses.
+std::vector<FieldInfo> gemm_fields();
 
 /// The fields of a resolved problem that differ from their defaults, and always m, n, k, dtype and
 /// layout. from_fields() gives the same problem back.

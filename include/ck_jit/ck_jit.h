@@ -232,6 +232,54 @@ CK_JIT_API ck_jit_status ck_jit_gemm_strided_batched_ex(
     const void* beta, void* c, int32_t c_type, int64_t ldc, int64_t stride_c, int64_t batch_count,
     ck_jit_compute_type compute_type, ck_jit_gemm_algo algo, void* stream);
 
+/* Any operation, described by text and launched by names. Each also has typed functions. */
+
+/* Immutable, so threads may share it. */
+typedef struct ck_jit_problem ck_jit_problem;
+typedef struct ck_jit_plan ck_jit_plan;
+
+/* Takes a list's fields on one line: "op=softmax; m=1..64; n=50257; dtype=f32". */
+CK_JIT_API ck_jit_status ck_jit_problem_parse(const char* text, ck_jit_problem** problem);
+CK_JIT_API void ck_jit_problem_destroy(ck_jit_problem* problem);
+/* Its fields as a record has them. The text lasts as long as the problem. */
+CK_JIT_API const char* ck_jit_problem_text(const ck_jit_problem* problem);
+
+/* One member of the operation's launch struct, such as "a" or "alpha" of ck_jit_gemm_args. */
+typedef struct ck_jit_argument {
+  const char* name;
+  const void* data; /* of a pointer */
+  double value;     /* of a number */
+} ck_jit_argument;
+
+/* One launch. Start from CK_JIT_ARGS_INIT; later releases only append fields. */
+typedef struct ck_jit_args {
+  size_t struct_size;
+  const ck_jit_argument* arguments; /* those left out have their defaults */
+  size_t argument_count;
+  const ck_jit_operand* operands; /* of the problem's expression */
+  size_t operand_count;
+  void* workspace; /* null, or of size 0: the library's own scratch memory is used */
+  size_t workspace_size;
+} ck_jit_args;
+
+#define CK_JIT_ARGS_INIT {sizeof(ck_jit_args), NULL, 0, NULL, 0, NULL, 0}
+
+/* Each of these does what its ck_jit_gemm namesake does. */
+CK_JIT_API ck_jit_status ck_jit_run(ck_jit_context* context, const ck_jit_problem* problem,
+                                    const ck_jit_args* args, void* stream);
+CK_JIT_API ck_jit_status ck_jit_get_workspace_size(ck_jit_context* context,
+                                                   const ck_jit_problem* problem,
+                                                   const ck_jit_args* args, size_t* size);
+CK_JIT_API ck_jit_status ck_jit_plan_create(ck_jit_context* context, const ck_jit_problem* problem,
+                                            ck_jit_plan** plan);
+CK_JIT_API void ck_jit_plan_destroy(ck_jit_plan* plan);
+CK_JIT_API size_t ck_jit_plan_workspace_size(const ck_jit_plan* plan);
+CK_JIT_API ck_jit_status ck_jit_plan_run(const ck_jit_plan* plan, const ck_jit_args* args,
+                                         void* stream);
+CK_JIT_API ck_jit_status ck_jit_prefetch(ck_jit_context* context, const ck_jit_problem* problem);
+CK_JIT_API ck_jit_status ck_jit_tune(ck_jit_context* context, const ck_jit_problem* problem,
+                                     double budget_seconds, ck_jit_tuning* result);
+
 #ifdef __cplusplus
 }
 #endif

@@ -22,7 +22,7 @@ class Engine {
 
   KernelService service;
   Recorder recorder;
-  FamilyTable gemm_families;
+  FamilyTable families;
 
  private:
   void log_surroundings(const Device& device);

@@ -1,16 +1,10 @@
-// What the C API's handles are, and how its functions turn exceptions into statuses.
+// What all C functions share: the context behind a handle, checks, and statuses for exceptions.
 #pragma once
 
 #include <ck_jit/ck_jit.h>
 #include <ck_jit/types.hpp>
 
-#include <vector>
-
 #include "codegen/common/errors.hpp"
-
-struct ck_jit_gemm_problem : ck_jit::GemmProblem {
-  std::vector<ck_jit::OperandType> spare;  // keeps the names' memory across a reset
-};
 
 namespace ck_jit::runtime {
 

@@ -1,11 +1,9 @@
-// The last step of every product: a loaded kernel, its workspace and the caller's stream.
+// The last step of every call: a loaded kernel, its workspace and the caller's stream.
 #pragma once
-
-#include <ck_jit/types.h>
 
 #include <cstddef>
 
-#include "codegen/gemm/kernel.hpp"
+#include "codegen/common/operation.hpp"
 #include "src/service/device.hpp"
 
 namespace ck_jit::runtime {
@@ -29,21 +27,20 @@ class StreamLauncher final : public codegen::Launcher {
   Stream stream_;
 };
 
-/// `workspace` holds the `bytes` that the kernel needs, or is null: scratch memory is then
-/// borrowed. False, with nothing launched, if there is none and the kernel cannot do without.
-bool launch(const Device& device, const codegen::GemmKernel& kernel, const Module& module,
-            codegen::GemmParams& call, void* workspace, std::size_t bytes, Stream stream);
-
-/// Null unless the caller gave a workspace and its size.
-inline void* workspace_of(const ck_jit_gemm_args& args) {
-  return args.workspace_size == 0 ? nullptr : args.workspace;
+/// A workspace of size 0 is none, as it may be an empty buffer or a forgotten size.
+inline bool has_workspace(const codegen::Call& call) {
+  return call.workspace != nullptr && call.workspace_size != 0;
 }
 
 /// Refuses a workspace whose stated size is under `needed`.
-void check_workspace(const ck_jit_gemm_args& args, std::size_t needed);
+void check_workspace(const codegen::Call& call, std::size_t needed);
 
-/// Whether a bucket's kernel should run the call, rather than the generic one.
-bool suits(const codegen::GemmKernel& special, const codegen::GemmKernel& generic,
-           const codegen::GemmParams& call, const Device& device);
+/// The call's workspace holds the `bytes` that the kernel needs, or it has none: scratch memory is
+/// then borrowed. False, with nothing launched, if there is none and the kernel cannot do without.
+bool launch(const Device& device, const codegen::Kernel& kernel, const Module& module,
+            codegen::Call& call, std::size_t bytes, Stream stream);
+
+/// The generic kernel, which a family must have if its others can refuse a call.
+const codegen::Kernel& last_resort(const codegen::KernelPtr& generic);
 
 }  // namespace ck_jit::runtime

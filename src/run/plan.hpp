@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ck_jit/types.hpp>
-
 #include <cstddef>
 #include <vector>
 
@@ -12,27 +10,25 @@ namespace ck_jit::runtime {
 /// A problem with its kernels loaded. It never changes, and does not need its context again.
 class Plan {
  public:
-  Plan(Engine& engine, const GemmProblem& problem);
+  Plan(Engine& engine, const codegen::Problem& problem);
 
+  const codegen::Operation& operation() const { return problem_->operation(); }
   std::size_t workspace_size() const { return workspace_size_; }
-  void run(const ck_jit_gemm_args& args, Stream stream) const;
+  /// `args` is the operation's launch struct.
+  void run(const void* args, Stream stream) const;
 
  private:
-  struct Loaded {
-    codegen::GemmKernel kernel;
-    const Module* module;
+  struct Loaded : Choice {
+    const Module* module = nullptr;
   };
 
-  Plan(Engine& engine, const GemmProblem& problem, Family& family);
-  int nearest_bucket(codegen::GemmParams& call) const;
+  Plan(Engine& engine, const codegen::Problem& problem, Family& family);
 
   const Device& device_;
-  const GemmProblem problem_;
-  const codegen::GemmFamily family_;
+  const codegen::ProblemPtr problem_;
+  const codegen::FamilyPtr family_;
   Loaded generic_;
-  std::vector<Loaded> special_;
-  std::vector<int> special_of_bucket_;  // an index into special_, or -1
-  codegen::Sizes smallest_, largest_;   // sizes within the first and the last bucket that it loaded
+  std::vector<std::vector<Loaded>> buckets_;
   std::size_t workspace_size_ = 0;
 };
 

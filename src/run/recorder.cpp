@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <optional>
 
-#include "codegen/gemm/family.hpp"
 #include "src/service/locations.hpp"
 #include "src/system/digest.hpp"
 #include "src/system/paths.hpp"
@@ -56,9 +55,13 @@ codegen::Fields members_of(Text line) {
   return members;
 }
 
-std::optional<std::uint64_t> key_of(const codegen::Fields& fields) {
+/// None for a line that is no problem of this operation.
+std::optional<std::uint64_t> key_of(codegen::Fields fields, const codegen::Operation& operation) {
+  const bool is_named = !fields.empty() && fields[0].first == "op";
+  if (is_named ? fields[0].second != operation.name : !operation.is_default) return std::nullopt;
+  if (is_named) fields.erase(fields.begin());
   try {
-    return kernel_set_hash(codegen::from_fields(fields));
+    return hash_of(operation.parse(fields)->kernel_set());
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -87,7 +90,6 @@ off_t for_each_line(const Descriptor& file, off_t offset, Visit visit) {
 /// Whether the file is read as one problem a line, and so is still read with another at its end.
 /// Before its first problem may come only comments, and lines that a killed writer cut short.
 bool is_record(const Descriptor& file) {
-  constexpr Text kStart = R"({"m": ")";
   bool ours = true;
   for_each_line(file, 0, [&](Text line) {
     const codegen::Fields members = members_of(line);
@@ -95,9 +97,11 @@ bool is_record(const Descriptor& file) {
       return std::any_of(members.begin(), members.end(),
                          [&](const auto& x) { return x.first == lower || x.first == upper; });
     };
-    if (has("n", "N") && has("k", "K")) return false;
-    const Text start = line.substr(0, kStart.size());
-    return ours = start == kStart.substr(0, start.size()) || line[0] == '#';
+    if (has("op", "OP") || (has("n", "N") && has("k", "K"))) return false;
+    const auto may_start = [&](Text start) {
+      return line.substr(0, start.size()) == start.substr(0, line.size());
+    };
+    return ours = may_start(R"({"m": ")") || may_start(R"({"op": ")") || line[0] == '#';
   });
   return ours;
 }
@@ -123,28 +127,11 @@ bool append(const Descriptor& file, std::string line) {
 
 }  // namespace
 
-std::uint64_t kernel_set_hash(const GemmProblem& resolved) {
-  const GemmProblem& p = resolved;
-  const codegen::GemmFamily family(codegen::parse_target("gfx942"), p);  // any target would do
-  // The buckets of ranges make a box, which two corners tell.
-  const auto corner = [&](std::int64_t SizeRange::* end) {
-    const auto at = [&](std::int64_t size, const SizeRange& range) {
-      return range.sizing == Sizing::dynamic ? range.*end : size;
-    };
-    const codegen::Sizes sizes =
-        family.oriented({at(p.m, p.m_range), at(p.n, p.n_range), at(p.k, p.k_range)});
-    codegen::GemmParams call{};
-    call.m = sizes.m, call.n = sizes.n, call.declared_k = sizes.k;
-    return family.bucket_of(call);
-  };
-  return hash_of(fmt::format("{} to {}", family.bucket_name(corner(&SizeRange::min)),
-                             corner(&SizeRange::max)));
-}
-
-void Recorder::record(const codegen::Fields& fields) {
+void Recorder::record(const codegen::Problem& problem) {
   if (!is_on() || stopped_) return;
-  const std::optional<std::uint64_t> key = key_of(fields);
-  if (!key || locked([&] { return known_.count(*key) != 0; })) return;
+  const std::uint64_t key = hash_of(problem.kernel_set());
+  if (locked([&] { return known_.count(key) != 0; })) return;
+
   if (is_own_cache(path_, options_)) return stop("is the cache; name another file");
 
   const auto warn_unwritable = [&] {
@@ -156,7 +143,7 @@ void Recorder::record(const codegen::Fields& fields) {
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) {
     warn_unwritable();
-    remember(*key);
+    remember(key);
     return;
   }
   // A pipe or a terminal holds nothing to read back, or to spoil.
@@ -164,17 +151,19 @@ void Recorder::record(const codegen::Fields& fields) {
     if (!is_record(file)) {
       return stop("holds something other than a record, and is left untouched; name another file");
     }
-    catch_up(file, status.st_size);
+    catch_up(file, status.st_size, problem.operation());
   }
-  if (remember(*key) && !append(file, json_line(fields))) warn_unwritable();
+  if (remember(key) && !append(file, json_line(to_fields(problem)))) warn_unwritable();
 }
 
-void Recorder::catch_up(const Descriptor& file, off_t size) {
-  const off_t start = bytes_read_;
-  bytes_read_ = for_each_line(file, start <= size ? start : 0, [&](Text line) {
-    if (const std::optional<std::uint64_t> key = key_of(members_of(line))) remember(*key);
+void Recorder::catch_up(const Descriptor& file, off_t size, const codegen::Operation& operation) {
+  const off_t start = locked([&] { return bytes_read_[&operation]; });
+  const off_t end = for_each_line(file, start <= size ? start : 0, [&](Text line) {
+    if (const auto key = key_of(members_of(line), operation)) remember(*key);
     return !stopped_;
   });
+  const StateLock lock;
+  bytes_read_[&operation] = end;
 }
 
 bool Recorder::remember(std::uint64_t key) {

@@ -5,11 +5,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
-#include "codegen/gemm/problem_text.hpp"
+#include "codegen/common/operation.hpp"
 #include "src/service/monitor.hpp"
 
 namespace ck_jit::runtime {
@@ -17,11 +18,7 @@ namespace ck_jit::runtime {
 /// As many as ck-jit-warm reads.
 inline constexpr std::size_t kMaxRecordedProblems = 200'000;
 
-/// Equal, on every target, for problems that have the same signature and buckets, and so the same
-/// kernels: warming one of them covers them all.
-std::uint64_t kernel_set_hash(const GemmProblem& resolved);
-
-/// Appends one JSON object a line: the first problem that it meets of each kernel_set_hash(). Many
+/// Appends one JSON object a line: the first problem that it meets of each kernel_set(). Many
 /// processes may share the file, run after run.
 class Recorder {
  public:
@@ -38,13 +35,13 @@ class Recorder {
     std::atomic<std::uint64_t>& recent = recent_[hash % kRecent];
     return recent.load(std::memory_order_relaxed) != hash && recent.exchange(hash) != hash;
   }
-  void record(const codegen::Fields& fields);
+  void record(const codegen::Problem& problem);
 
  private:
   static constexpr std::size_t kRecent = 1 << 14;
 
-  /// Notes the lines that any process has added since the last look.
-  void catch_up(const Descriptor& file, off_t size);
+  /// Notes the operation's lines that any process has added since the last look.
+  void catch_up(const Descriptor& file, off_t size, const codegen::Operation& operation);
   /// False if it was known, or if there is no room for it.
   bool remember(std::uint64_t key);
   void stop(const std::string& reason);
@@ -54,8 +51,9 @@ class Recorder {
   Monitor& monitor_;
   std::vector<std::atomic<std::uint64_t>> recent_;
   std::atomic<bool> stopped_{false};
-  std::atomic<off_t> bytes_read_{0};
-  std::unordered_set<std::uint64_t> known_;  // under the StateLock
+  // Under the StateLock:
+  std::map<const codegen::Operation*, off_t> bytes_read_;
+  std::unordered_set<std::uint64_t> known_;
 };
 
 }  // namespace ck_jit::runtime

@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "codegen/common/errors.hpp"
+#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "src/ops/gemm/trial.hpp"
-#include "src/run/call.hpp"
+#include "src/run/choose.hpp"
 #include "src/run/launch.hpp"
-#include "src/run/tuned_choice.hpp"
 
 namespace ck_jit::runtime {
 namespace {
@@ -41,6 +42,7 @@ class Contest {
   Contest(Engine& engine, Family& family, const GemmProblem& problem, const Sizes& sizes)
       : service_(engine.service),
         family_(family),
+        kernels_(family.device.target(), problem, family.device.info.card()),
         platform_(family.device.platform),
         problem_(problem),
         trial_(platform_, problem, trial_options(sizes)) {
@@ -101,15 +103,17 @@ class Contest {
  private:
   std::vector<Runner> field_of(int bucket) {
     std::vector<Runner> field;
-    for (GemmKernel& kernel : family_.kernels.candidates(bucket)) {
-      const bool suited = suits(kernel, family_.generic.kernel, bind(0), family_.device);
+    for (GemmKernel& kernel : kernels_.candidates(bucket)) {
+      const bool suited =
+          kernel.accepts(bind(0)) && !prefers_generic(kernel, kernels_.generic_kernel(), bind(0),
+                                                      family_.device.info.compute_units);
       if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
       if (suited) field.push_back({std::move(kernel)});
     }
-    const auto stored = service_.stored_tuning(family_.device, family_.kernels.bucket_name(bucket));
+    const auto stored = service_.stored_tuning(family_.device, family_.tuning_key(bucket));
     if (field.empty() || !stored) return field;
-    const std::optional<GemmKernel> winner =
-        candidate_with(family_.kernels, bucket, stored->variant);
+    const auto found = candidate_with(*family_.kernels, bucket, stored->variant);
+    const GemmKernel* winner = found ? as_gemm(*found) : nullptr;
     if (!winner) return field;
     if (!winner->accepts(bind(0))) return {};  // it cannot be timed on this call, so it stays
 
@@ -147,7 +151,9 @@ class Contest {
       const auto graph = contest_.platform_.capture([&](Stream stream) {
         for (int i = 0; i < launches; ++i) {
           codegen::GemmParams call = contest_.bind(i % contest_.trial_.copies());
-          launch(contest_.family_.device, kernel_, *module_, call, workspace_, bytes_, stream);
+          call.workspace = reinterpret_cast<std::uintptr_t>(workspace_);
+          StreamLauncher launcher(contest_.platform_, *module_, stream);
+          kernel_.launch(call, contest_.family_.device.info.compute_units, launcher);
         }
       });
       std::vector<double> times(launches == 1 && estimate >= kSecondsToTime ? 1 : 3);
@@ -177,7 +183,7 @@ class Contest {
 
   codegen::GemmParams bind(int copy) const {
     codegen::GemmParams call;
-    family_.kernels.bind(problem_, detail::to_c(trial_.args(copy)), call);
+    kernels_.bind(problem_, detail::to_c(trial_.args(copy)), call);
     return call;
   }
 
@@ -187,7 +193,7 @@ class Contest {
     for (Runner* runner = runners; runner != runners + count; ++runner) {
       queue.add([this, runner] {
         try {
-          runner->binary = service_.compile(request_for(runner->kernel, ""));
+          runner->binary = service_.compile(request_for(make_kernel(runner->kernel), ""));
         } catch (const Error& error) {
           if (error.status() != Status::compile_failed) throw;
           runner->failure = error.what();
@@ -210,6 +216,7 @@ class Contest {
 
   KernelService& service_;
   Family& family_;
+  codegen::GemmFamily kernels_;
   Platform& platform_;
   const GemmProblem& problem_;
   check::Trial trial_;
@@ -231,7 +238,7 @@ std::optional<TunedBucket> tune_bucket(Engine& engine, Family& family, const Gem
                                        int bucket, Clock::time_point deadline) {
   const GemmProblem resolved = codegen::resolve(problem);
   TunedBucket result;
-  result.sizes = sizes_to_time(family.kernels, resolved, bucket);
+  result.sizes = sizes_to_time({family.device.target(), problem}, resolved, bucket);
   if (result.sizes.m == 0 || result.sizes.n == 0 || problem.batch == 0 || problem.outer_batch == 0)
     return {};
   Contest contest(engine, family, problem, result.sizes);
@@ -250,9 +257,9 @@ std::optional<TunedBucket> tune_bucket(Engine& engine, Family& family, const Gem
   }
   Binary winner = std::move(best->binary);
   winner.variant = codegen::to_text(best->kernel.tile);
-  result.stored = engine.service.store_tuned(family.device, family.kernels.bucket_name(bucket),
+  result.stored = engine.service.store_tuned(family.device, family.tuning_key(bucket),
                                              codegen::to_text(resolved), std::move(winner));
-  engine.gemm_families.forget_choices();
+  engine.families.forget_choices();
   return result;
 }
 
@@ -266,15 +273,25 @@ std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double
   }
   const auto end =
       Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(budget_seconds));
-  Family& family = family_of(engine, problem);
+  Family& family = family_of(engine, codegen::Gemm(problem));
   std::vector<TunedBucket> results;
-  const std::vector<int> buckets = family.kernels.buckets(problem);
+  const std::vector<int> buckets = family.kernels->buckets(codegen::Gemm(problem));
   for (std::size_t i = 0; i < buckets.size() && (results.empty() || Clock::now() < end); ++i) {
     const auto share = (end - Clock::now()) / static_cast<int>(buckets.size() - i);
     if (auto result = tune_bucket(engine, family, problem, buckets[i], Clock::now() + share))
       results.push_back(*std::move(result));
   }
   return results;
+}
+
+ck_jit_tuning totals_of(const std::vector<TunedBucket>& buckets) {
+  ck_jit_tuning total = {sizeof total, 0, 0, 0};
+  for (const TunedBucket& bucket : buckets) {
+    total.candidates += bucket.candidates.size();
+    total.untuned_seconds += bucket.candidates.front().seconds;
+    total.tuned_seconds += bucket.candidates[bucket.winner].seconds;
+  }
+  return total;
 }
 
 }  // namespace ck_jit::runtime

@@ -1,12 +1,14 @@
 // Replaces the cost model's choice by measurement. An ordinary call never comes here.
 #pragma once
 
+#include <ck_jit/ck_jit.h>
 #include <ck_jit/types.hpp>
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "codegen/gemm/kernel.hpp"
 #include "src/run/engine.hpp"
 
 namespace ck_jit::runtime {
@@ -27,5 +29,7 @@ struct TunedBucket {
 /// finishes the candidate at hand, so later buckets may be left out. A stored winner always takes
 /// part.
 std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double budget_seconds);
+
+ck_jit_tuning totals_of(const std::vector<TunedBucket>& buckets);
 
 }  // namespace ck_jit::runtime

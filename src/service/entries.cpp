@@ -13,8 +13,7 @@
 namespace ck_jit::runtime {
 
 cache::Key key_of(const KernelRequest& request, const codegen::Target& target) {
-  return {codegen::generator_digest(), target.id(), request.name, request.device,
-          options_digest(target)};
+  return {request.generator, target.id(), request.name, request.device, options_digest(target)};
 }
 
 cache::Entry entry_of(const KernelRequest& request, const Binary& binary,

@@ -208,13 +208,14 @@ const Module* KernelService::try_load(Kernel& kernel, Device& device, const Code
   }
 }
 
-Kernel& KernelService::tuned_kernel(const Device& device, const std::string& name) {
-  return kernel(device, {device.target(), name, nullptr, "", device.model()});
+Kernel& KernelService::tuned_kernel(const Device& device, const TuningKey& key) {
+  return kernel(
+      device, {device.target(), key.name, nullptr, "", device.model(), std::string(key.generator)});
 }
 
 std::optional<KernelService::Tuned> KernelService::find_tuned(Device& device,
-                                                              const std::string& name) {
-  Kernel& tuned = tuned_kernel(device, name);
+                                                              const TuningKey& key) {
+  Kernel& tuned = tuned_kernel(device, key);
   while (const Code code = fetch(tuned)) {
     if (const Module* module = try_load(tuned, device, code)) return Tuned{code->variant, module};
   }
@@ -222,8 +223,8 @@ std::optional<KernelService::Tuned> KernelService::find_tuned(Device& device,
 }
 
 std::optional<StoredTuning> KernelService::stored_tuning(const Device& device,
-                                                         const std::string& name) {
-  const Kernel& tuned = tuned_kernel(device, name);
+                                                         const TuningKey& key) {
+  const Kernel& tuned = tuned_kernel(device, key);
   if (std::optional<StoredTuning> found = layers_.find_tuning(tuned.request_)) return found;
   const StateLock lock;
   if (!tuned.binary_) return {};
@@ -231,13 +232,13 @@ std::optional<StoredTuning> KernelService::stored_tuning(const Device& device,
 }
 
 std::optional<KernelService::Tuned> KernelService::renew_tuned(
-    Device& device, const std::string& name, const StoredTuning& tuning,
+    Device& device, const TuningKey& key, const StoredTuning& tuning,
     std::function<codegen::Source()> source) {
-  Kernel& tuned = tuned_kernel(device, name);
+  Kernel& tuned = tuned_kernel(device, key);
   KernelRequest request = tuned.request_;
   request.source = std::move(source);
   request.problem = tuning.problem;
-  const auto give_up = [this, name](std::string_view why) {
+  const auto give_up = [this, name = key.name](std::string_view why) {
     monitor_.warn("tuning", fmt::format("the untuned kernel runs for {}, whose tuning result needs "
                                         "compiling anew: {}",
                                         name, why));
@@ -257,7 +258,7 @@ std::optional<KernelService::Tuned> KernelService::renew_tuned(
   };
   if (options_.on_miss == OnMiss::compile) {
     renew();
-    return find_tuned(device, name);
+    return find_tuned(device, key);
   }
   if (options_.on_miss == OnMiss::background)
     queue_.add(renew);
@@ -266,9 +267,9 @@ std::optional<KernelService::Tuned> KernelService::renew_tuned(
   return {};
 }
 
-bool KernelService::store_tuned(Device& device, const std::string& name, const std::string& problem,
+bool KernelService::store_tuned(Device& device, const TuningKey& key, const std::string& problem,
                                 Binary binary) {
-  Kernel& tuned = tuned_kernel(device, name);
+  Kernel& tuned = tuned_kernel(device, key);
   KernelRequest request = tuned.request_;
   request.problem = problem;
   // The result that this one beat may have come from a machine whose clock is ahead.

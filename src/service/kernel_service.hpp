@@ -74,24 +74,22 @@ class KernelService {
     std::string variant;
     const Module* module;
   };
-  std::optional<Tuned> find_tuned(Device& device, const std::string& name);
+  std::optional<Tuned> find_tuned(Device& device, const TuningKey& key);
   /// The result that stands, even if its code no longer serves.
-  std::optional<StoredTuning> stored_tuning(const Device& device, const std::string& name);
+  std::optional<StoredTuning> stored_tuning(const Device& device, const TuningKey& key);
   /// Compiles such a result anew from `source`, as far as on_miss allows. Empty if its code is not
   /// at hand now, which is no miss: the untuned kernel serves.
-  std::optional<Tuned> renew_tuned(Device& device, const std::string& name,
-                                   const StoredTuning& tuning,
+  std::optional<Tuned> renew_tuned(Device& device, const TuningKey& key, const StoredTuning& tuning,
                                    std::function<codegen::Source()> source);
   /// False if it lasts only as long as this context.
-  bool store_tuned(Device& device, const std::string& name, const std::string& problem,
-                   Binary binary);
+  bool store_tuned(Device& device, const TuningKey& key, const std::string& problem, Binary binary);
 
   /// Compiles, and counts it. Stores nothing.
   Binary compile(const KernelRequest& request);
 
  private:
   using Code = std::shared_ptr<const Binary>;
-  Kernel& tuned_kernel(const Device& device, const std::string& name);
+  Kernel& tuned_kernel(const Device& device, const TuningKey& key);
   Code fetch(Kernel& kernel);
   Code fetch_or_compile(Kernel& kernel);
   Code compile_once(Kernel& kernel);

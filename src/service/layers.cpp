@@ -125,7 +125,7 @@ std::optional<Binary> Layers::find_in(Layer& layer, const KernelRequest& request
         return;
       }
     }
-    stale = file.is_stale(codegen::generator_digest());
+    stale = file.is_stale(request.generator, codegen::generator_digests());
   });
   if (damaged) {
     monitor_.warn(layer.path, fmt::format("{} has a damaged entry, which is passed over: {}",

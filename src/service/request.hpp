@@ -3,8 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "codegen/common/launch.hpp"
-#include "codegen/common/target.hpp"
+#include "codegen/common/operation.hpp"
 
 namespace ck_jit::runtime {
 
@@ -15,12 +14,22 @@ struct KernelRequest {
   std::function<codegen::Source()> source;  // called only to compile
   std::string problem;                      // as text, kept for warming again
   std::string device = {};                  // the model of GPU, if this is the result of tuning
+  std::string generator = {};               // its operation's digest
 };
 
-/// For a kernel, such as a GemmKernel, that has a target, a name() and a source().
-template <class Kernel>
-KernelRequest request_for(const Kernel& kernel, std::string problem) {
-  return {kernel.target, kernel.name(), [kernel] { return kernel.source(); }, std::move(problem)};
+inline KernelRequest request_for(const codegen::KernelPtr& kernel, std::string problem) {
+  return {kernel->target(),
+          kernel->name(),
+          [kernel] { return kernel->source(); },
+          std::move(problem),
+          "",
+          std::string(kernel->operation().digest)};
 }
+
+/// What a tuning result is stored under, beside its device.
+struct TuningKey {
+  std::string name;  // of its bucket
+  std::string_view generator;
+};
 
 }  // namespace ck_jit::runtime

@@ -37,7 +37,7 @@ inline void put_earlier_tuning(const std::string& path, const std::string& arch,
 inline std::vector<std::string> tuned_tiles(const std::string& path) {
   std::vector<std::string> tiles;
   for (const Row& row : File(path, Access::read).tunings()) {
-    if (row.entry.key.generator == codegen::generator_digest())
+    if (codegen::is_current_digest(row.entry.key.generator))
       tiles.push_back(runtime::binary_of(row.entry).variant);
   }
   return tiles;

@@ -225,8 +225,10 @@ TEST(CacheFormat, Version1StillOpens) {
   const File file(CK_JIT_VERSION_1_FILE, Access::read);
   EXPECT_THAT(file.check_structure(), IsEmpty());
   int entries = 0;
+  std::string generator;
   file.for_each([&](const Row& row) {
     ++entries;
+    generator = row.entry.key.generator;
     EXPECT_TRUE(row.intact);
     EXPECT_EQ(file.find(row.entry.key).size(), 1U);
     const runtime::Binary binary = runtime::binary_of(row.entry);
@@ -238,7 +240,8 @@ TEST(CacheFormat, Version1StillOpens) {
   ASSERT_EQ(file.problems().size(), 1U);
   EXPECT_EQ(file.problems()[0].arch, "gfx942");
   EXPECT_EQ(file.problems()[0].text, "m=16; n=64; k=64; dtype=f16; layout=rcr");
-  EXPECT_TRUE(file.is_stale("a later generator"));
+  EXPECT_TRUE(file.is_stale("later", "later other"));
+  EXPECT_FALSE(file.is_stale("other", "other " + generator));  // of another operation
 }
 
 }  // namespace

@@ -14,14 +14,14 @@ inline constexpr std::size_t kSampleBytes = 10000;
 
 /// Entry `number` was last used at time `number`.
 inline Entry sample(int number, bool pinned = false) {
-  return {
-      {codegen::generator_digest(), "gfx942", "kernel_" + std::to_string(number), "", "options"},
-      "compiler",
-      "problem " + std::to_string(number),
-      "launch",
-      rig::noise(number, kSampleBytes),
-      pinned,
-      number};
+  return {{std::string(codegen::generator_digest("gemm")), "gfx942",
+           "kernel_" + std::to_string(number), "", "options"},
+          "compiler",
+          "problem " + std::to_string(number),
+          "launch",
+          rig::noise(number, kSampleBytes),
+          pinned,
+          number};
 }
 
 inline void put(const std::string& path, const std::vector<Entry>& entries) {

@@ -28,7 +28,7 @@ TEST(Problem, EveryFieldSurvivesText) {
       "operand_types=b:f16 r:i8:r; "
       "a_scale=tensor; b_scale=group:64:f16:r:zeros; groups=4";
   EXPECT_EQ(to_text(from_text(text)), text);
-  EXPECT_EQ(to_fields(from_text(text)).size(), field_names().size());
+  EXPECT_EQ(to_fields(from_text(text)).size(), gemm_fields().size());
 }
 
 TEST(Problem, WhatIsWrongIsNamed) {

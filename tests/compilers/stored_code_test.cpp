@@ -34,8 +34,9 @@ TEST_F(UncheckedCode, InAWarmedFileIsAMissUntilItIsWarmedAgain) {
   cache::export_file(file, path("exported.db"), {});
   expect_miss({{"cache", path("exported.db")}});
 
-  const codegen::GemmKernel kernel =
-      codegen::list_kernels(codegen::parse_target("gfx942"), small_problem()).front();
+  const codegen::KernelPtr kernel =
+      codegen::list_kernels(codegen::parse_target("gfx942"), codegen::Gemm(small_problem()))
+          .front();
   EXPECT_EQ(WarmFile(file).holds(request_for(kernel, "")), WarmFile::Held::no);
   warm(file);
   EXPECT_EQ(visit({{"system_cache", file}, {"on_miss", "fail"}}).system_cache_hits, 1U);

@@ -1,6 +1,8 @@
 // Release 0.1 recorded a line for every size, batch and stride that it launched.
 #include <fmt/format.h>
 
+#include "codegen/gemm/operation.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/lists/reading.hpp"
 
 namespace ck_jit::tools {
@@ -18,9 +20,10 @@ TEST(Record, PastTheLimitOfProblemsIsReadWhole) {
   const ProblemList list = read_text(content);
   Texts sizes;
   for (const ListedProblem& x : list.problems) {
-    sizes.push_back(fmt::format(
-        "{} x {} to {}", x.problem.m, x.problem.n,
-        x.problem.m_range.sizing == Sizing::dynamic ? x.problem.m_range.max : x.problem.m));
+    sizes.push_back(fmt::format("{} x {} to {}", as_gemm(*x.problem)->m, as_gemm(*x.problem)->n,
+                                as_gemm(*x.problem)->m_range.sizing == Sizing::dynamic
+                                    ? as_gemm(*x.problem)->m_range.max
+                                    : as_gemm(*x.problem)->m));
   }
   EXPECT_THAT(sizes, ElementsAre("3 x 32 to 3", "9 x 32 to 9", "1 x 64 to 300000", "5 x 48 to 5"));
   EXPECT_THAT(list.remarks, ElementsAre(HasSubstr("stands for the rest")));

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "codegen/gemm/operation.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tests/lists/reading.hpp"
 
 namespace ck_jit::tools {
@@ -27,8 +29,9 @@ ReadOptions options(std::int64_t ranks = 1, bool training = false) {
 Texts layers(const std::string& content, std::int64_t ranks = 1) {
   Texts texts;
   for (const ListedProblem& x : read_text(content, options(ranks)).problems) {
-    texts.push_back(fmt::format("{} {}x{}{}", x.label, x.problem.n, x.problem.k,
-                                x.problem.epilogue.empty() ? "" : " bias"));
+    texts.push_back(fmt::format("{} {}x{}{}", x.label, as_gemm(*x.problem)->n,
+                                as_gemm(*x.problem)->k,
+                                as_gemm(*x.problem)->epilogue.empty() ? "" : " bias"));
   }
   return texts;
 }
@@ -117,7 +120,7 @@ std::string quantised(const std::string& settings) {
 Texts forms_in(const ProblemList& list, const std::string& label = "qkv_proj") {
   Texts forms;
   for (const ListedProblem& x : list.problems) {
-    const std::string text = codegen::to_text(x.problem);
+    const std::string text = codegen::to_text(*x.problem);
     if (x.label == label) forms.push_back(text.substr(text.find("dtype=")));
   }
   return forms;

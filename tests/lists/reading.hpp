@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "codegen/gemm/operation.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tools/lists/readers.hpp"
 
 namespace ck_jit::tools {
@@ -27,7 +29,7 @@ inline ProblemList read_text(std::string content, const ReadOptions& options = {
 inline Texts texts_of(const ProblemList& list, const char* target = "gfx942") {
   Texts texts;
   for (const ListedProblem& x : list.for_target(codegen::parse_target(target))) {
-    texts.push_back(codegen::to_text(x.problem));
+    texts.push_back(codegen::to_text(*x.problem));
   }
   return texts;
 }

@@ -228,8 +228,12 @@ codegen::Source tiny_source(int number) {
 }
 
 runtime::KernelRequest tiny_request(int number) {
-  return {codegen::parse_target("gfx942"), fmt::format("tiny_{}", number),
-          [number] { return tiny_source(number); }, "a tiny problem"};
+  return {codegen::parse_target("gfx942"),
+          fmt::format("tiny_{}", number),
+          [number] { return tiny_source(number); },
+          "a tiny problem",
+          "",
+          std::string(codegen::generator_digest("gemm"))};
 }
 
 std::string noise(unsigned seed, std::size_t size) {

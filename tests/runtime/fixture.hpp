@@ -7,6 +7,7 @@
 #include <string>
 
 #include "codegen/gemm/family.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "src/compiler/compiler.hpp"
@@ -70,7 +71,8 @@ struct OnMockHip : NeedsCompiler<codegen::Toolchain::hiprtc> {
   static std::string warm(const std::string& file, const std::string& arch = "gfx942",
                           const GemmProblem& problem = small_problem()) {
     Compiler compiler;
-    for (const auto& kernel : codegen::list_kernels(codegen::parse_target(arch), problem)) {
+    for (const auto& kernel :
+         codegen::list_kernels(codegen::parse_target(arch), codegen::Gemm(problem))) {
       WarmFile(file).warm(request_for(kernel, codegen::to_text(codegen::resolve(problem))),
                           compiler);
     }

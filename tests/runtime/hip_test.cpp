@@ -203,7 +203,7 @@ TEST_F(Hip, ProblemsPastTheLimitTakeNoMemoryAndAreStillChecked) {
       workspace_size(context, small_problem(n), unread_operands());
       EXPECT_EQ(params_of(run(context, small_problem(n))).n, n);
     }
-    EXPECT_EQ(engine_of(context.get()).gemm_families.size(), 2U);
+    EXPECT_EQ(engine_of(context.get()).families.size(), 2U);
     GemmArgs other_n = unread_operands();
     other_n.n = 5;
     EXPECT_THAT([&] { gemm(context, small_problem(999), other_n); },

@@ -1,5 +1,5 @@
 // What becomes of a tuning result after an upgrade, and when its problem is tuned again.
-#include "src/run/call.hpp"
+#include "src/run/choose.hpp"
 #include "src/run/tune.hpp"
 #include "tests/cache/earlier_tuning.hpp"
 #include "tests/runtime/fixture.hpp"
@@ -22,9 +22,9 @@ struct AfterAnUpgrade : OnMockHip {
 
   static std::string chosen_tile() {
     const auto engine = engine_with({{"on_miss", "fail"}, {"log", "off"}});
-    Family& family = family_of(*engine, small_problem());
-    const int bucket = family.kernels.buckets(small_problem()).at(0);
-    return codegen::to_text(choose(*engine, family, bucket).kernel.tile);
+    Family& family = family_of(*engine, codegen::Gemm(small_problem()));
+    const int bucket = family.kernels->buckets(codegen::Gemm(small_problem())).at(0);
+    return choose(*engine, family, bucket).front().kernel->variant();
   }
 
   const std::string winner = ranked_tile("gfx942", small_problem(), 5);

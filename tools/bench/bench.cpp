@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "src/platform/select.hpp"
@@ -60,14 +61,6 @@ double known_tflops(const codegen::Target& target, const GemmProblem& p) {
   return 67;
 }
 
-/// A range is timed at its end, if it has one.
-GemmProblem at_one_size(GemmProblem p) {
-  for (auto [size, range] : {std::pair(&p.m, p.m_range), {&p.n, p.n_range}, {&p.k, p.k_range}}) {
-    if (range.sizing == Sizing::dynamic && range.max < max_size) *size = range.max;
-  }
-  return p;
-}
-
 class Bench {
  public:
   explicit Bench(const BenchOptions& options)
@@ -90,8 +83,8 @@ class Bench {
     std::vector<ListedProblem> problems = list.for_target(target_);
     // The context keeps the kernels, so this compiles them all at once.
     run_jobs(problems.size(), default_jobs(), [&](std::size_t i) {
-      problems[i].problem = at_one_size(problems[i].problem);
-      plan(context_, problems[i].problem);
+      problems[i].problem = problems[i].problem->at_largest();
+      plan(context_, *as_gemm(*problems[i].problem));
     });
 
     std::vector<Measurement> measurements;
@@ -117,7 +110,7 @@ class Bench {
   }
 
   Measurement measure(const ListedProblem& listed) {
-    const GemmProblem& problem = listed.problem;
+    const GemmProblem& problem = *as_gemm(*listed.problem);
     Measurement m;
     m.listed = listed;
     const double tflops = options_.tflops > 0 ? options_.tflops : known_tflops(target_, problem);
@@ -182,7 +175,7 @@ class Bench {
   std::vector<Product> peer_products(check::Trial& ours, std::optional<check::Trial>& stand_in,
                                      Measurement& m) {
     if (!peer_) return {};
-    GemmProblem problem = m.listed.problem;
+    GemmProblem problem = *as_gemm(*m.listed.problem);
     if (codegen::has_quantised_weights(problem.a.dtype, problem.b.dtype)) {
       problem.b.dtype = problem.a.dtype;
       problem.b_scale = {};
@@ -220,7 +213,7 @@ class Bench {
       if (options_.json) {
         rows.back().emplace_back("candidates", candidate_rows(m));
       } else {
-        fmt::print("{}\n", codegen::to_text(m.listed.problem));
+        fmt::print("{}\n", codegen::to_text(*m.listed.problem));
         print_table(candidate_rows(m));
         fmt::print("\n");
       }

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tools/bench/timing.hpp"
 #include "tools/cli/problem_options.hpp"
 
@@ -50,7 +52,7 @@ Record problem_row(const Measurement& m) {
   Record row = problem_columns(m.listed);
   const auto text = [](const std::string& x) { return x.empty() ? Value() : Value(x); };
   row.insert(row.end(), {{"us", microseconds(m.ours)},
-                         {"tflops", figure(flops_of(m.listed.problem) / m.ours * 1e-12)},
+                         {"tflops", figure(flops_of(*as_gemm(*m.listed.problem)) / m.ours * 1e-12)},
                          {"of_floor", figure(m.floor / m.ours)},
                          {"peer_us", microseconds(m.peer)},
                          {"speedup", figure(m.peer / m.ours)},

@@ -1,37 +1,26 @@
 #include "tools/cli/problem_options.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "cache/file.hpp"
 #include "codegen/common/errors.hpp"
+#include "codegen/gemm/operation.hpp"
+#include "src/ops/operations.hpp"
 #include "src/platform/select.hpp"
+#include "tools/lists/spelling.hpp"
 
 namespace ck_jit::tools {
 namespace {
 
-/// The fields that every problem has, and their help.
-const std::map<std::string, std::string> kMainFields = {
-    {"m", "Rows of D: a size, or a range such as 1..8192"},
-    {"n", "Columns of D"},
-    {"k", "Length of the sums"},
-    {"dtype", "Type of A and B, such as bf16"},
-    {"layout", "r or c for each of A, B and D (default rcr: x * W^T)"}};
-
-/// The help of the other fields, where their names do not say it all.
-const std::map<std::string, std::string> kOtherFields = {
-    {"b_dtype", "Type of B, if it is not A's"},
-    {"out_dtype", "Type of D"},
-    {"fixed", "Sizes to compile in, such as mnk"},
-    {"batch", "Products in a batch"},
-    {"pointer_arrays", "true: a batch is arrays of pointers"},
-    {"lda", "Leading dimensions and strides count elements (default: packed)"},
-    {"math", "standard, tf32, flush_denormals or keep_denormals"},
-    {"epilogue", "Such as 'gelu(acc + bias[n])'"},
-    {"operand_types", "Of the epilogue's operands, such as bias:f32"},
-    {"a_scale", "tensor, channel, group:SIZE or block:SIZE"},
-    {"b_scale", "Likewise; for 4-bit weights, such as group:128:f16:zeros"},
-    {"groups", "Experts of a grouped product"}};
+std::string help_for(const codegen::FieldInfo& field) {
+  if (field.name != "op") return std::string(field.help);
+  std::string names;
+  for (const ops::Entry& entry : ops::operations()) {
+    names += fmt::format("{}{}{}", names.empty() ? "" : ", ", entry.operation.name,
+                         entry.operation.is_default ? " (default)" : "");
+  }
+  return names;
+}
 
 std::string flag_for(std::string field) {
   if (field.size() == 1) return "-" + field;
@@ -49,18 +38,18 @@ ProblemOptions::ProblemOptions(Command& command) {
               "file; - is standard input")
       .shown_as("");
 
-  for (const std::string_view name : codegen::field_names()) {
-    options_.defaults.emplace_back(name, "");
-  }
-  for (auto& [name, value] : options_.defaults) {
-    const bool is_main = kMainFields.count(name) != 0;
-    const auto& help = is_main ? kMainFields : kOtherFields;
-    command.option(flag_for(name), value, help.count(name) != 0 ? help.at(name) : "")
+  options_.defaults.reserve(all_fields().size());  // the command keeps references to the values
+  for (const codegen::FieldInfo& field : all_fields()) {
+    auto& [name, value] = options_.defaults.emplace_back(field.name, "");
+    const bool is_usual = is_field(ops::operation_named("").operation, name);
+    command.option(flag_for(name), value, help_for(field))
         .shown_as("X")
-        .under(is_main ? "One problem, or what a list leaves out" : "Its other fields");
+        .under(!is_usual                                 ? "Fields of other operations"
+               : field.role != codegen::FieldInfo::other ? "One problem, or what a list leaves out"
+                                                         : "Its other fields");
   }
 
-  command.flag("--dynamic", dynamic_, "Make every size dynamic, as ck_jit_gemm_ex() does")
+  command.flag("--dynamic", dynamic_, "Make a product's sizes dynamic, as ck_jit_gemm_ex() does")
       .under("For every problem");
 
   ModelOptions& model = options_.model;
@@ -89,8 +78,11 @@ ProblemList ProblemOptions::read() const {
   }
   if (list.problems.empty()) reject("the input holds no product that ck_jit can run");
   for (ListedProblem& listed : list.problems) {
-    GemmProblem& p = listed.problem;
-    if (dynamic_) p.m_range = p.n_range = p.k_range = dynamic();
+    const GemmProblem* product = as_gemm(*listed.problem);
+    if (!dynamic_ || product == nullptr) continue;
+    GemmProblem p = *product;
+    p.m_range = p.n_range = p.k_range = dynamic();
+    listed.problem = codegen::make_gemm(p);
   }
   return list;
 }
@@ -110,8 +102,12 @@ std::vector<std::string> ProblemOptions::caches() const {
 Record problem_columns(const ListedProblem& listed) {
   Record columns = {{"label", listed.label}};
   std::string details;
-  for (const auto& [name, value] : codegen::to_fields(listed.problem)) {
-    if (kMainFields.count(name) == 0) {
+  const std::vector<codegen::FieldInfo>& fields = listed.problem->operation().fields;
+  for (const auto& [name, value] : to_fields(*listed.problem)) {
+    const auto is_detail = [&name = name](const codegen::FieldInfo& field) {
+      return field.name == name && field.role == codegen::FieldInfo::other;
+    };
+    if (std::any_of(fields.begin(), fields.end(), is_detail)) {
       details += fmt::format("{}{}={}", details.empty() ? "" : "; ", name, value);
     } else if (value.find_first_not_of("0123456789") == std::string::npos) {
       columns.emplace_back(name, std::stoll(value));

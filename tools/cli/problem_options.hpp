@@ -33,7 +33,7 @@ class ProblemOptions {
   bool dynamic_ = false;
 };
 
-/// A row's first columns: label, m, n, k, dtype, layout, and `details` for the other fields.
+/// A row's first columns: label, the main fields, and `details` for the others.
 Record problem_columns(const ListedProblem& listed);
 
 /// Adds --device, which overrides CK_JIT_DEVICE.

@@ -28,7 +28,7 @@ using std::int64_t;
 constexpr double kMicrosecondsPerDay = 86400e6;
 
 bool is_stale(const Row& row) {
-  return row.entry.key.generator != codegen::generator_digest() ||
+  return !codegen::is_current_digest(row.entry.key.generator) ||
          !runtime::is_safe_to_run(row.entry);
 }
 

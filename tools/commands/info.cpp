@@ -96,13 +96,13 @@ Record describe_environment() {
 }
 
 int print_info(const Options& options, bool json) {
-  const Record sections = {
-      {"ck_jit", Record{{"version", ck_jit_version()}, {"generator", codegen::generator_digest()}}},
-      {"rocm", describe_rocm(options, json)},
-      {"compilers", describe_compilers(options, json)},
-      {"devices", describe_devices(options, json)},
-      {"caches", describe_caches(options)},
-      {"environment", describe_environment()}};
+  const Record sections = {{"ck_jit", Record{{"version", ck_jit_version()},
+                                             {"generator", codegen::generator_digests()}}},
+                           {"rocm", describe_rocm(options, json)},
+                           {"compilers", describe_compilers(options, json)},
+                           {"devices", describe_devices(options, json)},
+                           {"caches", describe_caches(options)},
+                           {"environment", describe_environment()}};
   json ? print_json(sections) : print_fields(sections);
   return kSuccess;
 }

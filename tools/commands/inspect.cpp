@@ -7,10 +7,12 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "codegen/common/errors.hpp"
-#include "codegen/gemm/family.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "src/compiler/compiler.hpp"
+#include "src/platform/select.hpp"
 #include "src/system/paths.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
@@ -23,19 +25,20 @@ namespace {
 
 struct Inspected {
   ListedProblem listed;
-  codegen::GemmKernel kernel;
+  codegen::KernelPtr kernel;
+  codegen::Card card;
   Record figures;
   std::string source, disassembly, code;
 };
 
 /// Registers and LDS are the main entry's; scratch memory and spills are those of any.
-Record figures_of(const codegen::GemmKernel& kernel, const runtime::Binary& binary) {
+Record figures_of(const codegen::Kernel& kernel, const runtime::Binary& binary) {
   const runtime::Resources main = binary.resources.at(0);
   int scratch_bytes = 0, spills = 0;
   for (const runtime::Resources& entry : binary.resources) {
     scratch_bytes = std::max(scratch_bytes, entry.scratch_bytes), spills += entry.spills;
   }
-  return {{"arch", kernel.target.id()},      {"tile", codegen::to_text(kernel.tile)},
+  return {{"arch", kernel.target().id()},    {"tile", kernel.variant()},
           {"vgprs", main.vector_registers},  {"agprs", main.accumulator_registers},
           {"sgprs", main.scalar_registers},  {"lds_bytes", main.lds_bytes},
           {"scratch_bytes", scratch_bytes},  {"spills", spills},
@@ -63,6 +66,11 @@ class Inspector {
   explicit Inspector(Command& command) {
     command.option("--arch", archs_, "Targets, such as gfx942 (default: this GPU)")
         .shown_as("TARGET");
+    command
+        .option("--compute-units", compute_units_,
+                "Of the card (default: this GPU's, or the target's usual one)")
+        .within(1, 4096)
+        .shown_as("N");
     command.flag("--generic", generic_, "The generic kernel, not the specialised ones");
     command.flag("--source", source_, "Print the source");
     command.flag("--disassembly,--asm", disassembly_, "Print the instructions (AMD targets)");
@@ -93,31 +101,60 @@ class Inspector {
     const std::vector<codegen::Target> targets = targets_or_current(archs_);
     const ProblemList list = problems_->read();
     for (const codegen::Target& target : targets) {
+      const codegen::Card card = card_of(target);
       for (const ListedProblem& listed : list.for_target(target)) {
-        for (const codegen::GemmKernel& kernel : codegen::list_kernels(target, listed.problem)) {
-          if (kernel.tile.generic == generic_) kernels_.push_back({listed, kernel, {}, {}, {}, {}});
+        for (const codegen::KernelPtr& kernel : kernels_of(*listed.problem, target, card)) {
+          kernels_.push_back({listed, kernel, card, {}, {}, {}, {}});
         }
       }
     }
   }
 
+  codegen::Card card_of(const codegen::Target& target) const {
+    if (compute_units_ != 0) return target.card_with(compute_units_);
+    if (!archs_.empty()) return target.leading_card();
+    runtime::Platform& platform = runtime::select_platform(runtime::Options::from_environment());
+    return platform.describe(platform.current_device()).card();
+  }
+
+  /// Those that launches on this card can get, each once.
+  codegen::Kernels kernels_of(const codegen::Problem& problem, const codegen::Target& target,
+                              codegen::Card card) const {
+    const codegen::FamilyPtr family = problem.family(target, card);
+    if (generic_)
+      return family->generic() ? codegen::Kernels{family->generic()} : codegen::Kernels{};
+    codegen::Kernels kernels;
+    std::set<std::string> names;
+    for (const int bucket : family->buckets(problem)) {
+      for (const codegen::KernelPtr& kernel : family->kernels(bucket)) {
+        if (names.insert(kernel->name()).second) kernels.push_back(kernel);
+      }
+    }
+    return kernels;
+  }
+
   void compile(Inspected& x, runtime::Compiler& compiler) const {
-    const codegen::Source source = x.kernel.source();
-    compiler.check(x.kernel.target);  // starts a helper, which is not the compile's time
+    const codegen::Source source = x.kernel->source();
+    compiler.check(x.kernel->target());  // starts a helper, which is not the compile's time
     const auto start = std::chrono::steady_clock::now();
-    const runtime::Binary binary = compiler.compile(x.kernel.target, source);
+    const runtime::Binary binary = compiler.compile(x.kernel->target(), source);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    x.figures = figures_of(x.kernel, binary);
+    x.figures = figures_of(*x.kernel, binary);
     x.figures.emplace_back("compile_seconds", elapsed.count());
     if (source_) x.source = source.text;
-    const std::string disassembly = compiler.disassemble(x.kernel.target, binary);
+    const std::string disassembly = compiler.disassemble(x.kernel->target(), binary);
     const auto add = [&](const Record& more) {
       x.figures.insert(x.figures.end(), more.begin(), more.end());
     };
-    add(grid_figures(x.kernel, x.listed.problem));
+    x.figures.emplace_back("compute_units", x.card.compute_units);
+    for (const codegen::Figure& figure : x.kernel->figures(*x.listed.problem, x.card)) {
+      std::visit([&](const auto& value) { x.figures.emplace_back(figure.name, value); },
+                 figure.value);
+    }
     add(loop_figures(count_main_loop(disassembly)));
-    if (traffic_ && !x.kernel.target.is_nvidia()) {
-      add(traffic_figures(simulate_traffic(x.kernel, x.listed.problem, compiler)));
+    if (traffic_ && !x.kernel->target().is_nvidia()) {
+      add(traffic_figures(
+          simulate_traffic(*as_gemm(*x.kernel), *as_gemm(*x.listed.problem), compiler)));
     }
     if (disassembly_) x.disassembly = disassembly;
     if (!output_.empty()) x.code = binary.code;
@@ -133,7 +170,7 @@ class Inspector {
     std::vector<Record> rows;
     for (const Inspected& x : kernels_) {
       Record& row = rows.emplace_back(row_of(x));
-      row.emplace_back("kernel", x.kernel.name());
+      row.emplace_back("kernel", x.kernel->name());
       if (source_) row.emplace_back("source", x.source);
       if (disassembly_) row.emplace_back("disassembly", x.disassembly);
     }
@@ -146,8 +183,7 @@ class Inspector {
     for (const Inspected& x : kernels_) rows.push_back(row_of(x));
     if (rows.size() > 1 && !source_ && !disassembly_) return print_table(rows);
     for (const Inspected& x : kernels_) {
-      Record fields = {{"problem", codegen::to_text(x.listed.problem)},
-                       {"kernel", x.kernel.name()}};
+      Record fields = {{"problem", to_text(*x.listed.problem)}, {"kernel", x.kernel->name()}};
       fields.insert(fields.end(), x.figures.begin(), x.figures.end());
       // In a comment, so that what is printed compiles.
       if (source_) fmt::print("/*\n");
@@ -159,6 +195,7 @@ class Inspector {
 
   std::vector<std::string> archs_;
   std::string output_;
+  int compute_units_ = 0;
   bool generic_ = false, source_ = false, disassembly_ = false, traffic_ = false, json_ = false;
   const ProblemOptions* problems_ = nullptr;
   std::vector<Inspected> kernels_;

@@ -123,17 +123,4 @@ Record traffic_figures(const runtime::sim::Traffic& traffic) {
            static_cast<double>(traffic.used_bytes) / static_cast<double>(traffic.fetched_bytes)}};
 }
 
-Record grid_figures(const codegen::GemmKernel& kernel, const GemmProblem& problem) {
-  if (kernel.tile.loop != &codegen::tiled_loop()) return {};
-  const codegen::GemmFamily family(kernel.target, problem);
-  const codegen::Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-  const codegen::Schedule schedule =
-      best_schedule(geometry, family.oriented({problem.m, problem.n, problem.k}),
-                    problem.batch * problem.outer_batch, kernel.target.hardware.compute_units);
-  return {{"instruction", geometry.instruction.name},
-          {"splits", schedule.splits},
-          {"fill", schedule.fill},
-          {"partial_traffic", schedule.partial_traffic}};
-}
-
 }  // namespace ck_jit::tools

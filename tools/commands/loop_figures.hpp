@@ -26,7 +26,5 @@ runtime::sim::Traffic simulate_traffic(const codegen::GemmKernel& kernel,
 
 Record loop_figures(const LoopCount& count);
 Record traffic_figures(const runtime::sim::Traffic& traffic);
-/// How a launch at the problem's own sizes spreads over the target's leading product.
-Record grid_figures(const codegen::GemmKernel& kernel, const GemmProblem& problem);
 
 }  // namespace ck_jit::tools

@@ -1,5 +1,7 @@
 // Times the model's best kernels on this device, and stores the winners.
 #include "src/run/tune.hpp"
+#include "codegen/gemm/operation.hpp"
+#include "codegen/gemm/problem_text.hpp"
 
 #include <cmath>
 #include <memory>
@@ -37,7 +39,7 @@ class Tuner {
 
     for (const ListedProblem& listed : list.for_target(device.target())) {
       try {
-        const auto buckets = runtime::tune(*engine, listed.problem, budget_);
+        const auto buckets = runtime::tune(*engine, *as_gemm(*listed.problem), budget_);
         if (buckets.empty())
           note("{}: nothing to tune, as it is empty or runs the generic kernel", listed.origin);
         for (const runtime::TunedBucket& bucket : buckets)

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "src/ops/gemm/trial.hpp"
 #include "src/platform/select.hpp"
 #include "tools/cli/problem_options.hpp"
@@ -19,7 +21,7 @@ using std::int64_t;
 std::vector<ListedProblem> standard_suite() {
   std::vector<ListedProblem> suite;
   const auto add = [&](const char* label, const std::string& text) {
-    suite.push_back({codegen::from_text(text), label, "the standard suite"});
+    suite.push_back({codegen::make_gemm(codegen::from_text(text)), label, "the standard suite"});
   };
   for (const char* type :
        {"f64", "f32", "f16", "bf16", "i8", "f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"}) {
@@ -103,7 +105,7 @@ class Verifier {
     std::vector<Record> rows;
     int64_t failed = 0;
     for (const ListedProblem& listed : list.for_target(current_target(options))) {
-      const Outcome outcome = verify(platform, context, listed.problem);
+      const Outcome outcome = verify(platform, context, *as_gemm(*listed.problem));
       failed += outcome.fault.empty() ? 0 : 1;
       Record& row = rows.emplace_back(problem_columns(listed));
       row.insert(row.end(), {{"ok", outcome.fault.empty()},
@@ -161,7 +163,7 @@ class Verifier {
 
   /// At once, so that a GPU's fault, which ends the process, leaves the results before it.
   static void print_outcome(const ListedProblem& listed, const Outcome& outcome) {
-    const std::string problem = codegen::to_text(listed.problem);
+    const std::string problem = codegen::to_text(*listed.problem);
     if (outcome.fault.empty()) {
       fmt::print("ok    {}  ({} elements, {:.0f}% of the error bound)\n", problem, outcome.checked,
                  100 * outcome.worst);

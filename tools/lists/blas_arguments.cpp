@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "codegen/common/errors.hpp"
+#include "codegen/gemm/problem_text.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
@@ -95,7 +96,8 @@ const Key* find_key(Text spelling) {
     for (const auto& [name, reason] : kRefused)
       table[squeezed(name)] = {Role::refused, name, reason};
     // In a column-major table, it is unclear which operand one of these would mean.
-    for (const Text name : codegen::field_names()) {
+    for (const codegen::FieldInfo& field : codegen::gemm_fields()) {
+      const Text name = field.name;
       if (name == "layout") continue;  // which only repeats the transposes
       table.emplace(squeezed(name), Key{Role::refused, name, "a row-major field beside transA"});
     }

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "codegen/common/errors.hpp"
+#include "src/ops/operations.hpp"
 #include "src/run/recorder.hpp"
+#include "src/system/digest.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
@@ -61,15 +63,21 @@ void Collector::add(const codegen::Fields& fields, std::string_view label) {
     if (const std::string_view text = trimmed(value); !text.empty())
       complete.emplace_back(name, text);
   }
+  const std::string* named = find_value(complete, "op");
+  const codegen::Operation& operation =
+      ops::operation_named(lower_case(named != nullptr ? *named : default_for("op"))).operation;
   for (const auto& [name, value] : options_.defaults) {
-    if (!value.empty() && find_value(complete, name) == nullptr) complete.emplace_back(name, value);
+    // A list may mix operations, but flags alone are one problem, and must all be its own.
+    if (value.empty() || (!fields.empty() && !is_field(operation, name))) continue;
+    if (find_value(complete, name) == nullptr) complete.emplace_back(name, value);
   }
-  for (const std::string_view name : {"m", "n", "k", "dtype"}) {
-    if (find_value(complete, name) != nullptr) continue;
-    reject("{} is missing; {}{} supplies it", name, name.size() == 1 ? "-" : "--", name);
+  for (const codegen::FieldInfo& field : operation.fields) {
+    if (field.role != codegen::FieldInfo::required || find_value(complete, field.name) != nullptr)
+      continue;
+    reject("{0} is missing; {1}{0} supplies it", field.name, field.name.size() == 1 ? "-" : "--");
   }
   const bool native_fp8 = respell(complete);
-  GemmProblem problem = codegen::from_fields(complete);
+  codegen::ProblemPtr problem = ops::parse_problem(complete);
 
   if (recent_rows_.size() == kRecentRows) recent_rows_.clear();
   if (row.size() <= kRecentRowBytes) recent_rows_.insert(std::move(row));
@@ -78,8 +86,8 @@ void Collector::add(const codegen::Fields& fields, std::string_view label) {
 
 void Collector::keep(ListedProblem listed) {
   const std::string identity = by_kernels_
-                                   ? std::to_string(runtime::kernel_set_hash(listed.problem))
-                                   : codegen::to_text(listed.problem);
+                                   ? std::to_string(runtime::hash_of(listed.problem->kernel_set()))
+                                   : to_text(*listed.problem);
   if (problems_.insert(fmt::format("{}\n{}\n{}", identity, listed.native_fp8, listed.label))
           .second) {
     list_.problems.push_back(std::move(listed));

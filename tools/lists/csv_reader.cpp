@@ -10,13 +10,17 @@
 namespace ck_jit::tools {
 namespace {
 
-/// -m may supply a list of weights with its m, so any two sizes make a header.
+/// -m may supply a list of weights with its m, so any two sizes make a header. So does `op`
+/// beside another field.
 bool is_header(const Cells& cells) {
   std::set<std::string> sizes;
   for (const std::string& cell : cells) {
     if (is_one_of(cell, {"m", "n", "k", "M", "N", "K"})) sizes.insert(lower_case(cell));
   }
-  return sizes.size() >= 2;
+  const auto is_op = [](const std::string& cell) { return lower_case(cell) == "op"; };
+  const auto names_field = [](const std::string& cell) { return is_field(key_named(cell)); };
+  return sizes.size() >= 2 || (std::any_of(cells.begin(), cells.end(), is_op) &&
+                               std::count_if(cells.begin(), cells.end(), names_field) >= 2);
 }
 
 /// Joined files repeat their headers. A row may have such letters too, but has sizes as well.

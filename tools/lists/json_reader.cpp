@@ -230,7 +230,7 @@ std::optional<Config> read_json(TextSource& source, Collector& collector) {
   const auto has = [&](std::string_view key) { return find_value(values, key) != nullptr; };
   if (has("model_type") || has("architectures.0")) return Config(values.begin(), values.end());
   collector.at_line(1, [&] {
-    if (!has("k") && !has("K")) {
+    if (!has("k") && !has("K") && !has("op")) {
       reject("this JSON has neither an array \"problems\" nor a model's \"model_type\"");
     }
     read_object(values, collector);

@@ -16,14 +16,16 @@ void read_cache(const std::string& path, Collector& collector) {
     reject("{}: a cache cannot be read from a pipe; name its file", path);
   }
   for (const runtime::WarmFile::Problem& stored : runtime::WarmFile(path).problems()) {
-    collector.at_line(0,
-                      [&] { collector.add(codegen::to_fields(codegen::from_text(stored.text))); });
+    collector.at_line(0, [&] { collector.add(codegen::split_fields(stored.text)); });
   }
 }
 
-void use_fnuz(DType& type) {
-  if (type == DType::f8e4m3) type = DType::f8e4m3fnuz;
-  if (type == DType::f8e5m2) type = DType::f8e5m2fnuz;
+codegen::ProblemPtr with_fnuz(const codegen::Problem& problem) {
+  codegen::Fields fields = problem.fields();
+  for (auto& [name, value] : fields) {
+    if (value == "f8e4m3" || value == "f8e5m2") value += "fnuz";
+  }
+  return problem.operation().parse(fields);
 }
 
 }  // namespace
@@ -32,11 +34,11 @@ std::vector<ListedProblem> ProblemList::for_target(const codegen::Target& target
   std::vector<ListedProblem> result;
   std::set<std::pair<std::string, std::string>> seen;
   for (ListedProblem listed : problems) {
-    GemmProblem& p = listed.problem;
     if (listed.native_fp8 && target.hardware.isa == codegen::Isa::cdna3) {
-      for (Matrix* matrix : {&p.a, &p.b, &p.c, &p.d}) use_fnuz(matrix->dtype);
+      listed.problem = with_fnuz(*listed.problem);
     }
-    if (seen.emplace(codegen::to_text(p), listed.label).second) result.push_back(std::move(listed));
+    if (seen.emplace(to_text(*listed.problem), listed.label).second)
+      result.push_back(std::move(listed));
   }
   return result;
 }

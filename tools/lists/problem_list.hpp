@@ -8,13 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "codegen/common/target.hpp"
-#include "codegen/gemm/problem_text.hpp"
+#include "codegen/common/operation.hpp"
 
 namespace ck_jit::tools {
 
 struct ListedProblem {
-  GemmProblem problem;  // resolved
+  codegen::ProblemPtr problem;
   std::string label;
   std::string origin;       // "FILE:LINE" of its first mention
   bool native_fp8 = false;  // its fp8 types stand for whichever kind the target has

@@ -1,6 +1,7 @@
 // A row of our own lists or of AITER's, which have a few columns of their own.
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
+#include "src/ops/operations.hpp"
 #include "tools/lists/blas_arguments.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
@@ -20,23 +21,46 @@ bool is_tuning_result(Text key) {
 class Row {
  public:
   Row(const codegen::Fields& row, Collector& collector) : collector_(collector) {
+    operation_ = &operation_of(row);
     for (const auto& [key, value] : row) {
       if (!trimmed(value).empty()) read_cell(key, value);
     }
   }
 
   void add(Text path) {
+    if (!operation_->is_default) return collector_.add(fields_, label_);
     if (bias_) imply("epilogue", "acc + bias[n]");
     imply_scales(path);
     collector_.add(fields_, label_);
   }
 
  private:
+  /// A table of products may have a column `op` of its own, with its layers' names.
+  const codegen::Operation& operation_of(const codegen::Fields& row) {
+    const auto cell = [&](Text key) {
+      const std::string* value = find_value(row, key);
+      return value != nullptr && !trimmed(*value).empty() ? trimmed(*value)
+                                                          : collector_.default_for(key);
+    };
+    std::string name = lower_case(cell("op"));
+    if (ops::find_operation(name) == nullptr && !cell("k").empty() &&
+        name != collector_.default_for("op")) {
+      collector_.remark("its column op names no operation, so such rows were read as products");
+      name.clear();
+    }
+    const codegen::Operation& operation = ops::operation_named(name).operation;
+    fields_.emplace_back("op", operation.name);
+    return operation;
+  }
+
   void read_cell(const std::string& key, const std::string& value) {
-    if (is_field(key)) {
+    if (key == "op") return;
+    if (is_field(*operation_, key)) {
       fields_.emplace_back(key, value);
     } else if (key == "label") {
       label_ = value;
+    } else if (!operation_->is_default && is_field(key)) {
+      reject("{} is no field of {}; leave it empty", key, operation_->name);
     } else if (key == "b") {
       fields_.emplace_back("batch", value);
     } else if (key == "bias") {
@@ -98,6 +122,7 @@ class Row {
 
   Collector& collector_;
   codegen::Fields fields_;
+  const codegen::Operation* operation_;
   Text label_;
   bool bias_ = false, scale_ab_ = false, quantised_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
+#include "src/ops/operations.hpp"
 #include "tools/lists/text.hpp"
 
 namespace ck_jit::tools {
@@ -37,14 +38,31 @@ std::string respell_size(Text name, Text text) {
   return std::to_string(whole_number(name, text));
 }
 
+bool has_field(const std::vector<codegen::FieldInfo>& fields, Text name) {
+  return std::any_of(fields.begin(), fields.end(), [&](const auto& x) { return x.name == name; });
+}
+
 }  // namespace
+
+const std::vector<codegen::FieldInfo>& all_fields() {
+  static const auto fields = [] {
+    std::vector<codegen::FieldInfo> all = {{"op", "", codegen::FieldInfo::main}};
+    for (const ops::Entry& entry : ops::operations()) {
+      for (const codegen::FieldInfo& field : entry.operation.fields) {
+        if (!has_field(all, field.name)) all.push_back(field);
+      }
+    }
+    return all;
+  }();
+  return fields;
+}
 
 std::string key_named(Text text) {
   static const auto keys = [] {
     std::map<std::string, Text> known = {{"batchcount", "batch"},      {"batchsize", "batch"},
                                          {"datatype", "dtype"},        {"scaleab", "scaleab"},
                                          {"outputdtype", "out_dtype"}, {"qdtypew", "q_dtype_w"}};
-    for (const Text name : codegen::field_names()) known[without(name, "_")] = name;
+    for (const auto& field : all_fields()) known[without(field.name, "_")] = field.name;
     return known;
   }();
   std::string lower = lower_case(trimmed(text));
@@ -52,9 +70,10 @@ std::string key_named(Text text) {
   return found == keys.end() ? lower : std::string(found->second);
 }
 
-bool is_field(Text key) {
-  const std::vector<Text>& names = codegen::field_names();
-  return std::find(names.begin(), names.end(), key) != names.end();
+bool is_field(Text key) { return has_field(all_fields(), key); }
+
+bool is_field(const codegen::Operation& operation, Text key) {
+  return key == "op" || has_field(operation.fields, key);
 }
 
 const std::string* find_value(const codegen::Fields& fields, Text key) {

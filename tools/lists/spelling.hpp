@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/gemm/problem_text.hpp"
+#include "codegen/common/operation.hpp"
 
 namespace ck_jit::tools {
 
@@ -19,7 +19,10 @@ struct ForeignCall {
 /// "Out Dtype" and "outdtype" give "out_dtype". A key that is none of ours comes back in lower
 /// case.
 std::string key_named(std::string_view text);
+/// `op`, and each field of any operation once.
+const std::vector<codegen::FieldInfo>& all_fields();
 bool is_field(std::string_view key);
+bool is_field(const codegen::Operation& operation, std::string_view key);
 /// The first value of `key`; null if there is none.
 const std::string* find_value(const codegen::Fields& fields, std::string_view key);
 
@@ -38,7 +41,7 @@ std::int64_t whole_number(std::string_view what, std::string_view text);
 bool is_zero(std::string_view number);
 bool truth_value(std::string_view what, std::string_view text);
 
-/// Rewrites each value as codegen::from_fields() takes it. True if an fp8 type left its kind open.
+/// Rewrites each value as an operation takes it. True if an fp8 type left its kind open.
 bool respell(codegen::Fields& fields);
 
 }  // namespace ck_jit::tools

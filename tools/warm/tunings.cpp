@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/gemm/problem_text.hpp"
-#include "src/run/tuned_choice.hpp"
+#include "src/run/choose.hpp"
 #include "src/system/digest.hpp"
 #include "tools/cli/report.hpp"
 
@@ -21,26 +20,26 @@ Tunings::Tunings(const runtime::WarmFile& file, const std::vector<std::string>& 
 }
 
 std::vector<Tunings::Carried> Tunings::take(const codegen::Target& target,
-                                            const GemmProblem& problem, const Shard& shard) {
+                                            const codegen::Problem& problem, const Shard& shard) {
   if (waiting_.empty()) return {};
   // A device tunes for its bare processor, whatever its modes.
-  const codegen::GemmFamily family(target.bare(), problem);
-  const std::string arch = family.target().id();
+  const codegen::FamilyPtr family = problem.family(target.bare(), target.leading_card());
+  const std::string arch = target.bare().id();
   std::vector<Carried> carried;
-  for (const int bucket : family.buckets(problem)) {
-    const std::string name = family.bucket_name(bucket);
+  for (const int bucket : family->buckets(problem)) {
+    const std::string name = family->bucket_name(bucket);
     auto found = waiting_.lower_bound({arch, name, ""});
     for (; found != waiting_.end(); found = waiting_.erase(found)) {
       const auto& [its_arch, its_name, device] = found->first;
       if (its_arch != arch || its_name != name) break;
       const runtime::StoredTuning& tuning = found->second;
-      const auto kernel = runtime::candidate_with(family, bucket, tuning.variant);
+      const auto kernel = runtime::candidate_with(*family, bucket, tuning.variant);
       if (!kernel) {
         note("{} was tuned on {} to {}, which this release lacks. Tune it again", name, device,
              tuning.variant);
         continue;
       }
-      runtime::KernelRequest request = runtime::request_for(*kernel, codegen::to_text(problem));
+      runtime::KernelRequest request = runtime::request_for(kernel, codegen::to_text(problem));
       request.name = name;
       request.device = device;
       // Shards have files of their own, so they cannot agree on a result's place in an order.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gemm/family.hpp"
+#include "codegen/common/operation.hpp"
 #include "src/service/warm_file.hpp"
 #include "tools/warm/shard.hpp"
 
@@ -22,7 +22,7 @@ class Tunings {
     bool is_ours;  // else another shard's
   };
   /// The results for the problem's buckets, on any model of GPU. Each is given once.
-  std::vector<Carried> take(const codegen::Target& target, const GemmProblem& problem,
+  std::vector<Carried> take(const codegen::Target& target, const codegen::Problem& problem,
                             const Shard& shard);
   /// Tells standard error of the inputs' results that nothing took.
   void note_the_rest() const;

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <set>
 
-#include "codegen/gemm/family.hpp"
+#include "codegen/common/operation.hpp"
 #include "src/service/locations.hpp"
 #include "src/service/warm_file.hpp"
 #include "tools/cli/jobs.hpp"
@@ -43,8 +43,6 @@ struct Task {
   State state = State::missing;
   bool unpinned = false;  // an application compiled it: missing, but with no need of a compiler
 };
-
-using Choices = std::set<std::pair<std::string, std::vector<int>>>;  // a signature, and its buckets
 
 class Warmer {
  public:
@@ -111,18 +109,17 @@ class Warmer {
             const Shard& shard, Tunings& tunings) {
     for (const auto& [reason, skipped] : list.skipped) skipped_ += skipped.calls;
     for (const codegen::Target& target : targets) {
-      std::set<std::string> texts, names;
-      Choices made;
+      std::set<std::string> texts, names, kernel_sets;
       for (const ListedProblem& listed : list.for_target(target)) {
-        const std::string text = codegen::to_text(listed.problem);
+        const std::string text = to_text(*listed.problem);
         if (!texts.insert(text).second) continue;
         warmed_for_.push_back({target.id(), text});
-        for (const codegen::GemmKernel& kernel : new_kernels(target, listed.problem, made)) {
-          if (!names.insert(kernel.name()).second || !shard.owns(whole_run_++)) continue;
+        for (const codegen::KernelPtr& kernel : new_kernels(target, *listed.problem, kernel_sets)) {
+          if (!names.insert(kernel->name()).second || !shard.owns(whole_run_++)) continue;
           tasks_.push_back({runtime::request_for(kernel, text), listed.origin});
         }
         if (generic_) continue;
-        for (Tunings::Carried& carried : tunings.take(target, listed.problem, shard)) {
+        for (Tunings::Carried& carried : tunings.take(target, *listed.problem, shard)) {
           ++tunings_;
           if (carried.is_ours)
             tasks_.push_back({std::move(carried.request), listed.origin, carried.tuning});
@@ -132,14 +129,14 @@ class Warmer {
     }
   }
 
-  /// Problems of one family and the same buckets have the same kernels, which are chosen only once.
-  std::vector<codegen::GemmKernel> new_kernels(const codegen::Target& target,
-                                               const GemmProblem& problem, Choices& made) const {
-    const codegen::GemmFamily family(target, problem);
-    if (generic_) return {family.generic_kernel()};
-    if (!made.emplace(codegen::to_text(family.signature()), family.buckets(problem)).second)
-      return {};
-    return codegen::list_kernels(target, problem);
+  /// Many problems have the same kernels, which are chosen only once.
+  codegen::Kernels new_kernels(const codegen::Target& target, const codegen::Problem& problem,
+                               std::set<std::string>& kernel_sets) const {
+    if (!kernel_sets.insert(problem.kernel_set()).second) return {};
+    // An operation with no generic kernel needs its own even where nothing else is warmed.
+    const auto generic =
+        generic_ ? problem.family(target, target.leading_card())->generic() : nullptr;
+    return generic ? codegen::Kernels{generic} : list_kernels(target, problem);
   }
 
   void look_in(const WarmFile& file) {

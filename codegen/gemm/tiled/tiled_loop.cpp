@@ -153,6 +153,16 @@ class TiledLoop final : public MainLoop {
 
   Source source(const GemmKernel& kernel) const override { return tiled_source(kernel); }
 
+  std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+                              int compute_units) const override {
+    const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
+    const Schedule schedule = best_schedule(geometry, sizes, members, compute_units);
+    return {{"instruction", std::string(geometry.instruction.name)},
+            {"splits", schedule.splits},
+            {"fill", schedule.fill},
+            {"partial_traffic", schedule.partial_traffic}};
+  }
+
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
     if (kernel.tile.generic || call.k == 0) return true;
     const int least_k =

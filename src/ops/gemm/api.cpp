@@ -1,8 +1,9 @@
 // The C API: products, plans and tuning.
 #include "src/run/call.hpp"
 
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/weight_packing.hpp"
-#include "src/run/handles.hpp"
+#include "src/ops/gemm/handle.hpp"
 #include "src/run/plan.hpp"
 #include "src/run/tune.hpp"
 
@@ -14,24 +15,26 @@ struct ck_jit_gemm_plan : Plan {
 
 namespace {
 
-const ck_jit_gemm_args& checked(const ck_jit_gemm_args* args) {
-  return checked_input(args, "args", "Start from CK_JIT_GEMM_ARGS_INIT");
+ck_jit::codegen::Gemm checked(const ck_jit_gemm_problem* problem) {
+  return ck_jit::codegen::Gemm(required(problem, "problem"));
+}
+
+const ck_jit_gemm_args* checked(const ck_jit_gemm_args* args) {
+  return &checked_input(args, "args", "Start from CK_JIT_GEMM_ARGS_INIT");
 }
 
 }  // namespace
 
 ck_jit_status ck_jit_gemm(ck_jit_context* context, const ck_jit_gemm_problem* problem,
                           const ck_jit_gemm_args* args, void* stream) {
-  return guarded(
-      [&] { gemm(engine_of(context), required(problem, "problem"), checked(args), stream); });
+  return guarded([&] { run(engine_of(context), checked(problem), checked(args), stream); });
 }
 
 ck_jit_status ck_jit_gemm_get_workspace_size(ck_jit_context* context,
                                              const ck_jit_gemm_problem* problem,
                                              const ck_jit_gemm_args* args, size_t* size) {
   return guarded([&] {
-    required(size, "size") =
-        workspace_size(engine_of(context), required(problem, "problem"), checked(args));
+    required(size, "size") = workspace_size(engine_of(context), checked(problem), checked(args));
   });
 }
 
@@ -39,7 +42,7 @@ ck_jit_status ck_jit_gemm_plan_create(ck_jit_context* context, const ck_jit_gemm
                                       ck_jit_gemm_plan** plan) {
   return guarded([&] {
     required(plan, "plan") = nullptr;
-    *plan = new ck_jit_gemm_plan(engine_of(context), required(problem, "problem"));
+    *plan = new ck_jit_gemm_plan(engine_of(context), checked(problem));
   });
 }
 
@@ -55,7 +58,7 @@ ck_jit_status ck_jit_gemm_plan_run(const ck_jit_gemm_plan* plan, const ck_jit_ge
 }
 
 ck_jit_status ck_jit_gemm_prefetch(ck_jit_context* context, const ck_jit_gemm_problem* problem) {
-  return guarded([&] { prefetch(engine_of(context), required(problem, "problem")); });
+  return guarded([&] { prefetch(engine_of(context), checked(problem)); });
 }
 
 ck_jit_status ck_jit_pack_weights(const ck_jit_weight_packing* packing) {
@@ -69,13 +72,8 @@ ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_proble
                                double budget_seconds, ck_jit_tuning* result) {
   return guarded([&] {
     if (result != nullptr) check_output(result, "result");
-    ck_jit_tuning total = {sizeof total, 0, 0, 0};
-    for (const TunedBucket& bucket :
-         tune(engine_of(context), required(problem, "problem"), budget_seconds)) {
-      total.candidates += bucket.candidates.size();
-      total.untuned_seconds += bucket.candidates.front().seconds;
-      total.tuned_seconds += bucket.candidates[bucket.winner].seconds;
-    }
+    const ck_jit_tuning total =
+        totals_of(tune(engine_of(context), required(problem, "problem"), budget_seconds));
     if (result != nullptr) *result = total;
   });
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "src/run/call.hpp"
 #include "src/run/handles.hpp"
@@ -173,7 +174,8 @@ ck_jit_status run(ck_jit_context* context, const BlasCall& call, void* stream) n
     }
     check_shape(call);
     if (call.m == 0 || call.n == 0 || call.batch == 0) return;
-    gemm(engine_of(context), problem, arguments_of(call, scalar), stream);
+    const ck_jit_gemm_args args = arguments_of(call, scalar);
+    runtime::run(engine_of(context), codegen::Gemm(problem), &args, stream);
   });
 }
 

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "codegen/gemm/problem_text.hpp"
-#include "src/run/handles.hpp"
+#include "src/ops/gemm/handle.hpp"
 
 using namespace ck_jit;
 using runtime::guarded;

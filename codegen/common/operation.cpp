@@ -1,0 +1,29 @@
+#include "codegen/common/operation.hpp"
+
+namespace ck_jit::codegen {
+
+std::string Problem::kernel_set() const {
+  const Target target = parse_target("gfx942");  // buckets are the same on every target
+  const FamilyPtr own = family(target, target.leading_card());
+  std::string text;
+  for (const int bucket : own->buckets(*this)) text += own->bucket_name(bucket) + " ";
+  return text;
+}
+
+Fields to_fields(const Problem& problem) {
+  Fields fields = problem.fields();
+  const Operation& operation = problem.operation();
+  if (!operation.is_default) fields.emplace(fields.begin(), "op", operation.name);
+  return fields;
+}
+
+std::string to_text(const Problem& problem) { return to_text(to_fields(problem)); }
+
+Kernels list_kernels(const Target& target, const Problem& problem) {
+  const FamilyPtr family = problem.family(target, target.leading_card());
+  Kernels kernels = family->for_every_card(problem);
+  if (KernelPtr generic = family->generic()) kernels.push_back(std::move(generic));
+  return kernels;
+}
+
+}  // namespace ck_jit::codegen

@@ -1,0 +1,40 @@
+#include "src/ops/operations.hpp"
+
+#include <algorithm>
+
+#include "codegen/gemm/operation.hpp"
+
+namespace ck_jit::ops {
+
+const std::vector<Entry>& operations() {
+  // Never destroyed, as other threads may use it to the end.
+  static const auto* entries = new std::vector<Entry>{
+      {codegen::gemm_operation()},
+  };
+  return *entries;
+}
+
+const Entry* find_operation(std::string_view name) {
+  for (const Entry& entry : operations()) {
+    if (name.empty() ? entry.operation.is_default : entry.operation.name == name) return &entry;
+  }
+  return nullptr;
+}
+
+const Entry& operation_named(std::string_view name) {
+  if (const Entry* entry = find_operation(name)) return *entry;
+  std::string names;
+  for (const Entry& entry : operations()) names.append(" ").append(entry.operation.name);
+  reject("op: '{}' is not one of{}", name.substr(0, 80), names);
+}
+
+codegen::ProblemPtr parse_problem(codegen::Fields fields) {
+  const auto named = std::find_if(fields.begin(), fields.end(),
+                                  [](const auto& field) { return field.first == "op"; });
+  if (named == fields.end()) return operation_named("").operation.parse(fields);
+  const codegen::Operation& operation = operation_named(codegen::trimmed(named->second)).operation;
+  fields.erase(named);
+  return operation.parse(fields);
+}
+
+}  // namespace ck_jit::ops

@@ -1,0 +1,37 @@
+// Which kernel runs a call. Calls, plans and the tools all ask here.
+#pragma once
+
+#include "codegen/common/operation.hpp"
+
+namespace ck_jit::runtime {
+
+/// One of a bucket's kernels.
+struct Choice {
+  codegen::KernelPtr kernel;
+  bool tuned = false;  // was measured, and so needs no estimate
+};
+
+/// The fastest of these Choices that accepts the call, or null if it is the generic kernel's.
+/// Allocates nothing.
+template <class Choices>
+auto select(const codegen::Family& family, Choices& choices, const codegen::Call& call) {
+  decltype(&*choices.begin()) best = nullptr;
+  for (auto& choice : choices) {
+    if (!choice.kernel->accepts(call)) continue;
+    if (best == nullptr || choice.kernel->seconds(call) < best->kernel->seconds(call))
+      best = &choice;
+    if (choice.tuned) break;
+  }
+  return best != nullptr && family.prefers_generic(*best->kernel, call) ? nullptr : best;
+}
+
+/// The kernel that the call gets where nothing is tuned.
+inline codegen::KernelPtr untuned_kernel(const codegen::Family& family, const codegen::Call& call) {
+  std::vector<Choice> choices;
+  for (codegen::KernelPtr& kernel : family.kernels(call.bucket))
+    choices.push_back({std::move(kernel)});
+  const Choice* selected = select(family, choices, call);
+  return selected != nullptr ? selected->kernel : family.generic();
+}
+
+}  // namespace ck_jit::runtime
