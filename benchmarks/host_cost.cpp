@@ -6,8 +6,7 @@
 #include "src/ops/gemm/trial.hpp"
 #include "src/platform/select.hpp"
 #include "src/system/process_state.hpp"
-#include "tools/bench/peer.hpp"
-#include "tools/bench/timing.hpp"
+#include "tools/bench/gemm/peer.hpp"
 
 namespace ck_jit {
 namespace {
@@ -22,15 +21,15 @@ void HostCost(benchmark::State& state, Caller caller) try {
   problem.m = state.range(0), problem.n = state.range(1), problem.k = state.range(2);
   problem.a.dtype = DType::bf16;
   runtime::Platform& platform = runtime::select_platform(runtime::Options::from_environment());
-  const check::Trial trial(platform, problem);
+  const check::GemmTrial trial(platform, problem);
   const GemmPlan made = plan(problem);
-  const auto workspace = tools::device_memory(platform, made.workspace_size() + 1);
+  const auto workspace = check::device_memory(platform, made.workspace_size() + 1);
   GemmArgs args = trial.args();
   args.workspace = workspace.get();
   args.workspace_size = made.workspace_size();
 
   std::unique_ptr<tools::Peer> peer;
-  tools::Product product = [&](const GemmArgs& x, void* stream) { gemm(problem, x, stream); };
+  tools::GemmLaunch product = [&](const GemmArgs& x, void* stream) { gemm(problem, x, stream); };
   if (caller == Caller::plan)
     product = [&](const GemmArgs& x, void* stream) { made.run(x, stream); };
   if (caller == Caller::vendor) {

@@ -4,7 +4,7 @@ pkg_check_modules(ck_jit_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 find_library(CK_JIT_CSV_LIBRARY csv REQUIRED)
 find_path(CK_JIT_CSV_INCLUDE_DIR csv.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp lists/*.cpp warm/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp lists/*.cpp warm/*.cpp)
 add_library(ck_jit_tools STATIC ${sources})
 target_include_directories(ck_jit_tools PRIVATE ${CK_JIT_CSV_INCLUDE_DIR})
 target_link_libraries(ck_jit_tools

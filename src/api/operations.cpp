@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "codegen/gemm/operation.hpp"
 #include "src/run/call.hpp"
 #include "src/run/handles.hpp"
 #include "src/run/plan.hpp"
@@ -148,8 +147,8 @@ ck_jit_status ck_jit_tune(ck_jit_context* context, const ck_jit_problem* problem
                           double budget_seconds, ck_jit_tuning* result) {
   return guarded([&] {
     if (result != nullptr) check_output(result, "result");
-    const ck_jit_tuning total =
-        totals_of(tune(engine_of(context), *as_gemm(checked(problem)), budget_seconds));
+    const ck_jit_tuning total = totals_of(tune(
+        engine_of(context), checked(problem), ops::reference_of(checked(problem)), budget_seconds));
     if (result != nullptr) *result = total;
   });
 }

@@ -9,7 +9,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
-#include "codegen/gemm/problem.hpp"
+#include "codegen/common/sizes.hpp"
 
 namespace ck_jit::check {
 namespace {
@@ -35,6 +35,12 @@ char poison_of(DType type) {
 /// The bytes that hold the first `elements`. u4 comes in words.
 size_t storage_of(DType type, int64_t elements) {
   return codegen::bytes_of(type, type == DType::u4 ? codegen::round_up(elements, 8) : elements);
+}
+
+std::vector<double> draw_pool(const Geometry& geometry, const std::function<double()>& draw) {
+  std::vector<double> values(std::min(kPoolLength, codegen::round_up(geometry.end() + 1, 8)));
+  for (double& value : values) value = draw();
+  return values;
 }
 
 Image make_image(size_t bytes) {
@@ -92,12 +98,15 @@ Tensor::Tensor(std::string name, DType dtype, const Geometry& geometry)
 
 Tensor::Tensor(std::string name, DType dtype, const Geometry& geometry,
                const std::function<double()>& draw)
+    : Tensor(std::move(name), dtype, geometry, draw_pool(geometry, draw)) {}
+
+Tensor::Tensor(std::string name, DType dtype, const Geometry& geometry, std::vector<double> values)
     : Tensor(std::move(name), dtype, geometry) {
-  const int64_t length = std::min(kPoolLength, codegen::round_up(geometry.end() + 1, 8));
+  values_ = std::move(values);
+  const auto length = static_cast<int64_t>(values_.size());
   pool_.resize(storage_of(dtype, length));
-  values_.resize(length);
   for (int64_t i = 0; i < length; ++i) {
-    codegen::store_element(dtype, pool_.data(), i, draw());
+    codegen::store_element(dtype, pool_.data(), i, values_[i]);
     values_[i] = codegen::load_element(dtype, pool_.data(), i);
   }
 }

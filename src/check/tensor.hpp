@@ -40,6 +40,12 @@ struct Geometry {
   Level outer, inner, group;
   std::int64_t idle_top = 0, idle_bottom = 0;  // rows that no group owns, and so are padding
 
+  /// One row-major matrix.
+  static Geometry matrix(std::int64_t rows, std::int64_t columns, std::int64_t ld,
+                         std::int64_t first = 0) {
+    return {rows, columns, Layout::row_major, ld, first, {}, {}, {}};
+  }
+
   bool row_major() const { return layout == Layout::row_major; }
   std::int64_t line_length() const { return row_major() ? columns : rows; }
   std::int64_t line_count() const { return row_major() ? rows : columns; }
@@ -57,8 +63,8 @@ struct Geometry {
 /// Host memory whose untouched pages cost nothing.
 using Image = std::shared_ptr<char>;
 
-/// Element i holds pool[i % size]. The pool's length has a large prime factor, so no two rows are
-/// alike, and the reference needs no host copy of a large operand.
+/// Element i holds pool[i % size]. A drawn pool's length has a large prime factor, so no two rows
+/// are alike, and the reference needs no host copy of a large operand.
 class Tensor {
  public:
   Tensor() = default;
@@ -67,6 +73,8 @@ class Tensor {
   /// An input, whose values are those of `draw`, rounded.
   Tensor(std::string name, DType dtype, const Geometry& geometry,
          const std::function<double()>& draw);
+  /// An input whose pool is `values`, rounded: for one whose values depend on where they lie.
+  Tensor(std::string name, DType dtype, const Geometry& geometry, std::vector<double> values);
 
   const std::string& name() const { return name_; }
   DType dtype() const { return dtype_; }

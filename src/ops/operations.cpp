@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "codegen/gemm/operation.hpp"
+#include "src/ops/gemm/reference.hpp"
 
 namespace ck_jit::ops {
 
 const std::vector<Entry>& operations() {
   // Never destroyed, as other threads may use it to the end.
   static const auto* entries = new std::vector<Entry>{
-      {codegen::gemm_operation()},
+      {codegen::gemm_operation(), check::gemm_reference()},
   };
   return *entries;
 }
@@ -26,6 +27,10 @@ const Entry& operation_named(std::string_view name) {
   std::string names;
   for (const Entry& entry : operations()) names.append(" ").append(entry.operation.name);
   reject("op: '{}' is not one of{}", name.substr(0, 80), names);
+}
+
+const check::Reference& reference_of(const codegen::Problem& problem) {
+  return operation_named(problem.operation().name).reference;
 }
 
 codegen::ProblemPtr parse_problem(codegen::Fields fields) {

@@ -4,28 +4,10 @@
 #include <cstddef>
 
 #include "codegen/common/operation.hpp"
+#include "src/platform/launcher.hpp"
 #include "src/service/device.hpp"
 
 namespace ck_jit::runtime {
-
-class StreamLauncher final : public codegen::Launcher {
- public:
-  StreamLauncher(Platform& platform, const Module& module, Stream stream)
-      : platform_(platform), module_(module), stream_(stream) {}
-
-  void launch(int entry, const codegen::Grid& grid, const void* argument,
-              std::size_t bytes) override {
-    module_.launch(entry, grid, argument, bytes, stream_);
-  }
-  codegen::TensorMap encode(const codegen::TensorView& view) override {
-    return platform_.encode(view);
-  }
-
- private:
-  Platform& platform_;
-  const Module& module_;
-  Stream stream_;
-};
 
 /// A workspace of size 0 is none, as it may be an empty buffer or a forgotten size.
 inline bool has_workspace(const codegen::Call& call) {

@@ -1,271 +1,169 @@
 #include "src/run/tune.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <utility>
 
 #include "codegen/common/errors.hpp"
-#include "codegen/gemm/family.hpp"
-#include "codegen/gemm/operation.hpp"
-#include "codegen/gemm/problem.hpp"
-#include "codegen/gemm/problem_text.hpp"
-#include "src/ops/gemm/trial.hpp"
+#include "src/check/candidate.hpp"
 #include "src/run/choose.hpp"
-#include "src/run/launch.hpp"
 
 namespace ck_jit::runtime {
 namespace {
 
-using codegen::GemmKernel;
-using codegen::Sizes;
+using check::Candidate;
 
 constexpr std::size_t kMaxCandidates = 32;
-constexpr int kMaxCompilers = 8;                    // compiling is most of what tuning spends
-constexpr std::int64_t kLargestTimed = 8192;        // of a size whose range has no useful end
-constexpr std::int64_t kCheckedProducts = 1 << 23;  // multiply-adds of the float64 reference
+constexpr int kMaxCompilers = 8;             // compiling is most of what tuning spends
 constexpr double kRotatedBytes = 512 << 20;  // past the last cache of any GPU, as weights are
-constexpr double kMaxCopies = 64, kMaxLaunches = 256;
-constexpr double kGraphSeconds = 3e-3;
-constexpr int kReplays = 5;
-constexpr double kSecondsToTime = 0.2;  // a slow kernel gets fewer replays
-constexpr double kClearWin = 0.99;      // a smaller gain may be noise
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+constexpr double kMaxCopies = 64;
+constexpr double kPatience = 0.2;
+constexpr check::TimingOptions kFirstTiming = {3, kPatience}, kSecondTiming = {7, kPatience};
+constexpr double kClearWin = 0.99;  // a smaller gain may be noise
 
 /// Tunes one bucket, at one size.
-class Contest {
+class Tuner {
  public:
-  Contest(Engine& engine, Family& family, const GemmProblem& problem, const Sizes& sizes)
-      : service_(engine.service),
+  Tuner(KernelService& service, Family& family, int bucket, const codegen::Problem& problem,
+        const check::Reference& reference)
+      : service_(service),
         family_(family),
-        kernels_(family.device.target(), problem, family.device.info.card()),
-        platform_(family.device.platform),
-        problem_(problem),
-        trial_(platform_, problem, trial_options(sizes)) {
-    const double copies = std::ceil(kRotatedBytes / static_cast<double>(trial_.bytes()));
-    if (!family.device.target().simulated)
+        kernels_(*family.kernels),
+        bucket_(bucket),
+        sample_(kernels_.sample(problem, bucket)),
+        trial_(family.device.platform, reference.usual(*sample_), check::kBeforeTiming) {}
+
+  /// Stores the winner. Nothing if the launch is empty, or no candidate would run it.
+  std::optional<TunedBucket> run(const std::string& problem_text, Clock::time_point deadline) {
+    list_candidates();
+    if (candidates_.empty()) return {};
+    if (!family_.device.target().simulated) {
+      const double copies = std::ceil(kRotatedBytes / static_cast<double>(trial_.bytes()));
       trial_.make_copies(static_cast<int>(std::min(copies, kMaxCopies)));
-  }
-
-  struct Runner {
-    GemmKernel kernel;
-    Binary binary = {};
-    std::string failure = {};
-    double seconds = 0;
-    bool stored = false;  // the winner of an earlier contest
-  };
-
-  /// The runners that were right: the model's choice, the stored winner, then the rest in the
-  /// model's order. Empty if the call is the generic kernel's.
-  std::vector<Runner> run(int bucket, Clock::time_point deadline) {
-    std::vector<Runner> field = field_of(bucket);
-    const auto is_due = [&](std::size_t i) {
-      return i == 0 || field[i].stored || Clock::now() < deadline;
-    };
-    const std::size_t at_once = foreground_compilers(kMaxCompilers);
-    std::vector<Runner> finishers;
-    for (std::size_t i = 0; i < field.size() && is_due(i); ++i) {
-      if (i % at_once == 0) compile(&field[i], std::min(at_once, field.size() - i));
-      Runner& runner = field[i];
-      if (runner.failure.empty()) measure(runner);
-      if (runner.failure.empty()) {
-        finishers.push_back(std::move(runner));
-      } else {
-        const std::string name = runner.kernel.name();
-        if (i == 0) fail(Status::compile_failed, "{} cannot be tuned: {}", name, runner.failure);
-        service_.monitor().warn(name,
-                                fmt::format("tuning passes over {}: {}", name, runner.failure));
-      }
     }
-    return finishers;
-  }
+    const std::vector<Candidate*> timed = time_until(deadline);
+    Candidate* const winner = winner_of(timed);
 
-  /// Times two runners again, in turn: the best of many is partly luck, and clocks drift. A stored
-  /// winner has beaten others before, so it yields only to one that wins every round.
-  bool yields(Runner& holder, Runner& challenger) {
-    const Entrant one(*this, holder), other(*this, challenger);
-    std::vector<double> ones, others;
-    bool lost_every_round = true;
-    for (int round = 0; round < replays(holder.seconds); ++round) {
-      ones.push_back(one.time(holder.seconds));
-      others.push_back(other.time(challenger.seconds));
-      lost_every_round = lost_every_round && others.back() < ones.back();
+    TunedBucket result;
+    result.sizes = trial_.operands().sizes();
+    for (const Candidate* candidate : timed) {
+      if (candidate == winner) result.winner = result.candidates.size();
+      result.candidates.push_back({candidate->kernel->variant(), candidate->seconds});
     }
-    holder.seconds = median(ones);
-    challenger.seconds = median(others);
-    return challenger.seconds <= holder.seconds * kClearWin && (lost_every_round || !holder.stored);
+    winner->binary.variant = winner->kernel->variant();
+    result.stored = service_.store_tuned(family_.device, family_.tuning_key(bucket_), problem_text,
+                                         std::move(winner->binary));
+    return result;
   }
 
  private:
-  std::vector<Runner> field_of(int bucket) {
-    std::vector<Runner> field;
-    for (GemmKernel& kernel : kernels_.candidates(bucket)) {
-      const bool suited =
-          kernel.accepts(bind(0)) && !prefers_generic(kernel, kernels_.generic_kernel(), bind(0),
-                                                      family_.device.info.compute_units);
-      if (field.size() == kMaxCandidates || (field.empty() && !suited)) break;
-      if (suited) field.push_back({std::move(kernel)});
-    }
-    const auto stored = service_.stored_tuning(family_.device, family_.tuning_key(bucket));
-    if (field.empty() || !stored) return field;
-    const auto found = candidate_with(*family_.kernels, bucket, stored->variant);
-    const GemmKernel* winner = found ? as_gemm(*found) : nullptr;
-    if (!winner) return field;
-    if (!winner->accepts(bind(0))) return {};  // it cannot be timed on this call, so it stays
+  /// The model's choice, the stored winner, then the rest in the model's order.
+  void list_candidates() {
+    codegen::Call call;
+    if (!kernels_.bind(*sample_, trial_.args(), call)) return;
+    call.bucket = bucket_;
+    const codegen::KernelPtr untuned = untuned_kernel(kernels_, call);
+    if (untuned == nullptr || untuned == kernels_.generic()) return;
 
-    const auto is_winner = [&](const Runner& runner) {
-      return codegen::to_text(runner.kernel.tile) == stored->variant;
+    const codegen::Kernels all = kernels_.candidates(bucket_);
+    const auto with_variant = [&](const std::string& variant) {
+      const auto found = std::find_if(all.begin(), all.end(),
+                                      [&](const auto& x) { return x->variant() == variant; });
+      return found == all.end() ? nullptr : *found;
     };
-    if (!is_winner(field.front())) {
-      field.erase(std::remove_if(field.begin(), field.end(), is_winner), field.end());
-      field.insert(field.begin() + 1, {*winner});
+    const codegen::KernelPtr first = with_variant(untuned->variant());
+    if (!first) return;
+    const auto stored = service_.stored_tuning(family_.device, family_.tuning_key(bucket_));
+    if (stored) stored_ = with_variant(stored->variant);
+    if (stored_ && !stored_->accepts(call)) return;  // it cannot be timed on this call, so it stays
+
+    candidates_.push_back({first});
+    if (stored_ && stored_ != first) candidates_.push_back({stored_});
+    for (const codegen::KernelPtr& kernel : all) {
+      if (candidates_.size() == kMaxCandidates) break;
+      std::array<Choice, 1> alone = {{{kernel}}};
+      if (kernel != first && kernel != stored_ && select(kernels_, alone, call) != nullptr) {
+        candidates_.push_back({kernel});
+      }
     }
-    std::find_if(field.begin(), field.end(), is_winner)->stored = true;
-    return field;
   }
 
-  /// A runner on the device. Nobody else has seen its module, so it can be unloaded.
-  class Entrant {
-   public:
-    Entrant(Contest& contest, const Runner& runner)
-        : contest_(contest),
-          kernel_(runner.kernel),
-          module_(contest.platform_.load(runner.binary.code, runner.binary.entries)),
-          bytes_(
-              kernel_.workspace_bytes(contest.bind(0), contest.family_.device.info.compute_units)),
-          workspace_(bytes_ == 0 ? nullptr : contest.platform_.allocate(bytes_)) {}
-    ~Entrant() {
-      if (workspace_ != nullptr) contest_.platform_.free(workspace_);
+  /// Gives those that were right.
+  std::vector<Candidate*> time_until(Clock::time_point deadline) {
+    const std::size_t at_once = foreground_compilers(kMaxCompilers);
+    std::vector<Candidate*> timed;
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
+      Candidate& candidate = candidates_[i];
+      if (i > 0 && candidate.kernel != stored_ && Clock::now() >= deadline) break;
+      if (i % at_once == 0) compile_from(i, at_once);
+      if (candidate.failure.empty()) measure(candidate);
+      if (candidate.failure.empty()) {
+        timed.push_back(&candidate);
+        continue;
+      }
+      const std::string name = candidate.kernel->name();
+      if (i == 0) fail(Status::compile_failed, "{} cannot be tuned: {}", name, candidate.failure);
+      service_.monitor().warn(name,
+                              fmt::format("tuning passes over {}: {}", name, candidate.failure));
     }
-    Entrant(const Entrant&) = delete;
-    Entrant& operator=(const Entrant&) = delete;
-
-    /// Seconds of one launch, from a graph of as many as suit that `estimate`.
-    double time(double estimate) const {
-      const int launches =
-          static_cast<int>(std::clamp(kGraphSeconds / estimate, 1.0, kMaxLaunches));
-      const auto graph = contest_.platform_.capture([&](Stream stream) {
-        for (int i = 0; i < launches; ++i) {
-          codegen::GemmParams call = contest_.bind(i % contest_.trial_.copies());
-          call.workspace = reinterpret_cast<std::uintptr_t>(workspace_);
-          StreamLauncher launcher(contest_.platform_, *module_, stream);
-          kernel_.launch(call, contest_.family_.device.info.compute_units, launcher);
-        }
-      });
-      std::vector<double> times(launches == 1 && estimate >= kSecondsToTime ? 1 : 3);
-      for (double& time : times) time = graph->replay() / launches;
-      return median(times);
-    }
-
-   private:
-    Contest& contest_;
-    const GemmKernel& kernel_;
-    std::unique_ptr<Module> module_;
-    std::size_t bytes_;
-    void* workspace_;
-  };
-
-  static check::TrialOptions trial_options(const Sizes& sizes) {
-    check::TrialOptions options;
-    options.m = sizes.m, options.n = sizes.n, options.k = sizes.k;
-    options.null_c = true;
-    options.budget = kCheckedProducts;
-    return options;
+    return timed;
   }
 
-  static int replays(double seconds) {
-    return static_cast<int>(std::clamp<double>(kSecondsToTime / seconds, 1, kReplays));
-  }
-
-  codegen::GemmParams bind(int copy) const {
-    codegen::GemmParams call;
-    kernels_.bind(problem_, detail::to_c(trial_.args(copy)), call);
-    return call;
-  }
-
-  /// Side by side, and all done before anything is timed.
-  void compile(Runner* runners, std::size_t count) {
-    WorkQueue queue(static_cast<int>(count));
-    for (Runner* runner = runners; runner != runners + count; ++runner) {
-      queue.add([this, runner] {
-        try {
-          runner->binary = service_.compile(request_for(make_kernel(runner->kernel), ""));
-        } catch (const Error& error) {
-          if (error.status() != Status::compile_failed) throw;
-          runner->failure = error.what();
-        }
-      });
+  void compile_from(std::size_t first, std::size_t count) {
+    std::vector<Candidate*> batch;
+    for (std::size_t i = first; i < std::min(first + count, candidates_.size()); ++i) {
+      batch.push_back(&candidates_[i]);
     }
-    queue.wait();
+    check::compile_all(batch, service_, static_cast<int>(batch.size()));
   }
 
-  void measure(Runner& runner) {
-    const Entrant entrant(*this, runner);
-    trial_.reset();
-    runner.seconds = entrant.time(kSecondsToTime);
-    if (const check::Verdict verdict = trial_.check(); !verdict.ok()) {
-      runner.failure = "its result is wrong: " + verdict.message;
-    } else if (runner.seconds < kSecondsToTime) {
-      runner.seconds = entrant.time(runner.seconds);
+  void measure(Candidate& candidate) {
+    const auto loaded = check::load_all({&candidate}, trial_, kernels_, *sample_);
+    if (const check::Verdict verdict = check::try_once(trial_, loaded[0]); !verdict.ok()) {
+      candidate.failure = "its result is wrong: " + verdict.message;
+    } else {
+      candidate.seconds = check::median(check::time_in_turn(trial_, loaded, kFirstTiming)[0]);
     }
+  }
+
+  /// Times the fastest again, in turn with the one in use: the best of many is partly luck, and
+  /// clocks drift. A stored winner has beaten others before, so it must lose every round.
+  Candidate* winner_of(const std::vector<Candidate*>& timed) {
+    Candidate *in_use = timed[0], *fastest = timed[0];
+    for (Candidate* candidate : timed) {
+      if (candidate->kernel == stored_) in_use = candidate;
+      if (candidate->seconds < fastest->seconds) fastest = candidate;
+    }
+    if (fastest == in_use) return in_use;
+
+    const std::vector<check::Rounds> times = check::time_in_turn(
+        trial_, check::load_all({in_use, fastest}, trial_, kernels_, *sample_), kSecondTiming);
+    in_use->seconds = check::median(times[0]);
+    fastest->seconds = check::median(times[1]);
+    const bool lost_every_round =
+        std::equal(times[0].begin(), times[0].end(), times[1].begin(), std::greater<>());
+    const bool beaten = fastest->seconds <= in_use->seconds * kClearWin &&
+                        (lost_every_round || in_use->kernel != stored_);
+    return beaten ? fastest : in_use;
   }
 
   KernelService& service_;
   Family& family_;
-  codegen::GemmFamily kernels_;
-  Platform& platform_;
-  const GemmProblem& problem_;
+  const codegen::Family& kernels_;
+  int bucket_;
+  codegen::ProblemPtr sample_;
   check::Trial trial_;
+  std::vector<Candidate> candidates_;
+  codegen::KernelPtr stored_;  // the winner of an earlier tuning
 };
-
-/// The problem's own sizes where they are not dynamic, else the bucket's largest.
-Sizes sizes_to_time(const codegen::GemmFamily& family, const GemmProblem& resolved, int bucket) {
-  Sizes sizes = family.largest_sizes(resolved, bucket);
-  if (resolved.d.layout != family.signature().d.layout) std::swap(sizes.m, sizes.n);
-  const auto pick = [](std::int64_t largest, std::int64_t own, const SizeRange& range) {
-    return range.sizing == Sizing::dynamic ? std::min(largest, std::max(kLargestTimed, range.min))
-                                           : own;
-  };
-  return {pick(sizes.m, resolved.m, resolved.m_range), pick(sizes.n, resolved.n, resolved.n_range),
-          pick(sizes.k, resolved.k, resolved.k_range)};
-}
-
-std::optional<TunedBucket> tune_bucket(Engine& engine, Family& family, const GemmProblem& problem,
-                                       int bucket, Clock::time_point deadline) {
-  const GemmProblem resolved = codegen::resolve(problem);
-  TunedBucket result;
-  result.sizes = sizes_to_time({family.device.target(), problem}, resolved, bucket);
-  if (result.sizes.m == 0 || result.sizes.n == 0 || problem.batch == 0 || problem.outer_batch == 0)
-    return {};
-  Contest contest(engine, family, problem, result.sizes);
-  std::vector<Contest::Runner> runners = contest.run(bucket, deadline);
-  if (runners.empty()) return {};
-
-  auto best = std::min_element(runners.begin(), runners.end(),
-                               [](const auto& x, const auto& y) { return x.seconds < y.seconds; });
-  auto holder =
-      std::find_if(runners.begin(), runners.end(), [](const auto& x) { return x.stored; });
-  if (holder == runners.end()) holder = runners.begin();
-  if (best != holder && !contest.yields(*holder, *best)) best = holder;
-  result.winner = best - runners.begin();
-  for (const Contest::Runner& runner : runners) {
-    result.candidates.push_back({codegen::to_text(runner.kernel.tile), runner.seconds});
-  }
-  Binary winner = std::move(best->binary);
-  winner.variant = codegen::to_text(best->kernel.tile);
-  result.stored = engine.service.store_tuned(family.device, family.tuning_key(bucket),
-                                             codegen::to_text(resolved), std::move(winner));
-  engine.families.forget_choices();
-  return result;
-}
 
 }  // namespace
 
-std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double budget_seconds) {
+std::vector<TunedBucket> tune(Engine& engine, const codegen::Problem& problem,
+                              const check::Reference& reference, double budget_seconds) {
   constexpr double kLongestBudget = 1e6;
   if (!(budget_seconds > 0 && budget_seconds <= kLongestBudget)) {
     reject("the budget for tuning is {} s, but must be above 0 and at most {:.0f}", budget_seconds,
@@ -273,13 +171,18 @@ std::vector<TunedBucket> tune(Engine& engine, const GemmProblem& problem, double
   }
   const auto end =
       Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(budget_seconds));
-  Family& family = family_of(engine, codegen::Gemm(problem));
+  const std::string text = to_text(problem);
+  Family& family = family_of(engine, problem);
   std::vector<TunedBucket> results;
-  const std::vector<int> buckets = family.kernels->buckets(codegen::Gemm(problem));
+  const std::vector<int> buckets = family.kernels->buckets(problem);
   for (std::size_t i = 0; i < buckets.size() && (results.empty() || Clock::now() < end); ++i) {
     const auto share = (end - Clock::now()) / static_cast<int>(buckets.size() - i);
-    if (auto result = tune_bucket(engine, family, problem, buckets[i], Clock::now() + share))
+    const auto deadline = Clock::now() + share;
+    Tuner tuner(engine.service, family, buckets[i], problem, reference);
+    if (std::optional<TunedBucket> result = tuner.run(text, deadline)) {
       results.push_back(*std::move(result));
+      engine.families.forget_choices();
+    }
   }
   return results;
 }

@@ -38,7 +38,7 @@ struct Loop {
   int64_t terms_left_out = 0;
   std::function<float(float, int64_t row, int64_t column)> finish;
 
-  void run(const Trial& trial, int copy = 0) const {
+  void run(const GemmTrial& trial, int copy = 0) const {
     const GemmProblem& p = trial.launched();
     const GemmArgs& x = trial.args(copy);
     for (int64_t i = 0; i < p.batch * p.m * p.n; ++i) {
@@ -57,14 +57,15 @@ struct Loop {
   }
 };
 
-Verdict outcome(const std::string& problem, const Loop& loop, const TrialOptions& options = {}) {
-  const Trial trial(host(), from_text(problem), options);
+Verdict outcome(const std::string& problem, const Loop& loop,
+                const GemmTrialOptions& options = {}) {
+  const GemmTrial trial(host(), from_text(problem), options);
   loop.run(trial);
   return trial.check();
 }
 
 TEST(Trial, PassesARightProductOfEveryTypeAndLayout) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.alpha = -2, options.beta = 3, options.offsets = {1, 2, 3, 4};
   for (const std::string type : {"f32", "f16", "bf16", "i8", "f8e4m3", "f8e5m2fnuz"}) {
     for (const char* layout : {"rcr", "crc"}) {
@@ -96,16 +97,16 @@ TEST(Trial, SeesTruncationInPlaceOfRounding) {
 }
 
 TEST(Trial, SeesAWriteToPadding) {
-  const Trial trial(host(), from_text("m=3; n=5; k=4; dtype=f16; ldd=6"));
+  const GemmTrial trial(host(), from_text("m=3; n=5; k=4; dtype=f16; ldd=6"));
   Loop().run(trial);
   store_element(DType::f16, trial.args().d, 11, 0);
   EXPECT_EQ(trial.check().message, "padding of D was written, 11 elements from its start");
 }
 
 TEST(Trial, SeesOneUnwrittenElementOutsideItsSample) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.budget = 1000;
-  Trial trial(host(), from_text("m=200; n=200; k=2; dtype=bf16"), options);
+  GemmTrial trial(host(), from_text("m=200; n=200; k=2; dtype=bf16"), options);
   Loop().run(trial);
   const Verdict sampled = trial.check();
   EXPECT_TRUE(sampled.ok());
@@ -115,7 +116,7 @@ TEST(Trial, SeesOneUnwrittenElementOutsideItsSample) {
 }
 
 TEST(Trial, SamplesTheCorners) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.budget = 1000;
   const auto spoil = [](float x, int64_t row, int64_t column) {
     return row == 199 && column == 0 ? x + 1 : x;
@@ -124,22 +125,22 @@ TEST(Trial, SamplesTheCorners) {
 }
 
 TEST(Trial, PoisonsWhatMustNotBeRead) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.alpha = 0;
-  const Trial unread(host(), from_text("m=2; n=2; k=2; dtype=f32"), options);
+  const GemmTrial unread(host(), from_text("m=2; n=2; k=2; dtype=f32"), options);
   EXPECT_EQ(unread.args().a, nullptr);
   EXPECT_EQ(unread.args().b, nullptr);
   EXPECT_TRUE(std::isnan(load_element(DType::f32, unread.args().c, 3)));
 
-  const Trial padded(host(), from_text("m=2; n=2; k=2; dtype=f8e4m3fnuz; lda=3"));
+  const GemmTrial padded(host(), from_text("m=2; n=2; k=2; dtype=f8e4m3fnuz; lda=3"));
   EXPECT_TRUE(std::isnan(load_element(DType::f8e4m3fnuz, padded.args().a, 2)));
   EXPECT_FALSE(std::isnan(load_element(DType::f8e4m3fnuz, padded.args().a, 3)));
 }
 
 TEST(Trial, ChecksAndResetsEachCopyByItself) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.beta = 1, options.c_is_d = true;
-  Trial trial(host(), from_text("m=4; n=4; k=4; dtype=f32"), options);
+  GemmTrial trial(host(), from_text("m=4; n=4; k=4; dtype=f32"), options);
   trial.make_copies(2);
   Loop().run(trial, 1);
   EXPECT_FALSE(trial.check(0).ok());
@@ -155,9 +156,9 @@ TEST(Trial, TouchesOnlyTheLinesOfAnOperandThatSpansGigabytes) {
 }
 
 TEST(Trial, DrawsUnevenGroupsOfWhichSomeAreEmpty) {
-  TrialOptions options;
+  GemmTrialOptions options;
   options.seed = 2;
-  const Trial trial(host(), from_text("m=800; n=8; k=8; dtype=f16; groups=6"), options);
+  const GemmTrial trial(host(), from_text("m=800; n=8; k=8; dtype=f16; groups=6"), options);
   const std::vector<std::int32_t>& offsets = trial.group_offsets();
   ASSERT_EQ(offsets.size(), 7);
   EXPECT_NE(std::adjacent_find(offsets.begin(), offsets.end()), offsets.end());
@@ -165,7 +166,7 @@ TEST(Trial, DrawsUnevenGroupsOfWhichSomeAreEmpty) {
 }
 
 TEST(Trial, FollowsTheEpilogue) {
-  const Trial trial(
+  const GemmTrial trial(
       host(), from_text("m=9; n=8; k=16; dtype=f32; epilogue=gelu(save(y[m,n], acc + b[n]))"));
   const std::vector<Operand>& operands = trial.args().operands;
   const auto* bias = static_cast<const float*>(operands[operands[0].name[0] == 'b' ? 0 : 1].data);

@@ -51,7 +51,7 @@ TEST_P(SampledTiles, AreRightAcrossWavesEdgesAndAlignments) {
         rig().load(codegen::GemmFamily(rig().target(), problem(chosen_for)).generic_kernel());
     for (const char* sizes :
          {"m=2600; n=2312; k=384", "m=3; n=77; k=1152", "m=300; n=261; k=256; ldd=272"}) {
-      check::TrialOptions options;
+      check::GemmTrialOptions options;
       options.budget = 1 << 23;
       EXPECT_TRUE(rig().is_right(loaded, problem(sizes), options, &generic));
       options.beta = kernel.signature.epilogue.gated ? 0 : 2;
@@ -149,7 +149,7 @@ TEST_F(Nvidia, ZeroPointsNeedNotBeIntegers) {
 TEST_F(Nvidia, AGraphCapturesTheWorkspaceThatALaunchAllocates) {
   const GemmProblem problem = from_text("m=300; n=200; k=1001; dtype=f16");
   const GemmPlan plan(rig().context(), problem);
-  const check::Trial trial(rig().platform(), problem);
+  const check::GemmTrial trial(rig().platform(), problem);
   rig()
       .platform()
       .capture([&](runtime::Stream stream) { plan.run(trial.args(), stream); })

@@ -1,5 +1,6 @@
 // The real hipRTC on every instruction set and type, and what the kernels that it gives are made
 // of.
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "tests/kernels/rig.hpp"
 #include "tools/commands/loop_figures.hpp"
@@ -107,13 +108,14 @@ TEST_P(Traffic, LinearLayersHaveNoBankConflictsAndUseTheirCacheLines) {
   runtime::Compiler compiler;
   for (const char* text :
        {"m=2048; n=4096; k=512; dtype=bf16", "m=16; n=4096; k=2048; dtype=f16"}) {
-    const GemmProblem problem = from_text(text);
-    const codegen::GemmKernel kernel =
-        codegen::list_kernels(codegen::parse_target(GetParam()), problem).front();
-    const runtime::sim::Traffic traffic = tools::simulate_traffic(kernel, problem, compiler);
+    const codegen::ProblemPtr problem = codegen::make_gemm(from_text(text));
+    const codegen::Target target = codegen::parse_target(GetParam());
+    const codegen::KernelPtr kernel = codegen::list_kernels(target, *problem).front();
+    const runtime::sim::Traffic traffic =
+        tools::simulate_traffic(*kernel, *problem, target.leading_card(), compiler);
     ASSERT_GT(traffic.lds_cycles, 0);
-    EXPECT_EQ(traffic.lds_conflict_cycles, 0) << kernel.name();
-    EXPECT_GE(traffic.used_bytes * 10, traffic.fetched_bytes * 9) << kernel.name();
+    EXPECT_EQ(traffic.lds_conflict_cycles, 0) << kernel->name();
+    EXPECT_GE(traffic.used_bytes * 10, traffic.fetched_bytes * 9) << kernel->name();
   }
 }
 

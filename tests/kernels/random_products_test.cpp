@@ -40,7 +40,7 @@ class Dice {
 };
 
 // Everything that a launch may change without another kernel.
-check::TrialOptions random_launch(Dice& dice, GemmProblem& p) {
+check::GemmTrialOptions random_launch(Dice& dice, GemmProblem& p) {
   const auto redraw = [&](std::int64_t& size, const SizeRange& range, std::int64_t unit) {
     if (range.sizing == Sizing::dynamic) size = round_up(dice.size(280), unit);
   };
@@ -65,7 +65,7 @@ check::TrialOptions random_launch(Dice& dice, GemmProblem& p) {
   if (!p.pointer_arrays && dice.one_in(3)) p.b.stride = 0;
   if (!p.pointer_arrays && dice.one_in(4)) p.a.outer_stride = 0;
 
-  check::TrialOptions launch;
+  check::GemmTrialOptions launch;
   launch.seed = dice.between(1, 1000000);
   launch.alpha = dice.one_in(12) ? 0 : dice.pick<double>({1, 1, -2, 0.375});
   launch.beta = gated ? 0 : dice.pick<double>({0, 0, 1, -0.75});
@@ -150,7 +150,7 @@ TEST_P(RandomProducts, AreRight) {
     const Loaded special = rig.load(dice.pick(family.candidates(family.bucket_count() - 1)));
     const Loaded generic = rig.load(family.generic_kernel());
     for (int launch = 0; launch < 5; ++launch) {
-      const check::TrialOptions options = random_launch(dice, problem);
+      const check::GemmTrialOptions options = random_launch(dice, problem);
       EXPECT_TRUE(rig.is_right(launch < 4 ? special : generic, problem, options, &generic));
     }
   }

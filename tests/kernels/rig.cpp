@@ -12,7 +12,8 @@
 namespace ck_jit::test {
 namespace {
 
-testing::AssertionResult verdict_on(const check::Trial& trial, const check::TrialOptions& options,
+testing::AssertionResult verdict_on(const check::GemmTrial& trial,
+                                    const check::GemmTrialOptions& options,
                                     const std::string& kernel) {
   const check::Verdict verdict = trial.check();
   if (verdict.ok()) return testing::AssertionSuccess();
@@ -53,8 +54,8 @@ Rig::Rig(const std::string& device)
       context_({{"device", device}, {"cache", "off"}, {"on_miss", "compile"}}) {}
 
 testing::AssertionResult Rig::is_right(const GemmProblem& problem,
-                                       const check::TrialOptions& options) {
-  const check::Trial trial(platform_, problem, options);
+                                       const check::GemmTrialOptions& options) {
+  const check::GemmTrial trial(platform_, problem, options);
   gemm(context_, problem, trial.args());
   return verdict_on(trial, options, "through the API");
 }
@@ -65,8 +66,9 @@ Loaded Rig::load(const codegen::GemmKernel& kernel, const codegen::Source& sourc
 }
 
 testing::AssertionResult Rig::is_right(const Loaded& loaded, const GemmProblem& problem,
-                                       const check::TrialOptions& options, const Loaded* fallback) {
-  const check::Trial trial(platform_, problem, options);
+                                       const check::GemmTrialOptions& options,
+                                       const Loaded* fallback) {
+  const check::GemmTrial trial(platform_, problem, options);
   codegen::GemmParams call{};
   const Loaded* used = &loaded;
   if (codegen::GemmFamily(target_, problem).bind(problem, detail::to_c(trial.args()), call)) {

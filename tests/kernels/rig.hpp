@@ -39,13 +39,13 @@ class Rig {
 
   /// Through the public API, with the kernel that it chooses.
   testing::AssertionResult is_right(const GemmProblem& problem,
-                                    const check::TrialOptions& options = {});
+                                    const check::GemmTrialOptions& options = {});
 
   Loaded load(const codegen::GemmKernel& kernel) { return load(kernel, kernel.source()); }
   Loaded load(const codegen::GemmKernel& kernel, const codegen::Source& source);
   /// With this very kernel, or with `fallback` where it does not accept the launch.
   testing::AssertionResult is_right(const Loaded& loaded, const GemmProblem& problem,
-                                    const check::TrialOptions& options,
+                                    const check::GemmTrialOptions& options,
                                     const Loaded* fallback = nullptr);
 
  private:

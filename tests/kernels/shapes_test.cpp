@@ -10,8 +10,8 @@ namespace {
 using codegen::from_text;
 using testing::ElementsAre;
 
-check::TrialOptions scaled(double alpha, double beta) {
-  check::TrialOptions options;
+check::GemmTrialOptions scaled(double alpha, double beta) {
+  check::GemmTrialOptions options;
   options.alpha = alpha;
   options.beta = beta;
   return options;
@@ -26,7 +26,7 @@ TEST_P(Layouts, RaggedProductsAreRightInEach) {
     const GemmProblem p =
         from_text("m=131; n=77; k=203; layout=" + layout + "; dtype=" + types[turn++ % 3]);
     EXPECT_TRUE(rig.is_right(p));
-    check::TrialOptions shifted = scaled(-0.5, 2);
+    check::GemmTrialOptions shifted = scaled(-0.5, 2);
     shifted.offsets = {1, 1, 1, 1};
     EXPECT_TRUE(rig.is_right(p, shifted));
   }
@@ -81,7 +81,7 @@ TEST_P(Shapes, SplitKRepeatsItsBitsWhateverTheWorkspaceHolds) {
   if (!rig.target().is_nvidia()) {
     ASSERT_GT(planned.workspace_size(), 0U);
   }
-  const check::Trial trial(rig.platform(), p);
+  const check::GemmTrial trial(rig.platform(), p);
   std::vector<std::vector<float>> results;
   for (const double garbage : {-1, 127, 0}) {
     const Buffer workspace(rig.platform(), DType::i8,

@@ -23,7 +23,7 @@ TEST(Declarations, MatchHipblasLts) { GTEST_SKIP() << "hipblaslt.h is not instal
 #include <rocblas/rocblas.h>
 
 #include "tests/passing.hpp"
-#include "tools/bench/rocblas.hpp"
+#include "tools/bench/gemm/rocblas.hpp"
 
 TEST(Declarations, MatchRocblass) {
   using namespace ck_jit::tools::rocblas;

@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/passing.hpp"
-#include "tools/bench/lt.hpp"
+#include "tools/bench/gemm/lt.hpp"
 
 static void expect_real_declarations(const ck_jit::tools::lt::Dialect& dialect) {
   using namespace ck_jit::tools::lt;

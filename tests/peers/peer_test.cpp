@@ -1,5 +1,5 @@
 // The AMD peers, against stand-ins for libraries that need a GPU.
-#include "tools/bench/peer.hpp"
+#include "tools/bench/gemm/peer.hpp"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 #include "src/compiler/compiler.hpp"
 #include "src/ops/gemm/trial.hpp"
 #include "src/platform/sim/sim_platform.hpp"
-#include "tools/bench/elementwise.hpp"
+#include "tools/bench/gemm/elementwise.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -23,11 +23,11 @@ class Peers : public testing::Test {
 
   /// How many of the peer's choices there are. Each must be right.
   std::size_t choices(const std::string& fields) {
-    check::TrialOptions options;
+    check::GemmTrialOptions options;
     options.alpha = 2, options.null_c = true;
-    check::Trial trial(*platform_, codegen::from_text("m=5; n=8; k=7; " + fields), options);
-    const std::vector<Product> products = peer_->choices(trial.launched(), trial.args(), 8);
-    for (const Product& product : products) {
+    check::GemmTrial trial(*platform_, codegen::from_text("m=5; n=8; k=7; " + fields), options);
+    const std::vector<GemmLaunch> products = peer_->choices(trial.launched(), trial.args(), 8);
+    for (const GemmLaunch& product : products) {
       trial.reset();
       product(trial.args(), nullptr);
       EXPECT_EQ(trial.check().message, "") << fields;

@@ -1,6 +1,7 @@
 // The C and C++ APIs themselves, and tuning, with real products on sim.
+#include "src/ops/gemm/handle.hpp"
+#include "src/ops/gemm/reference.hpp"
 #include "src/ops/gemm/trial.hpp"
-#include "src/run/handles.hpp"
 #include "src/run/tune.hpp"
 #include "src/service/entries.hpp"
 #include "tests/runtime/fixture.hpp"
@@ -78,7 +79,7 @@ struct OnSim : NeedsCompiler<codegen::Toolchain::host_clang> {
 
   static Counters check_product(const std::vector<Option>& options, const GemmProblem& problem) {
     Context context(options);
-    const check::Trial trial(select_platform(Options::from_environment()), problem);
+    const check::GemmTrial trial(select_platform(Options::from_environment()), problem);
     ck_jit::gemm(context, problem, trial.args());
     EXPECT_EQ(trial.check().message, "");
     return context.counters();
@@ -98,10 +99,11 @@ TEST_F(OnSim, TuningStoresAWinnerWithItsCodeForThisModelOnly) {
   problem.d.layout = Layout::col_major;
   const auto engine = std::make_unique<runtime::Engine>(Options::from_environment());
   // However small the budget, the model's own choice is checked and timed; nothing more is.
-  const std::vector<TunedBucket> buckets = runtime::tune(*engine, problem, 1e-9);
+  const std::vector<TunedBucket> buckets =
+      runtime::tune(*engine, codegen::Gemm(problem), check::gemm_reference(), 1e-9);
   ASSERT_EQ(buckets.size(), 1U);
   EXPECT_EQ(buckets[0].candidates.size(), 1U);
-  EXPECT_EQ(buckets[0].sizes.n, 24);
+  EXPECT_EQ(buckets[0].sizes.at(1), 24);
   EXPECT_TRUE(buckets[0].stored);
 
   EXPECT_EQ(check_product({{"on_miss", "fail"}, {"helper", path("none")}}, problem).user_cache_hits,
@@ -113,13 +115,14 @@ TEST_F(OnSim, TuningStoresAWinnerWithItsCodeForThisModelOnly) {
 
 TEST_F(OnSim, TuningKeepsTheFastestOfSeveral) {
   const auto engine = std::make_unique<runtime::Engine>(Options::from_environment());
-  const TunedBucket bucket = runtime::tune(*engine, small_problem(), 4).at(0);
+  const TunedBucket bucket =
+      runtime::tune(*engine, codegen::Gemm(small_problem()), check::gemm_reference(), 4).at(0);
   EXPECT_LE(bucket.candidates[bucket.winner].seconds, bucket.candidates[0].seconds);
   rig::Strings variants;
   cache::File(default_cache(), cache::Access::read).for_each([&](const cache::Row& row) {
     variants.push_back(binary_of(row.entry).variant);
   });
-  EXPECT_THAT(variants, ElementsAre(bucket.candidates[bucket.winner].tile));
+  EXPECT_THAT(variants, ElementsAre(bucket.candidates[bucket.winner].variant));
   EXPECT_EQ(check_product({}, small_problem()).compiles, 0U);
 }
 

@@ -1,4 +1,5 @@
 // What becomes of a tuning result after an upgrade, and when its problem is tuned again.
+#include "src/ops/gemm/reference.hpp"
 #include "src/run/choose.hpp"
 #include "src/run/tune.hpp"
 #include "tests/cache/earlier_tuning.hpp"
@@ -76,11 +77,12 @@ TEST_F(TuningAgain, TheStoredWinnerTakesPartWhateverTheBudget) {
   const std::int64_t tomorrow = cache::now() + 86'400'000'000;
   cache::put_earlier_tuning(default_cache(), "sim:gfx942", engine->current_device().model(),
                             small_problem(), stored, tomorrow);
-  const TunedBucket bucket = runtime::tune(*engine, small_problem(), 1e-9).at(0);
+  const TunedBucket bucket =
+      runtime::tune(*engine, codegen::Gemm(small_problem()), check::gemm_reference(), 1e-9).at(0);
   ASSERT_EQ(bucket.candidates.size(), 2U);
-  EXPECT_EQ(bucket.candidates[1].tile, stored);
+  EXPECT_EQ(bucket.candidates[1].variant, stored);
   EXPECT_LE(bucket.candidates[bucket.winner].seconds, bucket.candidates[1].seconds);
-  EXPECT_THAT(tuned_tiles(default_cache()), ElementsAre(bucket.candidates[bucket.winner].tile));
+  EXPECT_THAT(tuned_tiles(default_cache()), ElementsAre(bucket.candidates[bucket.winner].variant));
   EXPECT_GT(cache::File(default_cache(), cache::Access::read).tunings().at(0).entry.used, tomorrow);
 }
 

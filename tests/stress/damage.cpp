@@ -126,7 +126,7 @@ class Rounds {
   const std::string path_ = sandbox_.default_cache();
   const GemmProblem problem_ = rig::small_problem(24);
   std::mt19937 random_;
-  check::Trial trial_;
+  check::GemmTrial trial_;
   std::string code_, healthy_;
 };
 

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
-#include "codegen/common/dtype.hpp"
-#include "codegen/gemm/operation.hpp"
-#include "codegen/gemm/problem.hpp"
-#include "codegen/gemm/problem_text.hpp"
-#include "tools/bench/timing.hpp"
 #include "tools/cli/problem_options.hpp"
 
 namespace ck_jit::tools {
@@ -28,36 +24,41 @@ double fastest_candidate(const Measurement& m) {
   return fastest;
 }
 
-double members(const GemmProblem& p) { return static_cast<double>(p.batch * p.outer_batch); }
-std::int64_t b_columns(const GemmProblem& p) {
-  return p.n * (codegen::epilogue_of(p).gated ? 2 : 1);
+/// 0 for no values.
+double geometric_mean(const std::vector<double>& values) {
+  double logarithms = 0;
+  for (const double value : values) logarithms += std::log(value);
+  return values.empty() ? 0 : std::exp(logarithms / static_cast<double>(values.size()));
 }
 
 }  // namespace
 
-double flops_of(const GemmProblem& p) {
-  return 2 * members(p) * static_cast<double>(p.m * b_columns(p)) * static_cast<double>(p.k);
+double floor_seconds(const codegen::Work& work, const Ceilings& ceilings) {
+  if (ceilings.flops <= 0 || ceilings.bytes_per_second <= 0) return 0;
+  return std::max(work.flop / ceilings.flops, work.bytes / ceilings.bytes_per_second);
 }
 
-double floor_seconds(const GemmProblem& p, std::int64_t groups_in_use, const Ceilings& ceilings) {
-  if (ceilings.flops <= 0 || ceilings.bytes_per_second <= 0) return 0;
-  const std::int64_t bytes = codegen::bytes_of(p.a.dtype, p.m * p.k) +
-                             codegen::bytes_of(p.b.dtype, p.k * b_columns(p) * groups_in_use) +
-                             codegen::bytes_of(p.d.dtype, p.m * p.n);
-  return std::max(flops_of(p) / ceilings.flops,
-                  members(p) * static_cast<double>(bytes) / ceilings.bytes_per_second);
+int copies_to_rotate(const codegen::Target& target, const check::Trial& trial) {
+  constexpr double kMaxCopies = 1024;
+  // Four times an H100's L2, or an MI300X's last-level cache.
+  const double bytes = (target.simulated ? 0 : target.is_nvidia() ? 200 : 1024) * 0x1p20;
+  const double touched = static_cast<double>(trial.bytes()) * trial.operands().share_touched();
+  return static_cast<int>(std::min(bytes / std::max(touched, 1.0) + 2, kMaxCopies));
 }
 
 Record problem_row(const Measurement& m) {
   Record row = problem_columns(m.listed);
   const auto text = [](const std::string& x) { return x.empty() ? Value() : Value(x); };
   row.insert(row.end(), {{"us", microseconds(m.ours)},
-                         {"tflops", figure(flops_of(*as_gemm(*m.listed.problem)) / m.ours * 1e-12)},
-                         {"of_floor", figure(m.floor / m.ours)},
-                         {"peer_us", microseconds(m.peer)},
-                         {"speedup", figure(m.peer / m.ours)},
-                         {"over_best_peer", figure(m.best_peer / m.ours)},
-                         {"of_best_candidate", figure(fastest_candidate(m) / m.ours)},
+                         {"tflops", figure(m.work.flop / m.ours * 1e-12)},
+                         {"gb_per_s", figure(m.work.bytes / m.ours * 1e-9)},
+                         {"of_floor", figure(m.floor / m.ours)}});
+  if (m.has_peer) {
+    row.insert(row.end(), {{"peer_us", microseconds(m.peer)},
+                           {"speedup", figure(m.peer / m.ours)},
+                           {"over_best_peer", figure(m.best_peer / m.ours)}});
+  }
+  row.insert(row.end(), {{"of_best_candidate", figure(fastest_candidate(m) / m.ours)},
                          {"tile", text(m.tile)},
                          {"right", m.fault.empty()},
                          {"remark", text(m.remark)}});
@@ -95,14 +96,21 @@ std::vector<Record> label_rows(const std::vector<Measurement>& measurements) {
     const std::vector<double> speedups = over_ours(&Measurement::peer);
     const double lowest =
         speedups.empty() ? 0 : *std::min_element(speedups.begin(), speedups.end());
-    rows.push_back({{"label", label},
-                    {"problems", over_ours(&Measurement::ours).size()},
-                    {"of_floor", figure(geometric_mean(over_ours(&Measurement::floor)))},
-                    {"compared", speedups.size()},
-                    {"speedup", figure(geometric_mean(speedups))},
-                    {"lowest_speedup", figure(lowest)},
-                    {"over_best_peer", figure(geometric_mean(over_ours(&Measurement::best_peer)))},
-                    {"of_best_candidate", figure(geometric_mean(over_ours(fastest_candidate)))}});
+    Record& row = rows.emplace_back(
+        Record{{"label", label},
+               {"problems", over_ours(&Measurement::ours).size()},
+               {"of_floor", figure(geometric_mean(over_ours(&Measurement::floor)))}});
+    const auto has_peer = [&](const Measurement& m) {
+      return m.listed.label == label && m.has_peer;
+    };
+    if (std::any_of(measurements.begin(), measurements.end(), has_peer)) {
+      row.insert(row.end(),
+                 {{"compared", speedups.size()},
+                  {"speedup", figure(geometric_mean(speedups))},
+                  {"lowest_speedup", figure(lowest)},
+                  {"over_best_peer", figure(geometric_mean(over_ours(&Measurement::best_peer)))}});
+    }
+    row.emplace_back("of_best_candidate", figure(geometric_mean(over_ours(fastest_candidate))));
   }
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "src/check/trial.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/lists/problem_list.hpp"
 
@@ -18,8 +19,10 @@ struct Measurement {
 
   ListedProblem listed;
   std::string tile;
-  std::vector<std::int32_t> group_offsets;
+  codegen::Work work;
+  Record details;  // only in JSON
   double ours = 0;
+  bool has_peer = false;           // its operation has one, on some devices
   double peer = 0, best_peer = 0;  // its first choice, and the fastest of its first few
   double floor = 0;
   std::vector<Candidate> candidates;
@@ -32,10 +35,11 @@ struct Ceilings {
   double flops = 0, bytes_per_second = 0;
 };
 
-double flops_of(const GemmProblem& problem);
-/// The longer of the times to do the arithmetic, and to read A and B and write D once.
-double floor_seconds(const GemmProblem& problem, std::int64_t groups_in_use,
-                     const Ceilings& ceilings);
+/// The longer of the times to do the arithmetic and to move the bytes, or 0 if that is unknown.
+double floor_seconds(const codegen::Work& work, const Ceilings& ceilings);
+
+/// Enough copies of a launch's operands that none is in the device's caches when its turn returns.
+int copies_to_rotate(const codegen::Target& target, const check::Trial& trial);
 
 Record problem_row(const Measurement& measurement);
 std::vector<Record> candidate_rows(const Measurement& measurement);

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "codegen/common/errors.hpp"
-#include "codegen/gemm/operation.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/platform/select.hpp"
 #include "src/system/paths.hpp"
@@ -153,8 +152,7 @@ class Inspector {
     }
     add(loop_figures(count_main_loop(disassembly)));
     if (traffic_ && !x.kernel->target().is_nvidia()) {
-      add(traffic_figures(
-          simulate_traffic(*as_gemm(*x.kernel), *as_gemm(*x.listed.problem), compiler)));
+      add(traffic_figures(simulate_traffic(*x.kernel, *x.listed.problem, x.card, compiler)));
     }
     if (disassembly_) x.disassembly = disassembly;
     if (!output_.empty()) x.code = binary.code;

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gemm/family.hpp"
-#include "codegen/gemm/tiled/cost.hpp"
-#include "codegen/gemm/tiled/tiled_loop.hpp"
-#include "src/ops/gemm/trial.hpp"
+#include "src/check/trial.hpp"
+#include "src/ops/operations.hpp"
+#include "src/platform/launcher.hpp"
 #include "src/platform/sim/sim_platform.hpp"
-#include "src/run/launch.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -69,6 +67,18 @@ class FirstWorkgroup final : public codegen::Launcher {
   runtime::StreamLauncher whole_;
 };
 
+/// The kernel of a simulated family that is `real` but for its target.
+codegen::KernelPtr twin_of(const codegen::Kernel& real, const codegen::Family& family,
+                           const codegen::Problem& problem) {
+  if (family.generic() && family.generic()->name() == real.name()) return family.generic();
+  for (const int bucket : family.buckets(problem)) {
+    for (const codegen::KernelPtr& kernel : family.kernels(bucket)) {
+      if (kernel->name() == real.name()) return kernel;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 LoopCount count_main_loop(std::string_view disassembly) {
@@ -87,25 +97,27 @@ LoopCount count_main_loop(std::string_view disassembly) {
   return best;
 }
 
-runtime::sim::Traffic simulate_traffic(const codegen::GemmKernel& kernel,
-                                       const GemmProblem& problem, runtime::Compiler& compiler) {
-  codegen::GemmKernel simulated = kernel;
-  simulated.target.simulated = true;
+runtime::sim::Traffic simulate_traffic(const codegen::Kernel& kernel,
+                                       const codegen::Problem& problem, codegen::Card card,
+                                       runtime::Compiler& compiler) {
+  codegen::Target target = kernel.target();
+  target.simulated = true;
+  const codegen::FamilyPtr family = problem.family(target, card);
+  const codegen::KernelPtr simulated = twin_of(kernel, *family, problem);
   runtime::sim::Traffic traffic;
-  const auto platform = runtime::make_sim_platform(simulated.target.id(), &traffic);
-  const runtime::Binary binary = compiler.compile(simulated.target, simulated.source());
-  const auto module = platform->load(binary.code, binary.entries);
-
-  const check::Trial trial(*platform, problem);
-  codegen::GemmParams call{};
-  const codegen::GemmFamily family(simulated.target, problem);
-  if (!family.bind(problem, detail::to_c(trial.args()), call) || !simulated.accepts(call))
+  const auto platform = runtime::make_sim_platform(target.id(), &traffic);
+  const check::Trial trial(*platform, ops::reference_of(problem).usual(problem));
+  codegen::Call call;
+  if (!simulated || !family->bind(problem, trial.args(), call) || !simulated->accepts(call))
     return {};
-  const int units = simulated.target.hardware.compute_units;
-  call.workspace =
-      reinterpret_cast<std::uintptr_t>(platform->allocate(simulated.workspace_bytes(call, units)));
+
+  const runtime::Binary binary = compiler.compile(target, simulated->source());
+  const auto module = platform->load(binary.code, binary.entries);
+  call.workspace_size = simulated->workspace_bytes(call);
+  const auto workspace = check::device_memory(*platform, call.workspace_size);
+  call.workspace = workspace.get();
   FirstWorkgroup launcher(*platform, *module);
-  simulated.launch(call, units, launcher);
+  simulated->launch(call, launcher);
   return traffic;
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "codegen/gemm/kernel.hpp"
+#include "codegen/common/operation.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/platform/sim/traffic.hpp"
 #include "tools/cli/report.hpp"
@@ -20,9 +20,10 @@ struct LoopCount {
 /// Counts the loop with the most matrix instructions, the innermost if several hold them.
 LoopCount count_main_loop(std::string_view disassembly);
 
-/// Runs the first workgroup of an AMD kernel on sim, at the problem's own sizes.
-runtime::sim::Traffic simulate_traffic(const codegen::GemmKernel& kernel,
-                                       const GemmProblem& problem, runtime::Compiler& compiler);
+/// Runs the first workgroup of one of the problem's AMD kernels on sim, at its usual sizes.
+runtime::sim::Traffic simulate_traffic(const codegen::Kernel& kernel,
+                                       const codegen::Problem& problem, codegen::Card card,
+                                       runtime::Compiler& compiler);
 
 Record loop_figures(const LoopCount& count);
 Record traffic_figures(const runtime::sim::Traffic& traffic);

@@ -1,12 +1,13 @@
 // Times the model's best kernels on this device, and stores the winners.
 #include "src/run/tune.hpp"
-#include "codegen/gemm/operation.hpp"
-#include "codegen/gemm/problem_text.hpp"
+
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <memory>
 
 #include "codegen/common/errors.hpp"
+#include "src/ops/operations.hpp"
 #include "src/service/locations.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"
@@ -14,9 +15,9 @@
 namespace ck_jit::tools {
 namespace {
 
-class Tuner {
+class TuneCommand {
  public:
-  explicit Tuner(Command& command) {
+  explicit TuneCommand(Command& command) {
     add_device_option(command, device_);
     command.option("--cache", cache_, "Where to store the winners; by default, the user's cache")
         .shown_as("FILE");
@@ -39,7 +40,8 @@ class Tuner {
 
     for (const ListedProblem& listed : list.for_target(device.target())) {
       try {
-        const auto buckets = runtime::tune(*engine, *as_gemm(*listed.problem), budget_);
+        const auto buckets =
+            runtime::tune(*engine, *listed.problem, ops::reference_of(*listed.problem), budget_);
         if (buckets.empty())
           note("{}: nothing to tune, as it is empty or runs the generic kernel", listed.origin);
         for (const runtime::TunedBucket& bucket : buckets)
@@ -64,14 +66,12 @@ class Tuner {
     if (should_be_stored && !bucket.stored) ++failed_;
 
     Record& row = rows_.emplace_back(problem_columns(listed));
-    row.insert(
-        row.end(),
-        {{"timed_at", fmt::format("{}x{}x{}", bucket.sizes.m, bucket.sizes.n, bucket.sizes.k)},
-         {"tried", bucket.candidates.size()},
-         {"untuned_us", untuned.seconds * 1e6},
-         {"tuned_us", tuned.seconds * 1e6},
-         {"speedup", untuned.seconds / tuned.seconds},
-         {"tile", tuned.tile}});
+    row.insert(row.end(), {{"timed_at", fmt::format("{}", fmt::join(bucket.sizes, "x"))},
+                           {"tried", bucket.candidates.size()},
+                           {"untuned_us", untuned.seconds * 1e6},
+                           {"tuned_us", tuned.seconds * 1e6},
+                           {"speedup", untuned.seconds / tuned.seconds},
+                           {"tile", tuned.variant}});
     if (!json_) return;
     std::vector<Record> candidates;
     candidates.reserve(bucket.candidates.size());
@@ -107,7 +107,7 @@ class Tuner {
 void add_tune(Command& program) {
   Command& command = program.subcommand(
       "tune", "Time the best candidates, and store the fastest for this model of GPU");
-  auto& tuner = command.make<Tuner>(command);
+  auto& tuner = command.make<TuneCommand>(command);
   command.on_run([&tuner] { return tuner.run(); });
 }
 

@@ -1,85 +1,28 @@
-// Runs problems through the public API on random operands, and checks them against float64.
-#include <ck_jit/ck_jit.hpp>
+// Runs problems as a program's calls would, on random operands, and checks them against float64.
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "codegen/gemm/operation.hpp"
-#include "codegen/gemm/problem.hpp"
-#include "codegen/gemm/problem_text.hpp"
-#include "src/ops/gemm/trial.hpp"
-#include "src/platform/select.hpp"
+#include "src/check/trial.hpp"
+#include "src/ops/operations.hpp"
+#include "src/run/call.hpp"
 #include "tools/cli/problem_options.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace ck_jit::tools {
 namespace {
 
-using check::TrialOptions;
 using std::int64_t;
 
-/// Each type, layout and feature once, at sizes that leave partial tiles.
 std::vector<ListedProblem> standard_suite() {
   std::vector<ListedProblem> suite;
-  const auto add = [&](const char* label, const std::string& text) {
-    suite.push_back({codegen::make_gemm(codegen::from_text(text)), label, "the standard suite"});
-  };
-  for (const char* type :
-       {"f64", "f32", "f16", "bf16", "i8", "f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"}) {
-    add("type", fmt::format("m=300; n=272; k=336; dtype={}", type));
+  for (const ops::Entry& entry : ops::operations()) {
+    for (const auto& [label, text] : entry.reference.suite()) {
+      suite.push_back(
+          {ops::parse_problem(codegen::split_fields(text)), label, "the standard suite"});
+    }
   }
-  for (const char* layout : {"rrr", "rcr", "crr", "ccr", "rrc", "rcc", "crc", "ccc"}) {
-    add("ragged", fmt::format("m=131; n=77; k=203; dtype=f16; layout={}", layout));
-  }
-  add("decode", "m=1..16; n=512; k=4096; dtype=bf16");
-  add("tf32", "m=130; n=136; k=72; dtype=f32; math=tf32");
-  add("batch", "m=33; n=72; k=64; dtype=f16; batch=3; outer_batch=2; stride_b=0");
-  add("pointers", "m=33; n=72; k=64; dtype=f16; batch=3; pointer_arrays=true");
-  const std::string layer = "m=70; n=264; k=256; ";
-  add("epilogue", layer + "dtype=bf16; epilogue=gelu(acc + bias[n]) + residual[m,n]");
-  add("gated", layer + "dtype=bf16; epilogue=silu(gate) * up");
-  add("scales", layer + "dtype=i8; a_scale=channel; b_scale=channel");
-  add("scales", layer + "dtype=f8e4m3; a_scale=group:128; b_scale=block:128");
-  add("weights", layer + "dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros");
-  add("experts", layer + "dtype=bf16; groups=5");
   return suite;
-}
-
-/// A range's ends, and one size past each power of two between, where the kernel may change.
-std::vector<int64_t> sizes_to_try(int64_t size, const SizeRange& range, int64_t unit) {
-  if (range.sizing != Sizing::dynamic) return {size};
-  const int64_t last = range.max == max_size ? std::max<int64_t>(size, 4097) : range.max;
-  std::vector<int64_t> sizes;
-  const auto add = [&](int64_t wanted) {
-    const int64_t usable = codegen::round_up(wanted, unit);
-    if (usable <= range.max && (sizes.empty() || usable > sizes.back())) sizes.push_back(usable);
-  };
-  add(range.min);
-  for (int64_t power = 8; power <= 4096 && power < last; power *= 2) add(power + 1);
-  add(last / unit * unit);
-  if (sizes.empty()) sizes.push_back(size);
-  return sizes;
-}
-
-/// A plain launch at each size. Then, at a middle one, alpha and beta, and misaligned pointers.
-std::vector<TrialOptions> launches_of(const GemmProblem& p, std::uint64_t seed, bool quick) {
-  const std::vector<int64_t> m = sizes_to_try(p.m, p.m_range, 1),
-                             n = sizes_to_try(p.n, p.n_range, 1);
-  const std::vector<int64_t> k = sizes_to_try(p.k, p.k_range, codegen::unit_of_k(p));
-  std::vector<TrialOptions> launches(std::max({m.size(), n.size(), k.size()}));
-  for (std::size_t i = 0; i < launches.size(); ++i) {
-    launches[i].m = m[i % m.size()], launches[i].n = n[i % n.size()],
-    launches[i].k = k[i % k.size()];
-    launches[i].seed = seed + i;
-  }
-  if (quick) return launches;
-
-  TrialOptions other = launches[launches.size() / 2];
-  other.seed = seed + launches.size();
-  other.alpha = -2, other.beta = codegen::epilogue_of(p).gated ? 0 : 3;
-  launches.push_back(other);
-  other.offsets = {1, 1, 1, 1, 1, 1};
-  launches.push_back(other);
-  return launches;
 }
 
 class Verifier {
@@ -87,7 +30,8 @@ class Verifier {
   explicit Verifier(Command& command) {
     add_device_option(command, device_);
     command.option("--seed", seed_, "Of the random operands").shown_as("N");
-    command.flag("--quick", quick_, "Leave out the launches with beta and misaligned pointers");
+    command.flag("--quick", quick_,
+                 "Only plain launches: no misaligned pointers, beta or hard values");
     command.flag("--json", json_, "Print JSON");
     problems_ = &command.make<ProblemOptions>(command);
   }
@@ -95,17 +39,16 @@ class Verifier {
   int run() const {
     const ProblemList list =
         problems_->empty() ? ProblemList{standard_suite(), {}, {}} : problems_->read();
-    const runtime::Options options = runtime::Options::from_environment(device_settings(device_));
-    runtime::Platform& platform = runtime::select_platform(options);
-    Context context;
-    if (!device_.empty()) context = Context{{"device", device_}};
-    const Record device = describe_device(platform, platform.current_device());
+    const auto engine = std::make_unique<runtime::Engine>(
+        runtime::Options::from_environment(device_settings(device_)));
+    const runtime::Device& current = engine->current_device();
+    const Record device = describe_device(current.platform, current.index);
     if (!json_) print_fields({{"ck_jit", ck_jit_version()}, {"device", device}});
 
     std::vector<Record> rows;
     int64_t failed = 0;
-    for (const ListedProblem& listed : list.for_target(current_target(options))) {
-      const Outcome outcome = verify(platform, context, *as_gemm(*listed.problem));
+    for (const ListedProblem& listed : list.for_target(current.target())) {
+      const Outcome outcome = verify(*engine, *listed.problem);
       failed += outcome.fault.empty() ? 0 : 1;
       Record& row = rows.emplace_back(problem_columns(listed));
       row.insert(row.end(), {{"ok", outcome.fault.empty()},
@@ -135,13 +78,20 @@ class Verifier {
     std::string fault;
   };
 
-  Outcome verify(runtime::Platform& platform, Context& context, const GemmProblem& problem) const {
+  Outcome verify(runtime::Engine& engine, const codegen::Problem& problem) const {
     Outcome outcome;
-    for (const TrialOptions& launch : launches_of(problem, seed_, quick_)) {
-      ++outcome.launches;
+    std::vector<check::OperandsPtr> launches;
+    try {
+      launches = ops::reference_of(problem).launches(problem, seed_, quick_);
+    } catch (const Error& error) {
+      outcome.fault = error.what();
+    }
+    for (const check::OperandsPtr& launch : launches) {
+      check::Sampling sampling;
+      sampling.seed = seed_ + outcome.launches++;
       try {
-        const check::Trial trial(platform, problem, launch);
-        gemm(context, problem, trial.args());
+        const check::Trial trial(*engine.platform(), launch, sampling);
+        runtime::run(engine, problem, trial.args(), nullptr);
         const check::Verdict verdict = trial.check();
         outcome.checked += verdict.checked;
         outcome.worst = std::max(outcome.worst, verdict.worst);
@@ -153,9 +103,8 @@ class Verifier {
         outcome.fault = error.what();
       }
       if (outcome.fault.empty()) continue;
-      outcome.fault = fmt::format("at {} x {} x {}, alpha {}, beta {}, pointer offset {}: {}",
-                                  launch.m, launch.n, launch.k, launch.alpha, launch.beta,
-                                  launch.offsets.a, outcome.fault);
+      outcome.fault = fmt::format("at {}, {}: {}", fmt::join(launch->sizes(), " x "),
+                                  launch->remark(), outcome.fault);
       break;
     }
     return outcome;
@@ -163,7 +112,7 @@ class Verifier {
 
   /// At once, so that a GPU's fault, which ends the process, leaves the results before it.
   static void print_outcome(const ListedProblem& listed, const Outcome& outcome) {
-    const std::string problem = codegen::to_text(*listed.problem);
+    const std::string problem = to_text(*listed.problem);
     if (outcome.fault.empty()) {
       fmt::print("ok    {}  ({} elements, {:.0f}% of the error bound)\n", problem, outcome.checked,
                  100 * outcome.worst);
@@ -183,7 +132,7 @@ class Verifier {
 
 void add_verify(Command& program) {
   Command& command = program.subcommand(
-      "verify", "Check products against float64; with no problem, a suite of every feature");
+      "verify", "Check problems against float64; with no problem, a suite of every feature");
   auto& verifier = command.make<Verifier>(command);
   command.on_run([&verifier] { return verifier.run(); });
 }

@@ -4,6 +4,7 @@
 #include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/weight_packing.hpp"
 #include "src/ops/gemm/handle.hpp"
+#include "src/ops/gemm/reference.hpp"
 #include "src/run/plan.hpp"
 #include "src/run/tune.hpp"
 
@@ -73,7 +74,8 @@ ck_jit_status ck_jit_gemm_tune(ck_jit_context* context, const ck_jit_gemm_proble
   return guarded([&] {
     if (result != nullptr) check_output(result, "result");
     const ck_jit_tuning total =
-        totals_of(tune(engine_of(context), required(problem, "problem"), budget_seconds));
+        totals_of(tune(engine_of(context), ck_jit::codegen::Gemm(required(problem, "problem")),
+                       ck_jit::check::gemm_reference(), budget_seconds));
     if (result != nullptr) *result = total;
   });
 }

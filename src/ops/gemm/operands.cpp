@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
+#include "codegen/gemm/operation.hpp"
 #include "codegen/gemm/problem.hpp"
 
 namespace ck_jit::check {
@@ -83,7 +85,8 @@ std::vector<std::int32_t> draw_group_offsets(const GemmProblem& p, std::uint64_t
   return offsets;
 }
 
-std::vector<std::int32_t> choose_group_offsets(const GemmProblem& p, const TrialOptions& options) {
+std::vector<std::int32_t> choose_group_offsets(const GemmProblem& p,
+                                               const GemmTrialOptions& options) {
   if (p.groups.grouping == Grouping::none) return {0, static_cast<std::int32_t>(p.m)};
   const std::vector<std::int32_t>& given = options.group_offsets;
   if (given.empty()) return draw_group_offsets(p, options.seed);
@@ -92,6 +95,12 @@ std::vector<std::int32_t> choose_group_offsets(const GemmProblem& p, const Trial
     reject("a trial needs {} ascending group offsets from 0 to {}", p.groups.count + 1, p.m);
   }
   return given;
+}
+
+/// At least 1.
+int64_t groups_with_rows(const std::vector<std::int32_t>& offsets) {
+  const std::set<std::int32_t> ends(offsets.begin(), offsets.end());
+  return std::max<int64_t>(static_cast<int64_t>(ends.size()) - 1, 1);
 }
 
 /// Lays out `groups` consecutive matrices for each batch member, and spells the defaults out in
@@ -142,7 +151,7 @@ Geometry lay_out_scale(const GemmProblem& p, const Scale& scale, codegen::Shape 
 }
 
 Geometry lay_out_named(const GemmProblem& p, const codegen::ExpressionOperand& operand,
-                       const TrialOptions& options, int64_t groups) {
+                       const GemmTrialOptions& options, int64_t groups) {
   const int64_t offset = options.offsets.operands;
   if (operand.indexing == Indexing::matrix) {
     const int64_t line = operand.layout == Layout::row_major ? p.n : p.m;
@@ -160,7 +169,7 @@ Geometry lay_out_named(const GemmProblem& p, const codegen::ExpressionOperand& o
   return g;
 }
 
-GemmProblem at_launch(const GemmProblem& problem, const TrialOptions& options) {
+GemmProblem at_launch(const GemmProblem& problem, const GemmTrialOptions& options) {
   GemmProblem p = codegen::resolve(problem);
   if (options.m != unset) p.m = options.m;
   if (options.n != unset) p.n = options.n;
@@ -170,7 +179,7 @@ GemmProblem at_launch(const GemmProblem& problem, const TrialOptions& options) {
 
 }  // namespace
 
-Operands::Operands(const GemmProblem& problem, const TrialOptions& trial_options)
+GemmOperands::GemmOperands(const GemmProblem& problem, const GemmTrialOptions& trial_options)
     : options(trial_options),
       launched(at_launch(problem, options)),
       epilogue(codegen::epilogue_of(launched)),
@@ -235,6 +244,33 @@ Operands::Operands(const GemmProblem& problem, const TrialOptions& trial_options
                         ? Tensor(operand.name, operand.dtype, written_by_groups(g))
                         : Tensor(operand.name, operand.dtype, g, normal(random, operand.dtype)));
   }
+}
+
+std::vector<Output> GemmOperands::outputs() const {
+  constexpr int64_t kEpilogueCost = 64;
+  const int64_t cost = launched.k * (epilogue.gated ? 2 : 1) + kEpilogueCost;
+  const std::vector<int64_t> groups(group_offsets.begin(), group_offsets.end());
+  std::vector<Output> all = {{&d, cost, 0, groups}};
+  for (std::size_t i = 0; i < named.size(); ++i) {
+    if (epilogue.operands[i].output) all.push_back({&named[i], cost, 0, groups});
+  }
+  return all;
+}
+
+std::string GemmOperands::remark() const {
+  return fmt::format("alpha {}, beta {}, pointer offset {}", options.alpha, options.beta,
+                     options.offsets.a);
+}
+
+codegen::Work GemmOperands::work(const codegen::Problem& problem) const {
+  GemmProblem p = *codegen::as_gemm(problem);
+  if (p.groups.count > 0) p.groups.count = groups_with_rows(group_offsets);
+  return codegen::Gemm(p).work();
+}
+
+double GemmOperands::share_touched() const {
+  return static_cast<double>(groups_with_rows(group_offsets)) /
+         static_cast<double>(group_offsets.size() - 1);
 }
 
 }  // namespace ck_jit::check

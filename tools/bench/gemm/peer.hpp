@@ -18,7 +18,7 @@ namespace ck_jit::tools {
 inline constexpr std::size_t kPeerWorkspaceBytes = std::size_t{32} << 20;
 
 /// Launches one product on a stream that may be under capture.
-using Product = std::function<void(const GemmArgs&, runtime::Stream)>;
+using GemmLaunch = std::function<void(const GemmArgs&, runtime::Stream)>;
 
 class Peer {
  public:
@@ -27,8 +27,8 @@ class Peer {
 
   /// Up to `count` ways to run the product, the library's first choice first; none if it cannot.
   /// `problem` is a Trial's launched(), and `args` are like those of every later launch.
-  virtual std::vector<Product> choices(const GemmProblem& problem, const GemmArgs& args,
-                                       int count) = 0;
+  virtual std::vector<GemmLaunch> choices(const GemmProblem& problem, const GemmArgs& args,
+                                          int count) = 0;
 };
 
 // Each throws an Error if the library cannot be opened.

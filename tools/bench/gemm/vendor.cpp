@@ -1,10 +1,10 @@
-#include "tools/bench/vendor.hpp"
+#include "tools/bench/gemm/vendor.hpp"
 
 #include "codegen/common/errors.hpp"
 #include "src/options.hpp"
 #include "src/system/paths.hpp"
 #include "src/system/rocm.hpp"
-#include "tools/bench/peer.hpp"
+#include "tools/bench/gemm/peer.hpp"
 #include "tools/cli/report.hpp"
 
 namespace ck_jit::tools {

@@ -1,4 +1,4 @@
-#include "tools/bench/elementwise.hpp"
+#include "tools/bench/gemm/elementwise.hpp"
 
 #include <fmt/format.h>
 

@@ -8,12 +8,12 @@
 #include "codegen/common/errors.hpp"
 #include "codegen/common/expression.hpp"
 #include "codegen/gemm/epilogue.hpp"
+#include "src/check/device_copy.hpp"
 #include "src/system/shared_library.hpp"
-#include "tools/bench/elementwise.hpp"
-#include "tools/bench/lt.hpp"
-#include "tools/bench/peer.hpp"
-#include "tools/bench/timing.hpp"
-#include "tools/bench/vendor.hpp"
+#include "tools/bench/gemm/elementwise.hpp"
+#include "tools/bench/gemm/lt.hpp"
+#include "tools/bench/gemm/peer.hpp"
+#include "tools/bench/gemm/vendor.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -91,7 +91,7 @@ class LtPeer final : public Peer {
          const runtime::SharedLibrary& library)
       : platform_(platform),
         dialect_(dialect),
-        workspace_(device_memory(platform, kPeerWorkspaceBytes)) {
+        workspace_(check::device_memory(platform, kPeerWorkspaceBytes)) {
     const std::string prefix = dialect.prefix;
 #define CK_JIT_FIND(name, symbol, parameters) library.require((prefix + #symbol).c_str(), lt_.name);
     CK_JIT_LT_FUNCTIONS(CK_JIT_FIND)
@@ -103,7 +103,7 @@ class LtPeer final : public Peer {
 
   std::string_view name() const override { return dialect_.name; }
 
-  std::vector<Product> choices(const GemmProblem& p, const GemmArgs& args, int count) override {
+  std::vector<GemmLaunch> choices(const GemmProblem& p, const GemmArgs& args, int count) override {
     const std::optional<Call> call = describe(p);
     if (!call) return {};
     point_at(*call, args);
@@ -114,7 +114,7 @@ class LtPeer final : public Peer {
                    &count) != 0) {
       return {};
     }
-    std::vector<Product> products;
+    std::vector<GemmLaunch> products;
     products.reserve(count);
     for (int i = 0; i < count; ++i) {
       const Choice choice(found.begin() + i * words, found.begin() + (i + 1) * words);
@@ -195,7 +195,8 @@ class LtPeer final : public Peer {
       call.rest = std::make_shared<Elementwise>(platform_, p.d.dtype, route->rest);
       if (!call.biased) {
         d.ld = columns = 2 * p.n;
-        call.gate_and_up = device_memory(platform_, codegen::bytes_of(d.dtype, p.m * columns));
+        call.gate_and_up =
+            check::device_memory(platform_, codegen::bytes_of(d.dtype, p.m * columns));
       }
     }
     call.first = layout(p.a, p.m, p.k, p.batch);

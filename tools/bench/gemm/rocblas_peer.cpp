@@ -3,10 +3,10 @@
 #include <map>
 #include <utility>
 
-#include "tools/bench/peer.hpp"
-#include "tools/bench/rocblas.hpp"
-#include "tools/bench/timing.hpp"
-#include "tools/bench/vendor.hpp"
+#include "src/check/device_copy.hpp"
+#include "tools/bench/gemm/peer.hpp"
+#include "tools/bench/gemm/rocblas.hpp"
+#include "tools/bench/gemm/vendor.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -28,7 +28,7 @@ bool can_run(const GemmProblem& p) {
 class Rocblas final : public Peer {
  public:
   explicit Rocblas(runtime::Platform& platform)
-      : workspace_(device_memory(platform, kPeerWorkspaceBytes)) {
+      : workspace_(check::device_memory(platform, kPeerWorkspaceBytes)) {
     const runtime::SharedLibrary library = open_rocm_library("librocblas");
 #define CK_JIT_FIND(name, parameters) library.require("rocblas_" #name, blas_.name);
     CK_JIT_ROCBLAS_FUNCTIONS(CK_JIT_FIND)
@@ -44,8 +44,8 @@ class Rocblas final : public Peer {
 
   std::string_view name() const override { return "rocBLAS"; }
 
-  std::vector<Product> choices(const GemmProblem& p, const GemmArgs& /*args*/,
-                               int /*count*/) override {
+  std::vector<GemmLaunch> choices(const GemmProblem& p, const GemmArgs& /*args*/,
+                                  int /*count*/) override {
     if (!can_run(p) || (p.math == Math::tf32 && blas_.set_math_mode == nullptr)) return {};
     return {[this, p](const GemmArgs& x, runtime::Stream stream) { launch(p, x, stream); }};
   }
