@@ -13,6 +13,9 @@
 namespace ck_jit::tools {
 namespace {
 
+// Where a second kernel follows, the product is rounded before it.
+constexpr double kRoundsTwice = 4096;
+
 class Peers : public testing::Test {
  protected:
   void open(const std::string& name) {
@@ -22,7 +25,7 @@ class Peers : public testing::Test {
   }
 
   /// How many of the peer's choices there are. Each must be right.
-  std::size_t choices(const std::string& fields) {
+  std::size_t choices(const std::string& fields, double slack = 1) {
     check::GemmTrialOptions options;
     options.alpha = 2, options.null_c = true;
     check::GemmTrial trial(*platform_, codegen::from_text("m=5; n=8; k=7; " + fields), options);
@@ -30,7 +33,7 @@ class Peers : public testing::Test {
     for (const GemmLaunch& product : products) {
       trial.reset();
       product(trial.args(), nullptr);
-      EXPECT_EQ(trial.check().message, "") << fields;
+      EXPECT_EQ(trial.check(0, slack).message, "") << fields;
     }
     return products.size();
   }
@@ -61,6 +64,8 @@ TEST_F(Peers, HipblasltRunsScalesAndEpiloguesToo) {
   open("hipblaslt");
   expect_plain_products(2);
   EXPECT_EQ(choices("dtype=f16; epilogue=gelu_tanh(acc + b[n])"), 2);
+  EXPECT_EQ(choices("dtype=f16; epilogue=gelu(acc + b[n]) + r[m,n]", kRoundsTwice), 2);
+  EXPECT_EQ(choices("dtype=bf16; epilogue=silu(gate) * up", kRoundsTwice), 2);
   EXPECT_EQ(choices("dtype=f8e4m3fnuz; a_scale=tensor; b_scale=tensor"), 2);
   EXPECT_EQ(choices("dtype=f8e4m3; a_scale=channel; b_scale=channel"), 2);
 }
@@ -72,8 +77,7 @@ TEST(Elementwise, CompilesForBothVendors) {
     if (compiler.installation(target.toolchain()).files.empty())
       GTEST_SKIP() << "no compiler for " << name;
     const DType type = target.processor == "gfx1100" ? DType::f16 : DType::bf16;
-    const codegen::Source source =
-        elementwise_source(target, type, "__fdividef(erff(x), __expf(y))");
+    const codegen::Source source = elementwise_source(target, type, "math::gelu(x) + y");
     EXPECT_EQ(compiler.compile(target, source).resources.at(0).scratch_bytes, 0) << name;
   }
 }

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include "codegen/common/dtype.hpp"
-#include "codegen/gemm/problem.hpp"
+#include "codegen/common/sizes.hpp"
+#include "codegen/common/source.hpp"
 #include "src/compiler/compiler.hpp"
 
 namespace ck_jit::tools {
@@ -17,72 +18,37 @@ struct Arguments {
   unsigned ld, columns, count;  // in vectors
 };
 
-constexpr std::string_view kNvidia = R"(
-#define KERNEL extern "C" __global__
-using Whole = uint4;
-__device__ unsigned thread_in_grid() { return blockIdx.x * blockDim.x + threadIdx.x; }
-__device__ float widen(unsigned short bits) {
-  float x;
-  asm("cvt.f32." TYPE " %0, %1;" : "=f"(x) : "h"(bits));
-  return x;
-}
-__device__ unsigned short narrow(float x) {
-  unsigned short bits;
-  asm("cvt.rn." TYPE ".f32 %0, %1;" : "=h"(bits) : "f"(x));
-  return bits;
-})";
-
-// With no header and no math library. erf is formula 7.1.26 of Abramowitz and Stegun.
-constexpr std::string_view kAmd = R"(
-#define KERNEL extern "C" __attribute__((global))
-#define DEVICE __attribute__((device, always_inline)) inline
-using Whole = unsigned __attribute__((ext_vector_type(4)));
-DEVICE unsigned thread_in_grid() {
-  return __builtin_amdgcn_workgroup_id_x() * THREADS + __builtin_amdgcn_workitem_id_x();
-}
-DEVICE float widen(unsigned short bits) {
-  if (TYPE[0] == 'f') return __builtin_bit_cast(_Float16, bits);
-  return __builtin_bit_cast(float, unsigned{bits} << 16);
-}
-DEVICE unsigned short narrow(float x) {
-  if (TYPE[0] == 'f') return __builtin_bit_cast(unsigned short, static_cast<_Float16>(x));
-  const unsigned bits = __builtin_bit_cast(unsigned, x);
-  return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-DEVICE float __expf(float x) { return __builtin_exp2f(x * 1.44269504f); }
-DEVICE float __fdividef(float x, float y) { return x * __builtin_amdgcn_rcpf(y); }
-DEVICE float erff(float x) {
-  const float t = __builtin_amdgcn_rcpf(1 + 0.3275911f * __builtin_fabsf(x));
-  const float series =
-      0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f)));
-  return __builtin_copysignf(1 - t * series * __expf(-x * x), x);
-})";
-
 constexpr std::string_view kKernel = R"(
-struct Arguments { const Whole *x, *y; Whole* out; unsigned ld, columns, count; };
-union Vector { Whole whole; unsigned short parts[8]; };
+struct Arguments {
+  Global x, y, out;
+  u32 ld, columns, count;
+};
 
-KERNEL void elementwise(Arguments p) {
-  const unsigned index = thread_in_grid();
+CK_DEVICE void apply(const Arguments& p) {
+  using Vector = Packed<kType, 8>;
+  const u32 index = block_x() * kThreads + thread_index();
   if (index >= p.count) return;
-  const unsigned long long at = 1ull * (index / p.columns) * p.ld + index % p.columns;
-  Vector xs = {p.x[at]}, ys = {p.y[at]};
-  for (int i = 0; i < 8; ++i) {
-    const float x = widen(xs.parts[i]), y = widen(ys.parts[i]);
-    xs.parts[i] = narrow(FORMULA);
-  }
-  p.out[index] = xs.whole;
+  const u64 at = u64{index / p.columns} * p.ld + index % p.columns;
+  const Vector xs = Vector::load_whole(p.x + 16 * at), ys = Vector::load_whole(p.y + 16 * at);
+  float values[8];
+#pragma unroll
+  for (int i = 0; i < 8; ++i) values[i] = formula(xs.get(i), ys.get(i));
+  Vector::of(values).store_whole(p.out + u64{16} * index);
 })";
 
 }  // namespace
 
 codegen::Source elementwise_source(const codegen::Target& target, DType type,
                                    std::string_view formula) {
-  return {fmt::format("#define TYPE \"{}\"\n#define THREADS {}\n#define FORMULA {}{}{}",
-                      codegen::name_of(type), kThreads, formula,
-                      target.is_nvidia() ? kNvidia : kAmd, kKernel),
-          {},
-          {"elementwise"}};
+  codegen::SourceWriter writer(target, formula);
+  writer.include("tile/activations.hpp");
+  writer.include("tile/packed.hpp");
+  writer.declare(
+      fmt::format("constexpr Type kType = Type::{};\nconstexpr u32 kThreads = {};\n"
+                  "CK_DEVICE float formula(float x, float y) {{ return {}; }}\n{}",
+                  codegen::name_of(type), kThreads, formula, kKernel));
+  writer.add_entry("elementwise", kThreads, 1, "Arguments", "apply");
+  return writer.finish();
 }
 
 Elementwise::Elementwise(runtime::Platform& platform, DType type, std::string_view formula) {

@@ -61,9 +61,8 @@ constexpr Route kRoutes[] = {
     {"acc + bias[n]", lt::kAddBias, nullptr},
     {"gelu_tanh(acc + bias[n])", lt::kGeluOfBias, nullptr},
     {"gelu_tanh(acc + bias[n]) + residual[m,n]", lt::kGeluOfBias, "x + y"},
-    {"gelu(acc + bias[n]) + residual[m,n]", lt::kAddBias,
-     "0.5f * x * (1 + erff(x * 0.70710678f)) + y"},
-    {"silu(gate) * up", lt::kNoEpilogue, "__fdividef(x, 1 + __expf(-x)) * y"},
+    {"gelu(acc + bias[n]) + residual[m,n]", lt::kAddBias, "math::gelu(x) + y"},
+    {"silu(gate) * up", lt::kNoEpilogue, "math::silu(x) * y"},
 };
 
 std::optional<Route> route_of(const GemmProblem& p) {
@@ -171,7 +170,6 @@ class LtPeer final : public Peer {
     const bool scaled = p.a_scale.scaling != Scaling::none || p.b_scale.scaling != Scaling::none;
     const auto known = [&](const Matrix& x) { return type_code(dialect_, x.dtype) != lt::kAbsent; };
     if (!route || !a_mode || !b_mode || !known(p.a) || !known(p.b) || !known(p.d) ||
-        (route->rest != nullptr && platform_.name() == "sim") ||
         (scaled && !codegen::is_fp8(p.a.dtype)) || p.outer_batch > 1 || p.pointer_arrays ||
         p.groups.count > 0) {
       return std::nullopt;
