@@ -217,7 +217,7 @@ struct BlasArguments : testing::Test {
   float memory[64] = {1};
   int trans_a = CK_JIT_OP_N, trans_b = CK_JIT_OP_T, a_type = 0, b_type = 0, compute = 2, algo = 160;
   int64_t m = 2, n = 3, k = 4, lda = 2, ldb = 3, ldc = 2, stride_a = 8, stride_c = 6, batch = 2;
-  float *alpha = memory, *beta = memory, *a = memory, *c = memory;
+  float *alpha = memory, *beta = memory, *a = memory, *c = memory + 32;
 };
 
 TEST_F(BlasArguments, MistakesAreNamedInHipblasTerms) {

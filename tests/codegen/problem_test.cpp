@@ -72,7 +72,7 @@ TEST(Target, ModesAreCheckedAndOrdered) {
 }
 
 TEST(Target, UnlistedCardsArePortableAndNonsenseIsRefused) {
-  for (const char* name : {"gfx926", "gfx928", "gfx936", "gfx90c", "gfx1250"}) {
+  for (const char* name : {"gfx926", "gfx928", "gfx936", "gfx90c", "gfx1399"}) {
     EXPECT_EQ(parse_target(name).hardware.isa, Isa::portable) << name;
   }
   for (const char* name : {"gfx9999", "", "mi300", "gfx942 -O0", "sm_", "sim:sm_90"}) {

@@ -57,7 +57,7 @@ GemmParams call_of(const GemmFamily& family, const GemmProblem& p, std::uintptr_
   if (p.b_scale.scaling != Scaling::none) args.b_scale = pointer;
   if (p.b_scale.zero_points) args.b_zero = pointer;
   for (const ExpressionOperand& x : family.signature().epilogue.operands) {
-    args.operands.push_back(operand(x.name.c_str(), pointer));
+    args.operands.push_back(ck_jit_device_operand(x.name.c_str(), pointer));
   }
   GemmParams call{};
   EXPECT_TRUE(family.bind(p, detail::to_c(args), call));

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 int main(void) {
-  static double device[1];
+  static short a[16 * 64], b[64 * 64], d[16 * 64];
   ck_jit_gemm_args args = CK_JIT_GEMM_ARGS_INIT;
   ck_jit_gemm_problem* problem = NULL;
   const char* blas = getenv("ROCBLAS_LAYER") ? "rocblas-bench -f gemm" : "hipblaslt-bench";
@@ -14,7 +14,7 @@ int main(void) {
     fprintf(stderr, "%s -r bf16_r --transposeA T --transposeB N -m 64 -n 16 -k 64\n", blas);
     return 0;
   }
-  args.a = args.b = args.d = device;
+  args.a = a, args.b = b, args.d = d;
   ck_jit_gemm_problem_create(&problem);
   ck_jit_gemm_problem_parse(problem, "m=16; n=64; k=64; dtype=bf16");
   if (ck_jit_gemm(NULL, problem, &args, NULL) == CK_JIT_SUCCESS) return 0;

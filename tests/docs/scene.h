@@ -1,5 +1,6 @@
 /* The names that the manual's examples take for granted, in C and in C++. The mock HIP checks each
- * launch but reads no operand, so one buffer stands for all of them. */
+ * launch but reads no operand, so one buffer stands for all inputs, and outputs are mere addresses.
+ */
 #include <ck_jit/ck_jit.h>
 
 #include <stdio.h>
@@ -16,7 +17,8 @@ enum { HIPBLAS_COMPUTE_32F = 2, HIPBLAS_GEMM_DEFAULT = 160 };
 
 static int32_t device[4096], qweight[8192], qzeros[64], packed[8192], zeros[256];
 static const int m = 16, n = 256, k = 256, tokens = 100, count = 4;
-static void *x = device, *w = device, *y = device, *bias = device, *scratch = device;
+static void *x = device, *w = device, *bias = device, *scratch = device;
+static void* y = (void*)((uintptr_t)1 << 60);
 static void *activation_scales = device, *weight_scale_inv = device;
 static void *packed_on_device = device, *scales_on_device = device, *zeros_on_device = device;
 static const int32_t* offsets = device;
