@@ -36,7 +36,7 @@ constexpr std::string_view kScaledMfma =
 constexpr std::string_view kFma = "sums[0] = multiply_add(a, b, sums[0]);";
 // The elements stay packed in LDS, which halves its traffic, and are widened in registers.
 constexpr std::string_view kPackedFma =
-    "const Run<kLdsTypeA, 32 / kBits<kLdsTypeA>> x = {{{{a}}}}, y = {{{{b}}}};\n"
+    "const Packed<kLdsTypeA, 32 / kBits<kLdsTypeA>> x = {{{{a}}}}, y = {{{{b}}}};\n"
     "  for_each_index<0, 32 / kBits<kLdsTypeA>>([&](auto i) CK_INLINE {{\n"
     "    sums[0] = multiply_add(x.get<Partial>(i.value), y.get<Partial>(i.value), sums[0]);\n"
     "  }});";
