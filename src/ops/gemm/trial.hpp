@@ -16,6 +16,7 @@ class GemmTrial : public Trial {
               {options.budget, options.seed}) {}
 
   /// Leaves unset whatever the options left to the problem.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the same launch, typed
   const GemmArgs& args(int copy = 0) const { return gemm_args(Trial::args(copy)); }
   const GemmProblem& launched() const { return gemm().launched; }
   const std::vector<std::int32_t>& group_offsets() const { return gemm().group_offsets; }
