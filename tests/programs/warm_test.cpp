@@ -195,9 +195,9 @@ TEST_F(Shell, ARecordedRunWarmsACacheThatAlwaysHits) {
 TEST_F(Shell, ABlasLogWithDynamicSizesWarmsWhatGemmExAsksFor) {
   const Context context{
       {"device", "sim:gfx942"}, {"cache", "off"}, {"on_miss", "fail"}, {"record", path("seen")}};
-  float x[64] = {1};
+  float x[64] = {1}, d[64] = {};
   ASSERT_EQ(ck_jit_gemm_ex(context.get(), CK_JIT_OP_T, CK_JIT_OP_N, 5, 6, 7, x, x, CK_JIT_F32, 7, x,
-                           CK_JIT_F32, 7, x, x, CK_JIT_F32, 5, CK_JIT_COMPUTE_32F,
+                           CK_JIT_F32, 7, x, d, CK_JIT_F32, 5, CK_JIT_COMPUTE_32F,
                            CK_JIT_GEMM_DEFAULT, nullptr),
             CK_JIT_CACHE_MISS);
   write("log",

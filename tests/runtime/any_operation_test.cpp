@@ -44,7 +44,7 @@ TEST_F(AnyOperation, RunsWhatTheTypedFunctionsRun) {
   const ck_jit_args args =
       with({{"alpha", nullptr, 2.5}, {"m", nullptr, 13}, {"lda", nullptr, 80}});
   detail::check(ck_jit_run(context.get(), problem.get(), &args, nullptr));
-  EXPECT_EQ(context.counters().memory_hits, 1U);
+  EXPECT_EQ(context.counters().compiles, 1U);
   ck_jit_plan* made = nullptr;
   detail::check(ck_jit_plan_create(context.get(), problem.get(), &made));
   detail::check(ck_jit_plan_run(made, &args, nullptr));
