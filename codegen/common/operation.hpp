@@ -22,6 +22,7 @@ namespace ck_jit::codegen {
 class Problem;
 class Family;
 class Kernel;
+struct Vocabulary;
 using ProblemPtr = std::shared_ptr<const Problem>;
 using FamilyPtr = std::shared_ptr<const Family>;
 using KernelPtr = std::shared_ptr<const Kernel>;
@@ -64,7 +65,8 @@ struct Operation {
   LaunchStruct launch_struct;
   /// Checks the fields, among which `op` is not.
   ProblemPtr (*parse)(const Fields& fields);
-  bool is_default = false;  // of the field `op`, which is then not written
+  bool is_default = false;                 // of the field `op`, which is then not written
+  const Vocabulary* vocabulary = nullptr;  // of its expression, if it takes one
 };
 
 /// One launch, checked and bound to a family.

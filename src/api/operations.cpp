@@ -14,15 +14,6 @@
 using namespace ck_jit;
 using namespace ck_jit::runtime;
 
-struct ck_jit_problem {
-  codegen::ProblemPtr problem;
-  std::string text;
-};
-
-struct ck_jit_plan : Plan {
-  using Plan::Plan;
-};
-
 namespace {
 
 /// An operation's launch struct, filled from named arguments.

@@ -3,14 +3,27 @@
 #include <algorithm>
 
 #include "codegen/gemm/operation.hpp"
+#include "codegen/rows/operations.hpp"
 #include "src/ops/gemm/reference.hpp"
+#include "src/ops/rows/reference.hpp"
 
 namespace ck_jit::ops {
+namespace {
+
+Entry row_operation(ck_jit_rows_op op) {
+  return {codegen::rows::operation_of(op), check::rows_reference(op)};
+}
+
+}  // namespace
 
 const std::vector<Entry>& operations() {
   // Never destroyed, as other threads may use it to the end.
   static const auto* entries = new std::vector<Entry>{
       {codegen::gemm_operation(), check::gemm_reference()},
+      row_operation(CK_JIT_RMS_NORM),
+      row_operation(CK_JIT_LAYER_NORM),
+      row_operation(CK_JIT_SOFTMAX),
+      row_operation(CK_JIT_QUANTIZE),
   };
   return *entries;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "src/run/engine.hpp"
@@ -33,3 +34,14 @@ class Plan {
 };
 
 }  // namespace ck_jit::runtime
+
+// The C API's handles, which an operation's typed functions use too.
+
+struct ck_jit_problem {
+  ck_jit::codegen::ProblemPtr problem;
+  std::string text;
+};
+
+struct ck_jit_plan : ck_jit::runtime::Plan {
+  using Plan::Plan;
+};

@@ -109,6 +109,26 @@ CK_DEVICE u32 pack_bf16(float low, float high) {
 }
 #endif
 
+// Where the hardware converts to fp8, CK_PACKS_FNUZ says to which kind.
+#if defined(__gfx942__)
+#define CK_PACKS_FNUZ true
+#elif defined(__gfx950__) || defined(__gfx1200__) || defined(__gfx1201__)
+#define CK_PACKS_FNUZ false
+#endif
+
+#ifdef CK_PACKS_FNUZ
+// Two codes, in the low bytes. The instruction does not saturate, and the median would drop a NaN.
+template <int Mantissa>
+CK_DEVICE u32 pack_fp8(float low, float high) {
+  constexpr float kLimit = Mantissa == 2 ? 57344 : CK_PACKS_FNUZ ? 240 : 448;
+  const auto within = [](float x) CK_INLINE {
+    return __builtin_isnan(x) ? x : __builtin_amdgcn_fmed3f(x, kLimit, -kLimit);
+  };
+  return Mantissa == 3 ? __builtin_amdgcn_cvt_pk_fp8_f32(within(low), within(high), 0, false)
+                       : __builtin_amdgcn_cvt_pk_bf8_f32(within(low), within(high), 0, false);
+}
+#endif
+
 CK_DEVICE bool is_nan(float x) { return __builtin_isnan(x); }
 // A NaN loses to a number.
 CK_DEVICE float max_number(float x, float y) { return __builtin_fmaxf(x, y); }
@@ -201,6 +221,12 @@ template <class T>
 CK_DEVICE T atomic_load(Global address) {
   return __hip_atomic_load(reinterpret_cast<CK_GLOBAL T*>(address), __ATOMIC_RELAXED,
                            __HIP_MEMORY_SCOPE_AGENT);
+}
+
+template <class T>
+CK_DEVICE void atomic_store(Global address, T value) {
+  __hip_atomic_store(reinterpret_cast<CK_GLOBAL T*>(address), value, __ATOMIC_RELAXED,
+                     __HIP_MEMORY_SCOPE_AGENT);
 }
 
 // A release and an acquire: orders this lane's accesses to global memory for the whole device.

@@ -97,6 +97,20 @@ CK_DEVICE u32 pack_bf16(float low, float high) {
 }
 #endif
 
+#if __CUDA_ARCH__ >= 890
+#define CK_PACKS_FNUZ false
+template <int Mantissa>
+CK_DEVICE u32 pack_fp8(float low, float high) {
+  u16 pair;
+  if constexpr (Mantissa == 3) {
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(pair) : "f"(low), "f"(high));
+  } else {
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %2, %1;" : "=h"(pair) : "f"(low), "f"(high));
+  }
+  return pair;
+}
+#endif
+
 CK_DEVICE bool is_nan(float x) { return isnan(x); }
 CK_DEVICE float max_number(float x, float y) { return fmaxf(x, y); }
 CK_DEVICE double max_number(double x, double y) { return fmax(x, y); }
@@ -151,6 +165,11 @@ CK_DEVICE T atomic_max(Global address, T value) {
 template <class T>
 CK_DEVICE T atomic_load(Global address) {
   return *reinterpret_cast<const volatile T*>(address);
+}
+
+template <class T>
+CK_DEVICE void atomic_store(Global address, T value) {
+  *reinterpret_cast<volatile T*>(address) = value;
 }
 
 CK_DEVICE void fence_device() { __threadfence(); }

@@ -141,6 +141,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_permlanex16 CK_SIM::permlanex16
 #define __builtin_amdgcn_rsqf CK_SIM::rsq
 #define __hip_atomic_load(at, order, scope) (*(at))
+#define __hip_atomic_store(at, value, order, scope) (*(at) = (value))
 #define __hip_atomic_fetch_add(at, value, order, scope) CK_SIM::fetch_and_set(at, *(at) + (value))
 #define __hip_atomic_fetch_max(at, value, order, scope) \
   CK_SIM::fetch_and_set(at, larger(*(at), value))

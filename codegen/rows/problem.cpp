@@ -1,0 +1,129 @@
+#include "codegen/rows/problem.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <string_view>
+
+#include "codegen/rows/family.hpp"
+#include "codegen/rows/menu.hpp"
+#include "codegen/rows/problem_text.hpp"
+#include "codegen/rows/tensors.hpp"
+
+namespace ck_jit::codegen::rows {
+namespace {
+
+// The numbers that the kernels depend on.
+auto key_of(const ck_jit_rows_problem& p) {
+  return std::array<std::int64_t, 10>{
+      p.op,     p.backward, compiled_length(p), p.dtype, p.y_dtype,
+      p.weight, p.bias,     p.residual,         p.log,   p.quantize};
+}
+
+bool same_type(const ck_jit_operand_type& x, const ck_jit_operand_type& y) {
+  return x.dtype == y.dtype && std::strcmp(x.name, y.name) == 0;
+}
+
+std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 32;
+}
+
+const ck_jit_rows_args& launch_of(const void* args) {
+  return *static_cast<const ck_jit_rows_args*>(args);
+}
+
+std::int64_t largest(std::int64_t usual, const ck_jit_size_range& range) {
+  return range.sizing == CK_JIT_SIZE_DYNAMIC && range.max != max_size ? range.max : usual;
+}
+
+}  // namespace
+
+struct RowProblem::Text {
+  std::string epilogue;
+  std::vector<std::string> names;
+  std::vector<ck_jit_operand_type> types;
+};
+
+RowProblem::RowProblem(const ck_jit_rows_problem& description) : description_(description) {
+  if (description_.epilogue == nullptr) description_.epilogue = "";
+  for (std::size_t i = 0; i < description.operand_type_count; ++i) {
+    if (description.operand_types == nullptr || description.operand_types[i].name == nullptr) {
+      reject("operand type {} has no name", i);
+    }
+  }
+}
+
+std::shared_ptr<const RowProblem> RowProblem::owning(const ck_jit_rows_problem& description) {
+  const auto problem = std::make_shared<RowProblem>(description);
+  const auto text = std::make_shared<Text>();
+  ck_jit_rows_problem& own = problem->description_;
+  text->epilogue = own.epilogue;
+  text->types.assign(own.operand_types, own.operand_types + own.operand_type_count);
+  text->names.reserve(text->types.size());
+  for (auto& type : text->types) type.name = text->names.emplace_back(type.name).c_str();
+  own.epilogue = text->epilogue.c_str(), own.operand_types = text->types.data();
+  problem->text_ = text;
+  return problem;
+}
+
+bool RowProblem::shares_kernels_with(const RowProblem& other) const {
+  const ck_jit_rows_problem &x = description_, &y = other.description_;
+  return key_of(x) == key_of(y) && std::strcmp(x.epilogue, y.epilogue) == 0 &&
+         std::equal(x.operand_types, x.operand_types + x.operand_type_count, y.operand_types,
+                    y.operand_types + y.operand_type_count, same_type);
+}
+
+ProblemPtr RowProblem::with_sizes(std::int64_t m, std::int64_t n) const {
+  ck_jit_rows_problem resized = description_;
+  resized.m = m, resized.n = n;
+  return owning(resized);
+}
+
+std::uint64_t RowProblem::family_hash() const {
+  std::uint64_t hash = std::hash<std::string_view>()(description_.epilogue);
+  for (const std::int64_t value : key_of(description_)) hash = mix(hash, value);
+  return hash;
+}
+
+std::uint64_t RowProblem::launch_hash(const void* args) const {
+  const ck_jit_rows_problem& p = description_;
+  if (p.n_range.sizing == CK_JIT_SIZE_DYNAMIC) return mix(mix(1, p.n_range.min), p.n_range.max);
+  return bucket_of(launch_of(args).n == unset ? p.n : launch_of(args).n);
+}
+
+Fields RowProblem::fields() const {
+  signature_of(description_);
+  return write_problem(description_);
+}
+
+FamilyPtr RowProblem::family(const Target& target, Card card) const {
+  return make_family(owning(description_), target, card);
+}
+
+Work RowProblem::work() const {
+  const Signature s = signature_of(description_);
+  const auto elements =
+      static_cast<double>(description_.m) * static_cast<double>(s.row_length(description_.n));
+  const int per_element = (s.backward ? 8 : 4) + static_cast<int>(s.epilogue.nodes.size());
+  return {elements * per_element, bytes_moved(tensors_of(s), s, description_.m, description_.n)};
+}
+
+ProblemPtr RowProblem::as_launched(const void* args) const {
+  const ck_jit_rows_args& x = launch_of(args);
+  return with_sizes(x.m == unset ? description_.m : x.m, x.n == unset ? description_.n : x.n);
+}
+
+ProblemPtr RowProblem::at_largest() const {
+  const ck_jit_rows_problem& p = description_;
+  return with_sizes(largest(p.m, p.m_range), largest(p.n, p.n_range));
+}
+
+ProblemPtr RowProblem::with_dynamic_sizes() const {
+  ck_jit_rows_problem open = description_;
+  open.m_range = open.n_range = {CK_JIT_SIZE_DYNAMIC, 0, max_size};
+  return owning(open);
+}
+
+}  // namespace ck_jit::codegen::rows

@@ -1,0 +1,13 @@
+// The kernels of templates/rows/forward.hpp and backward.hpp, in which a team of threads takes a
+// row.
+#pragma once
+
+#include "codegen/rows/signature.hpp"
+
+namespace ck_jit::codegen::rows {
+
+/// A Menu.
+std::vector<Blueprint> row_menu(const Signature& signature, const Target& target,
+                                std::int64_t longest, bool wide);
+
+}  // namespace ck_jit::codegen::rows

@@ -1,0 +1,153 @@
+#include "codegen/rows/signature.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "codegen/common/dtype.hpp"
+#include "templates/rows/params.hpp"
+
+namespace ck_jit::codegen::rows {
+namespace {
+
+constexpr std::int64_t kLeastGroup = 8, kLargestGroup = 1024;
+
+bool is_wide_float(DType type) { return type == DType::f64 || type == DType::f32 || is_half(type); }
+bool is_quantized(DType type) { return type == DType::i8 || is_fp8(type); }
+
+DType known_type(std::string_view field, ck_jit_dtype number) {
+  const auto type = static_cast<DType>(number);
+  if (type != DType::unspecified && !is_known(type)) {
+    reject("{} is {}, which is no ck_jit_dtype", field, number);
+  }
+  return type;
+}
+
+DType float_type(std::string_view field, ck_jit_dtype number) {
+  const DType type = known_type(field, number);
+  if (type != DType::unspecified && !is_wide_float(type)) {
+    reject("{} is {}; it must be f32, f16, bf16 or f64", field, name_of(type));
+  }
+  return type;
+}
+
+void check_features(const Traits& traits, const ck_jit_rows_problem& p) {
+  const auto check = [&](Feature feature, std::string_view field, std::int64_t value) {
+    if (value != 0 && !traits.has(feature)) reject("{} has no field '{}'", traits.name, field);
+  };
+  check(kWeight, "weight", p.weight);
+  check(kBias, "bias", p.bias);
+  check(kResidual, "residual", p.residual);
+  check(kBackward, "backward", p.backward);
+  check(kLog, "log", p.log);
+  check(kQuantize, "quantize", p.quantize);
+}
+
+void check_sizes(const ck_jit_rows_problem& p) {
+  launch_size("m", unset, p.m, range_of(p.m_range), kDynamic);
+  launch_size("n", unset, p.n, range_of(p.n_range), kDynamic);
+}
+
+void check_output(const Signature& s) {
+  const std::int64_t group = s.quantize;
+  if (group == 0) {
+    if (is_wide_float(s.y) || (is_quantized(s.y) && !s.backward)) return;
+    reject("y_dtype is {}; it must be a float, or in a forward pass i8", name_of(s.y));
+  }
+  if (s.backward) reject("a backward pass cannot quantize; run quantize on dx");
+  if (!is_quantized(s.y)) reject("y_dtype is {}; to quantize, make it fp8 or i8", name_of(s.y));
+  if (group != CK_JIT_WHOLE_ROW &&
+      (group < kLeastGroup || group > kLargestGroup || (group & (group - 1)) != 0)) {
+    reject("quantize is {}; a group is the whole row, or a power of two from {} to {}", group,
+           kLeastGroup, kLargestGroup);
+  }
+}
+
+Expression epilogue_of(const ck_jit_rows_problem& p, DType usual) {
+  Expression epilogue =
+      parse_expression(p.epilogue == nullptr ? "" : p.epilogue, *operation_of(p.op).vocabulary);
+  auto& operands = epilogue.operands;
+  if (p.backward != 0 && !epilogue.nodes.empty()) {
+    reject("a backward pass has no epilogue; give it the gradient of the y before the epilogue");
+  }
+  if (operands.size() > device::rows::kMaxOperands) {
+    reject("the epilogue has more than {} operands", device::rows::kMaxOperands);
+  }
+  for (std::size_t i = 0; i < p.operand_type_count; ++i) {
+    const ck_jit_operand_type& given = p.operand_types[i];
+    const auto found = std::find_if(operands.begin(), operands.end(),
+                                    [&](const auto& x) { return x.name == given.name; });
+    if (found == operands.end()) {
+      reject("operand_types has '{}', which the epilogue does not use", given.name);
+    }
+    if (found->dtype != DType::unspecified) reject("operand_types has '{}' twice", given.name);
+    found->dtype = known_type(found->name, given.dtype);
+    if (found->dtype == DType::u4) reject("the operand '{}' cannot be u4", given.name);
+  }
+  for (ExpressionOperand& operand : operands) {
+    if (operand.dtype == DType::unspecified) operand.dtype = usual;
+  }
+  return epilogue;
+}
+
+}  // namespace
+
+int Signature::gradients() const {
+  if (!backward) return 0;
+  return (weight == DType::unspecified ? 0 : 1) + (bias == DType::unspecified ? 0 : 1);
+}
+
+int Signature::passes() const {
+  return 1 + (has_function() ? 1 : 0) + (quantize == CK_JIT_WHOLE_ROW ? 1 : 0);
+}
+
+std::string Signature::name() const {
+  std::string text =
+      fmt::format("{}{}{}_{}_{}_n{}", log ? "log_" : "", traits->name, backward ? "_backward" : "",
+                  name_of(x), name_of(y), n == kDynamic ? "x" : std::to_string(n));
+  if (weight != DType::unspecified) text += fmt::format("_w{}", name_of(weight));
+  if (bias != DType::unspecified) text += fmt::format("_b{}", name_of(bias));
+  if (residual != DType::unspecified) text += fmt::format("_r{}", name_of(residual));
+  if (quantize != 0) text += quantize > 0 ? fmt::format("_q{}", quantize) : "_qrow";
+  if (!epilogue.nodes.empty()) {
+    const std::string canonical = canonical_text(epilogue);
+    const XXH128_hash_t hash = XXH3_128bits(canonical.data(), canonical.size());
+    text += fmt::format("_fused{:016x}{:016x}", hash.high64, hash.low64);
+  }
+  return text;
+}
+
+Signature signature_of(const ck_jit_rows_problem& p) {
+  Signature s;
+  s.traits = &traits_of(p.op);
+  check_features(*s.traits, p);
+  check_sizes(p);
+  s.backward = p.backward != 0, s.log = p.log != 0;
+  s.n = compiled_length(p);
+  s.x = float_type("dtype", p.dtype);
+  if (s.x == DType::unspecified) reject("dtype is missing");
+  s.y = p.y_dtype == 0 ? s.x : known_type("y_dtype", p.y_dtype);
+  s.weight = float_type("weight", p.weight);
+  s.bias = float_type("bias", p.bias);
+  s.residual = float_type("residual", p.residual);
+  s.quantize = p.quantize == 0 && !s.has_function() ? CK_JIT_WHOLE_ROW : p.quantize;
+  check_output(s);
+  for (const DType type : {s.y, s.weight, s.bias, s.residual}) {
+    if (type == DType::f64 && s.x != DType::f64) {
+      reject("dtype is {}, whose arithmetic is f32, so no other type can be f64", name_of(s.x));
+    }
+  }
+  s.epilogue = epilogue_of(p, s.x);
+  return s;
+}
+
+SizeRange range_of(const ck_jit_size_range& range) {
+  if (range.sizing == CK_JIT_SIZE_DYNAMIC) return dynamic(range.min, range.max);
+  return {static_cast<Sizing>(range.sizing)};
+}
+
+std::int64_t compiled_length(const ck_jit_rows_problem& p) {
+  return p.n_range.sizing == CK_JIT_SIZE_DYNAMIC ? kDynamic : p.n;
+}
+
+}  // namespace ck_jit::codegen::rows

@@ -1,0 +1,70 @@
+// What follows the function of a row: the weight, the bias and the user's expression.
+#pragma once
+
+#include "templates/rows/chunk.hpp"
+#include "templates/tile/activations.hpp"
+
+namespace ck_jit::device::rows {
+
+struct OperandKind {
+  Type type;
+  bool by_row, by_column;
+};
+
+// What a vector holds for each element of a packet: its neighbouring elements if `Spread`, or else
+// the same one.
+template <class C, Type T, bool Spread>
+class Factors {
+ public:
+  CK_DEVICE Factors(u64 address, i64 index)
+      : packet_(decltype(packet_)::load_whole(element<T>(address, index))) {}
+
+  CK_DEVICE typename C::Real operator[](u32 i) const {
+    return packet_.template get<typename C::Real>(Spread ? i : 0);
+  }
+
+ private:
+  Packed<T, Spread ? C::kWidth : 1> packet_;
+};
+
+// The weights of a packet that starts at `column`, and runs along the columns if `Spread`.
+template <class C, bool Spread>
+CK_DEVICE auto weights_at(const Params& p, u32 column) {
+  if constexpr (C::kHasWeight) {
+    return Factors<C, C::kWeight, Spread>(p.weight, column);
+  } else {
+    struct Ones {
+      CK_DEVICE typename C::Real operator[](u32 /*i*/) const { return 1; }
+    };
+    return Ones();
+  }
+}
+
+template <class C, bool Spread, class Real>
+CK_DEVICE void apply_epilogue(const Params& p, u32 row, u32 column, Real (&y)[C::kWidth]) {
+  const auto weights = weights_at<C, Spread>(p, column);
+  if constexpr (C::kHasBias) {
+    const Factors<C, C::kBias, Spread> biases(p.bias, column);
+    unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = multiply_add(y[i], weights[i], biases[i]); });
+  } else {
+    unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] *= weights[i]; });
+  }
+
+  Real operands[C::kWidth][C::kOperandCount + 1];
+  for_each_index<0, C::kOperandCount>([&](auto which) CK_INLINE {
+    constexpr int kWhich = decltype(which)::value;
+    constexpr OperandKind kKind = C::kOperands[kWhich];
+    const RowsRef& ref = p.operands[kWhich].rows;
+    if (!kKind.by_row && !kKind.by_column && ref.address == 0) {
+      const auto value = static_cast<Real>(p.operands[kWhich].value);
+      unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = value; });
+    } else {
+      const Factors<C, kKind.type, Spread && kKind.by_column> values(
+          ref.address, (kKind.by_row ? row * ref.ld : 0) + (kKind.by_column ? column : 0));
+      unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = values[i]; });
+    }
+  });
+  unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = C::expression(y[i], operands[i]); });
+}
+
+}  // namespace ck_jit::device::rows

@@ -1,0 +1,73 @@
+// The row that a team of threads works on. Short rows share a workgroup, and even a wave. If a row
+// is `kResident`, one chunk holds it, and it is read once however many passes there are.
+#pragma once
+
+#include "templates/rows/split.hpp"
+
+namespace ck_jit::device::rows {
+
+template <class C>
+class Row {
+ public:
+  static constexpr u32 kTeams = C::kThreads / C::kTeam;
+
+  Share<C::kPasses, 1, !C::kResident> share;
+  Walk<C, C::kTeam, C::kWidth, C::kResident> walk;
+
+  CK_DEVICE Row(const Params& p, u8* lds)
+      : share(p.split, lds), walk(lane(), share.begin(), share.end(length(p))), p_(p), lds_(lds) {}
+
+  static CK_DEVICE u32 length(const Params& p) { return C::kN == kDynamic ? p.n : C::kN; }
+  static CK_DEVICE u32 lane() { return thread_index() % C::kTeam; }
+
+  // Of the whole workgroup.
+  CK_DEVICE bool is_idle() const { return share.unit >= ceil_div(p_.m, kTeams); }
+  // A team past the last row reads that one again, to keep in step, and writes nothing.
+  CK_DEVICE bool exists() const { return kTeams == 1 || own_index() < p_.m; }
+  CK_DEVICE u32 index() const { return smaller(own_index(), p_.m - 1); }
+  // True for one of the threads that write the row.
+  CK_DEVICE bool leads() const { return exists() && lane() == 0 && share.slice == 0; }
+
+  template <Type T>
+  CK_DEVICE Chunk<C, T> load(const RowsRef& rows) const {
+    return walk.template load<T>(row_of<T>(rows, index()));
+  }
+
+  template <Type T>
+  CK_DEVICE void store(const RowsRef& rows, const Chunk<C, T>& chunk) const {
+    if (exists()) walk.store(row_of<T>(rows, index()), chunk);
+  }
+
+  // Finds the row's total, from `of_chunk()` of each chunk. False if this workgroup's share was a
+  // slice of this very pass, and so is done.
+  template <class Total, class Load, class OfChunk>
+  CK_DEVICE bool reduce(u32 pass, Total& total, Load&& load, OfChunk&& of_chunk) {
+    if (share.follows(pass)) {
+      total = share.template await<Total>(pass, 0);
+      return true;
+    }
+    if constexpr (C::kResident) {
+      total = of_chunk();
+    } else {
+      total = Total::none();
+      walk.pass(load, [&]() CK_INLINE { total.absorb(of_chunk()); });
+    }
+    total.template merge<C::kTeam>(lds_);
+    if (!share.is_split()) return true;
+
+    if (lane() == 0) share.post(0, total);
+    if (share.has_last_slice()) {
+      sync_block();
+      share.template gather<Total, C::kTeam>(0, lds_);
+    }
+    return false;
+  }
+
+ private:
+  CK_DEVICE u32 own_index() const { return share.unit * kTeams + thread_index() / C::kTeam; }
+
+  const Params& p_;
+  u8* lds_;
+};
+
+}  // namespace ck_jit::device::rows
