@@ -8,7 +8,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
-#include "templates/gemm/params.hpp"
+#include "codegen/common/expression_source.hpp"
 
 namespace ck_jit::codegen {
 namespace {
@@ -308,8 +308,8 @@ class Parser {
       }
       return static_cast<int>(i);
     }
-    if (operands.size() == device::kMaxOperands) {
-      error(start, fmt::format("more than {} operands", device::kMaxOperands));
+    if (operands.size() == kMaxExpressionOperands) {
+      error(start, fmt::format("more than {} operands", kMaxExpressionOperands));
     }
     operands.push_back({std::string(word), indexing, output});
     return static_cast<int>(operands.size()) - 1;

@@ -3,9 +3,12 @@
 
 #include <string_view>
 
-#include "codegen/common/expression.hpp"
+#include "codegen/common/expression_source.hpp"
+#include "templates/gemm/params.hpp"
 
 namespace ck_jit::codegen {
+
+static_assert(device::kMaxOperands == kMaxExpressionOperands);
 
 /// `acc` is alpha * A * B + beta * C. `gate` and `up` are alpha * A * B, from the first and the
 /// last n columns of a gated B.

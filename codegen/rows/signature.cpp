@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "codegen/common/dtype.hpp"
-#include "templates/rows/params.hpp"
 
 namespace ck_jit::codegen::rows {
 namespace {
@@ -69,9 +68,6 @@ Expression epilogue_of(const ck_jit_rows_problem& p, DType usual) {
   auto& operands = epilogue.operands;
   if (p.backward != 0 && !epilogue.nodes.empty()) {
     reject("a backward pass has no epilogue; give it the gradient of the y before the epilogue");
-  }
-  if (operands.size() > device::rows::kMaxOperands) {
-    reject("the epilogue has more than {} operands", device::rows::kMaxOperands);
   }
   for (std::size_t i = 0; i < p.operand_type_count; ++i) {
     const ck_jit_operand_type& given = p.operand_types[i];

@@ -8,6 +8,8 @@
 namespace ck_jit::codegen::rows {
 namespace {
 
+static_assert(device::rows::kMaxOperands == kMaxExpressionOperands);
+
 std::string size_constant(std::int64_t size) {
   return size == kDynamic ? "kDynamic" : std::to_string(size);
 }
