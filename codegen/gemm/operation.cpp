@@ -6,6 +6,7 @@
 #include <array>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/epilogue.hpp"
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
@@ -57,7 +58,8 @@ const Operation& gemm_operation() {
                     gemm_fields(),
                     launch_struct(),
                     [](const Fields& fields) { return make_gemm(from_fields(fields)); },
-                    /*is_default=*/true};
+                    /*is_default=*/true,
+                    &epilogue_vocabulary()};
   return *operation;
 }
 

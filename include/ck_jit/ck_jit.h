@@ -260,9 +260,13 @@ typedef struct ck_jit_args {
   size_t operand_count;
   void* workspace; /* null, or of size 0: the library's own scratch memory is used */
   size_t workspace_size;
+  /* With no workspace, ck_jit_run() calls this once if its kernel needs one, in place of using
+   * scratch memory. A null result fails the call, with nothing launched. Plans never call it. */
+  void* (*allocate)(size_t bytes, void* user_data);
+  void* user_data;
 } ck_jit_args;
 
-#define CK_JIT_ARGS_INIT {sizeof(ck_jit_args), NULL, 0, NULL, 0, NULL, 0}
+#define CK_JIT_ARGS_INIT {sizeof(ck_jit_args), NULL, 0, NULL, 0, NULL, 0, NULL, NULL}
 
 /* Each of these does what its ck_jit_gemm namesake does. */
 CK_JIT_API ck_jit_status ck_jit_run(ck_jit_context* context, const ck_jit_problem* problem,
@@ -279,6 +283,15 @@ CK_JIT_API ck_jit_status ck_jit_plan_run(const ck_jit_plan* plan, const ck_jit_a
 CK_JIT_API ck_jit_status ck_jit_prefetch(ck_jit_context* context, const ck_jit_problem* problem);
 CK_JIT_API ck_jit_status ck_jit_tune(ck_jit_context* context, const ck_jit_problem* problem,
                                      double budget_seconds, ck_jit_tuning* result);
+
+/* `axes` is what stands between the operand's brackets: "", "n" or "m,n". */
+typedef void (*ck_jit_operand_callback)(const char* name, const char* axes, int is_written,
+                                        void* user_data);
+/* Parses an expression of the operation `op`, and calls `visit` for each operand in the order of
+ * first use. `is_gated`, which may be null, tells whether it reads `gate` and `up`. */
+CK_JIT_API ck_jit_status ck_jit_expression_scan(const char* op, const char* expression,
+                                                ck_jit_operand_callback visit, void* user_data,
+                                                int* is_gated);
 
 #ifdef __cplusplus
 }

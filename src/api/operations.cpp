@@ -97,7 +97,8 @@ ck_jit_status ck_jit_run(ck_jit_context* context, const ck_jit_problem* problem,
                          const ck_jit_args* args, void* stream) {
   return guarded([&] {
     const FilledStruct filled(checked(problem).operation(), args);
-    run(engine_of(context), checked(problem), filled.get(), stream);
+    run(engine_of(context), checked(problem), filled.get(), stream,
+        {args->allocate, args->user_data});
   });
 }
 

@@ -36,6 +36,7 @@ struct Runner {
   const void* args;
   codegen::Call& call;
   Stream stream;
+  Allocator allocator;
   bool warm = true;
 
   void record() {
@@ -68,7 +69,17 @@ struct Runner {
     }
     const Module* module = slot->module.load(std::memory_order_acquire);
     if (module == nullptr) module = load_late(*slot);
-    return module != nullptr && launch(family.device, kernel, *module, call, bytes, stream);
+    if (module == nullptr) return false;
+    if (bytes > 0 && !has_workspace(call) && allocator.allocate != nullptr) allocate(bytes);
+    return launch(family.device, kernel, *module, call, bytes, stream);
+  }
+
+  void allocate(std::size_t bytes) {
+    call.workspace = allocator.allocate(bytes, allocator.user_data);
+    call.workspace_size = bytes;
+    if (call.workspace == nullptr) {
+      fail(Status::out_of_memory, "allocate gave no workspace of {} bytes", bytes);
+    }
   }
 
   const Module* load_late(Slot& slot) {
@@ -105,14 +116,15 @@ struct Runner {
 
 }  // namespace
 
-void run(Engine& engine, const Problem& problem, const void* args, Stream stream) {
+void run(Engine& engine, const Problem& problem, const void* args, Stream stream,
+         Allocator allocator) {
   codegen::ProblemPtr stand_in;
   Family& family = family_within_limit(engine, problem, stand_in);
   codegen::Call call;
   if (!family.kernels->bind(stand_in ? *stand_in : problem, args, call)) return;
   family.kernels->check_overlap(call);
 
-  Runner runner = {engine, family, problem, args, call, stream};
+  Runner runner = {engine, family, problem, args, call, stream, allocator};
   runner.record();
   if (stand_in) runner.count_fallback();
   if (stand_in || !runner.run_special()) runner.run_generic();

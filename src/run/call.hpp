@@ -6,7 +6,14 @@
 
 namespace ck_jit::runtime {
 
-void run(Engine& engine, const codegen::Problem& problem, const void* args, Stream stream);
+/// The caller's source of workspaces, if it has one.
+struct Allocator {
+  void* (*allocate)(std::size_t bytes, void* user_data) = nullptr;
+  void* user_data = nullptr;
+};
+
+void run(Engine& engine, const codegen::Problem& problem, const void* args, Stream stream,
+         Allocator allocator = {});
 std::size_t workspace_size(Engine& engine, const codegen::Problem& problem, const void* args);
 /// Fetches or compiles in the background what a plan would load.
 void prefetch(Engine& engine, const codegen::Problem& problem);
