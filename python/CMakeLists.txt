@@ -14,7 +14,8 @@ target_link_libraries(ck_jit_python PRIVATE ck_jit::ck_jit ${CMAKE_DL_LIBS})
 set_target_properties(ck_jit_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/ck_jit)
 
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ck_jit/*.py* ck_jit/*/*.py)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  ck_jit/*.py ck_jit/*.pyi)
 foreach(file IN LISTS files ITEMS ck_jit/py.typed)
   configure_file(${file} ${file} COPYONLY)
 endforeach()

@@ -1,134 +1,142 @@
-"""One call of gemm(): reading its tensors, choosing its stream, and launching."""
+"""One call of any operation: reading its tensors, choosing its stream, and making its outputs."""
 
-import re
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from importlib import import_module
+from numbers import Real
+from types import ModuleType
+from typing import Any
 
-from ck_jit import _epilogue, _native
+from ck_jit import _jax_trace, _native
+from ck_jit._context import Context, native_of
 from ck_jit._errors import ArgumentError
-from ck_jit._frameworks import JAX, Allocator, View, framework_of, stream_handle
-from ck_jit._placement import StrideError
-from ck_jit._product import Product, Request, operand_label, prepare
+from ck_jit._expression import operand_label
+from ck_jit._frameworks import JAX, View, framework_of, stream_handle
+from ck_jit._launch import CACHE_SIZE, Describe, Launch, Options, prepare
 from ck_jit._spec import CPU, Spec, one_device
 
-_OVERLAP = re.compile(r"(\w+) overlaps (\w+)")
-_MATRICES = {"A": "a", "B": "b", "C": "c", "D": "out"}
+Tensors = dict[str, Any]
+Numbers = dict[str, float]
 
 
-def _reword_overlap(error: ArgumentError, views: Mapping[str, View]) -> None:
-    """The library finds which tensors share memory, but knows them by its own names."""
-    if (found := _OVERLAP.match(str(error))) is None:
-        return
-    written, other = (
-        operand_label(x) if operand_label(x) in views else _MATRICES.get(x, x)
-        for x in found.groups()
-    )
-    if other == "itself":
-        rule = "its elements overlap, and it is written"
-        raise StrideError(written, views[written].spec, rule) from None
-    raise ArgumentError(f"{written} is written, but shares memory with {other}") from None
+def number(name: str, value: object) -> float:
+    if type(value) is float:
+        return value
+    if not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
 
 
-def leaves_rows(tensors: Mapping[str, Any]) -> bool:
-    """Whether the launch may leave rows unwritten. Only the device knows which are in no group."""
-    return "group_offsets" in tensors
-
-
-class Call(NamedTuple):
-    """All but the tensors, which are passed by the names that errors give them."""
-
-    context: _native.Context
-    alpha: float
-    beta: float
-    out_dtype: str | None
-    epilogue: str
-    operands: tuple[tuple[str, float | None], ...]  # None for a tensor
-    math: str
-    dynamic: str | None
-
-    def prepare(self, specs: Mapping[str, Spec]) -> Product:
-        return prepare(
-            Request(
-                a=specs["a"],
-                b=specs["b"],
-                out=specs.get("out"),
-                out_dtype=self.out_dtype,
-                c=specs.get("c"),
-                epilogue=self.epilogue,
-                operands=tuple((x, specs.get(operand_label(x))) for x, _ in self.operands),
-                a_scale=specs.get("a_scale"),
-                b_scale=specs.get("b_scale"),
-                b_zero=specs.get("b_zero"),
-                group_offsets=specs.get("group_offsets"),
-                math=self.math,
-                dynamic=self.dynamic,
-            )
-        )
-
-    def written(self, tensors: Mapping[str, Any]) -> list[str]:
-        names = ["out", *map(operand_label, _epilogue.scan(self.epilogue).saved)]
-        return [name for name in names if name in tensors]
-
-    def launch(
-        self, product: Product, views: Mapping[str, View], handle: int, allocate: Allocator | None
-    ) -> None:
-        addresses = {name: view.address for name, view in views.items()}
-        product.launch.run(
-            self.context,
-            handle,
-            allocate,
-            addresses["a"],
-            addresses["b"],
-            addresses["out"],
-            tuple(addresses[operand_label(x)] if y is None else y for x, y in self.operands),
-            a_scale=addresses.get("a_scale", 0),
-            b_scale=addresses.get("b_scale", 0),
-            b_zero=addresses.get("b_zero", 0),
-            group_offsets=addresses.get("group_offsets", 0),
-            c=addresses.get("c", 0),
-            alpha=self.alpha,
-            beta=self.beta,
-        )
-
-    def run(self, tensors: Mapping[str, Any], stream: object) -> Any:
-        frameworks = {name: framework_of(x) for name, x in tensors.items()}
-        device = one_device({name: frameworks[name].device(name, x) for name, x in tensors.items()})
-        # The result is used next, so its framework's stream is the one to run on.
-        host = frameworks.get("out", frameworks["a"])
-        if stream is not None:
-            handle = stream_handle(stream)
+def add_operands(operands: Mapping[str, object], tensors: Tensors, numbers: Numbers) -> None:
+    for name, x in operands.items():
+        if isinstance(x, Real):
+            numbers[operand_label(name)] = float(x)
         else:
-            handle = 0 if device == CPU else host.current_stream(device)
-        if device == CPU and handle != 0:
-            raise ArgumentError("a stream is given, but the tensors are on the CPU")
+            tensors[operand_label(name)] = x
 
-        views = {
-            name: frameworks[name].view(name, x, device, handle) for name, x in tensors.items()
-        }
-        product = self.prepare({name: view.spec for name, view in views.items()})
-        written = self.written(tensors)
-        for name in written:
-            frameworks[name].check_writable(name, views[name])
 
-        with host.on(device, handle):
-            if (out := tensors.get("out")) is None:
-                out = host.new(
-                    product.out, tensors["a"], "zeros" if leaves_rows(tensors) else "empty"
-                )
-                views["out"] = host.view("out", out, device, handle)
-                if views["out"].spec != product.out:  # a framework may lay it out as it likes
-                    product = self.prepare({name: view.spec for name, view in views.items()})
-            try:
-                self.launch(product, views, handle, host.allocator(device))
-            except ArgumentError as error:
-                _reword_overlap(error, views)
-                raise
-        for name in written:
-            frameworks[name].note_written(tensors[name])
+@lru_cache(maxsize=CACHE_SIZE)
+def _cached(
+    describe: Describe, options: Options, specs: tuple[tuple[str, Spec], ...], *numbers: str
+) -> Launch:
+    return prepare(describe, options, dict(specs), numbers)
 
-        # Unless the caller or one framework orders what follows, a tensor could be read too
-        # early, or freed too early. JAX lets no caller do that.
-        used = set(frameworks.values())
-        if JAX in used or (stream is None and not (host.has_streams and used == {host})):
-            _native.synchronize(device.native(), handle)
-        return out
+
+def _run_on_views(
+    describe: Describe,
+    options: Options,
+    numbers: Numbers,
+    context: _native.Context,
+    tensors: Tensors,
+    stream: object,
+) -> list[Any]:
+    def launch_for(views: Mapping[str, View]) -> Launch:
+        return _cached(describe, options, tuple((x, y.spec) for x, y in views.items()), *numbers)
+
+    frameworks = {name: framework_of(x) for name, x in tensors.items()}
+    device = one_device({name: frameworks[name].device(name, x) for name, x in tensors.items()})
+    first = next(iter(tensors))
+    # The result is used next, so its framework's stream is the one to run on.
+    leader = "out" if "out" in tensors else first
+    host = frameworks[leader]
+    if stream is not None:
+        handle = stream_handle(stream)
+    else:
+        handle = 0 if device == CPU else host.current_stream(device)
+    if device == CPU and handle != 0:
+        raise ArgumentError("a stream is given, but the tensors are on the CPU")
+
+    views = {name: frameworks[name].view(name, x, device, handle) for name, x in tensors.items()}
+    launch = launch_for(views)
+    written, new = launch.written, launch.new
+    for name in written:
+        frameworks[name].check_writable(name, views[name])
+
+    with host.on(device, handle):
+        made = [
+            host.new(x, tensors[leader], "zeros" if launch.zeroed else "empty")
+            for x in new.values()
+        ]
+        views |= {x: host.view(x, y, device, handle) for x, y in zip(new, made, strict=True)}
+        # A framework may lay a new tensor out as it likes.
+        if any(views[name].spec != spec for name, spec in new.items()):
+            launch = launch_for(views)
+        values = [*(view.address for view in views.values()), *numbers.values()]
+        try:
+            launch.native.run(context, handle, host.allocator(device), values)
+        except ArgumentError as error:
+            launch.explain(error)
+            raise
+    for name in written:
+        frameworks[name].note_written(tensors[name])
+
+    # Unless the caller or one framework orders what follows, a tensor could be read too early, or
+    # freed too early. JAX lets no caller do that.
+    used = set(frameworks.values())
+    if JAX in used or (stream is None and not (host.has_streams and used == {host})):
+        _native.synchronize(device.native(), handle)
+    return made
+
+
+_torch_launch: ModuleType | None = None
+
+
+def _run(
+    describe: Describe,
+    options: Options,
+    tensors: Tensors,
+    numbers: Numbers,
+    stream: object,
+    context: _native.Context,
+) -> list[Any]:
+    global _torch_launch
+    if _torch_launch is None and "torch" in sys.modules:
+        _torch_launch = import_module("ck_jit._torch_launch")
+    if stream is None and _torch_launch is not None and _torch_launch.takes(tensors.values()):
+        made: list[Any] = _torch_launch.launch(describe, options, tensors, numbers, context)
+        return made
+    run = partial(_run_on_views, describe, options, numbers, context)
+    if _jax_trace.is_traced(tensors):
+        launch = prepare(describe, options, _jax_trace.specs_of(tensors), list(numbers))
+        return _jax_trace.stage(launch, run, tensors, stream)
+    return run(tensors, stream)
+
+
+_untraced_run: Callable[..., list[Any]] | None = None
+
+
+def call(
+    describe: Describe,
+    options: Options,
+    tensors: Tensors,
+    numbers: Numbers,
+    stream: object,
+    context: Context | None,
+) -> list[Any]:
+    """Runs an operation, and returns the outputs that were not given, in the description's order."""
+    global _untraced_run
+    # Dynamo would judge the tensors by its stand-ins, which have no addresses or tangents.
+    if _untraced_run is None and "torch._dynamo" in sys.modules:
+        _untraced_run = sys.modules["torch"].compiler.disable(_run)
+    return (_untraced_run or _run)(describe, options, tensors, numbers, stream, native_of(context))

@@ -1,4 +1,4 @@
-"""Contexts, and what is asked of one besides products: warm-up, tuning and counters."""
+"""Contexts, and what is asked of one besides launches: warm-up, tuning and counters."""
 
 import os
 from collections.abc import Mapping
@@ -93,7 +93,7 @@ def problem_text(problem: Problem) -> str:
     for name, value in problem.items():
         if value is None or name == "label":
             continue
-        if name.endswith("dtype"):
+        if name.endswith("dtype") or name in ("weight", "bias", "residual"):
             value = dtype_named(name, value)
         elif isinstance(value, bool):
             value = int(value)
@@ -117,7 +117,7 @@ def wait(*, context: Context | None = None) -> None:
 
 
 def warm(*problems: Problem, context: Context | None = None) -> None:
-    """`prefetch`, then `wait`: afterwards no product within the problems' ranges compiles."""
+    """`prefetch`, then `wait`: afterwards no call within the problems' ranges compiles."""
     prefetch(*problems, context=context)
     wait(context=context)
 

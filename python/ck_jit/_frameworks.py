@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
@@ -20,7 +20,15 @@ _DEFAULT_STREAMS = (0, 1, 2)
 
 Allocator = Callable[[int], tuple[object, int]]
 # Every framework has functions of these names.
-Maker = Literal["empty", "zeros"]
+Factory = Literal["empty", "zeros"]
+
+
+class DLPackTensor(Protocol):
+    def __dlpack__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def __dlpack_device__(self, /) -> Any: ...
+
+
+Tensor = TypeVar("Tensor", bound=DLPackTensor)
 
 
 class View(NamedTuple):
@@ -79,12 +87,24 @@ class Framework:
         """Within this, new tensors belong to `stream`."""
         yield
 
-    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
+    def new(self, spec: Spec, like: Any, factory: Factory) -> Any:
+        """The spec has no gaps, but its axes may lie in any order."""
+        if spec.is_packed():
+            return self.new_packed(spec, like, factory)
+        axes = range(len(spec.shape))
+        order = sorted(axes, key=lambda axis: -spec.strides[axis])
+        packed = self.new_packed(spec.permuted(order), like, factory)
+        return self.permute(packed, tuple(map(order.index, axes)))
+
+    def permute(self, tensor: Any, axes: tuple[int, ...]) -> Any:
+        return tensor.__array_namespace__().permute_dims(tensor, axes)
+
+    def new_packed(self, spec: Spec, like: Any, factory: Factory) -> Any:
         if not hasattr(like, "__array_namespace__"):
             raise TypeError(f"ck_jit cannot make a {type(like).__name__}; pass one as out")
         space = like.__array_namespace__()
-        return getattr(space, maker)(
-            spec.shape, dtype=_dtype_in(space, spec.dtype), device=like.device
+        return getattr(space, factory)(
+            spec.shape, dtype=dtype_in(space, spec.dtype), device=like.device
         )
 
     def allocator(self, device: Device) -> Allocator | None:
@@ -92,7 +112,7 @@ class Framework:
         return None
 
 
-def _dtype_in(module: Any, dtype: str) -> Any:
+def dtype_in(module: Any, dtype: str) -> Any:
     name = DTYPES[dtype].usual_name
     if not hasattr(module, name):
         raise ArgumentError(
@@ -102,27 +122,32 @@ def _dtype_in(module: Any, dtype: str) -> Any:
 
 
 class NumPy(Framework):
-    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
+    def permute(self, tensor: Any, axes: tuple[int, ...]) -> Any:
+        return tensor.transpose(axes)
+
+    def new_packed(self, spec: Spec, like: Any, factory: Factory) -> Any:
         numpy = sys.modules["numpy"]
-        return getattr(numpy, maker)(spec.shape, _dtype_in(numpy, spec.dtype))
+        return getattr(numpy, factory)(spec.shape, dtype_in(numpy, spec.dtype))
 
 
 class Jax(Framework):
     def check_writable(self, name: str, view: View) -> None:
         raise ArgumentError(f"{name} is a JAX array, which cannot be changed")
 
-    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
+    def new_packed(self, spec: Spec, like: Any, factory: Factory) -> Any:
         (device,) = like.devices()
-        return getattr(sys.modules["jax"].numpy, maker)(spec.shape, self.dtype(spec), device=device)
+        return getattr(sys.modules["jax"].numpy, factory)(
+            spec.shape, self.dtype(spec), device=device
+        )
 
     def dtype(self, spec: Spec) -> Any:
         jax = sys.modules["jax"]
         if spec.dtype == "f64" and not jax.config.jax_enable_x64:
             raise ArgumentError("the result would be float64, which needs jax_enable_x64")
-        return _dtype_in(jax.numpy, spec.dtype)
+        return dtype_in(jax.numpy, spec.dtype)
 
 
-class CuPy(Framework):
+class CuPy(NumPy):
     has_streams = True
 
     def current_stream(self, device: Device) -> int:
@@ -143,11 +168,13 @@ class CuPy(Framework):
             with own if own.ptr == stream else cuda.ExternalStream(stream, device.number):
                 yield
 
-    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
+    def new_packed(self, spec: Spec, like: Any, factory: Factory) -> Any:
         cupy = sys.modules["cupy"]
         # CuPy has the types of NumPy, which ml_dtypes adds to.
         same = dtype_named("a", like.dtype) == spec.dtype
-        return getattr(cupy, maker)(spec.shape, like.dtype if same else _dtype_in(cupy, spec.dtype))
+        return getattr(cupy, factory)(
+            spec.shape, like.dtype if same else dtype_in(cupy, spec.dtype)
+        )
 
     def allocator(self, device: Device) -> Allocator:
         def allocate(size: int) -> tuple[object, int]:
@@ -163,9 +190,7 @@ class PyTorch(Framework):
     has_streams = True
 
     def device(self, name: str, tensor: Any) -> Device:
-        return self.device_from(name, tensor.device)
-
-    def device_from(self, name: str, device: Any) -> Device:
+        device = tensor.device
         if device.type == "cpu":
             return CPU
         if device.type != "cuda":
@@ -181,8 +206,11 @@ class PyTorch(Framework):
         self.check_plain(name, tensor)
         if device != CPU and stream != self.current_stream(device):
             self.stream(device, stream).wait_stream(torch.cuda.current_stream(device.number))
-        spec = Spec(dtype_named(name, tensor.dtype), tuple(tensor.shape), tensor.stride(), device)
-        return View(spec, tensor.data_ptr(), True, tensor)
+        return View(self.spec(name, tensor), tensor.data_ptr(), True, tensor)
+
+    def spec(self, name: str, tensor: Any) -> Spec:
+        dtype, device = dtype_named(name, tensor.dtype), self.device(name, tensor)
+        return Spec(dtype, tuple(tensor.shape), tensor.stride(), device)
 
     @cached_property
     def special_keys(self) -> int:
@@ -212,7 +240,7 @@ class PyTorch(Framework):
             forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None
         ):
             raise ArgumentError(
-                f"{name} requires a gradient or has a tangent, which gemm cannot give; "
+                f"{name} requires a gradient or has a tangent, which this call cannot give; "
                 "use ck_jit.torch"
             )
         # A trace would hold the making of the result, and not the launch that fills it.
@@ -220,7 +248,7 @@ class PyTorch(Framework):
             native._len_torch_dispatch_stack()
             and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None
         ):
-            raise ArgumentError("PyTorch is tracing, and cannot see gemm; use ck_jit.torch")
+            raise ArgumentError("PyTorch is tracing, and cannot see this call; use ck_jit.torch")
         if tensor.storage_offset():
             self.check_allocated(name, tensor)
 
@@ -241,10 +269,13 @@ class PyTorch(Framework):
         with sys.modules["torch"].cuda.stream(self.stream(device, stream)):
             yield
 
-    def new(self, spec: Spec, like: Any, maker: Maker) -> Any:
+    def permute(self, tensor: Any, axes: tuple[int, ...]) -> Any:
+        return tensor.permute(axes)
+
+    def new_packed(self, spec: Spec, like: Any, factory: Factory) -> Any:
         torch = sys.modules["torch"]
-        return getattr(torch, maker)(
-            spec.shape, dtype=_dtype_in(torch, spec.dtype), device=like.device
+        return getattr(torch, factory)(
+            spec.shape, dtype=dtype_in(torch, spec.dtype), device=like.device
         )
 
     def allocator(self, device: Device) -> Allocator:

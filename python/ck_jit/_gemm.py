@@ -1,41 +1,14 @@
 """ck_jit.gemm."""
 
-import sys
-from collections.abc import Callable, Mapping
-from numbers import Real
-from typing import Any, Literal, Protocol, TypeVar, cast
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from ck_jit import _jax_trace
-from ck_jit._call import Call
-from ck_jit._context import Context, native_of
+from ck_jit import _call
+from ck_jit._context import Context
 from ck_jit._errors import ArgumentError
-from ck_jit._product import operand_label
+from ck_jit._frameworks import DLPackTensor, Tensor
+from ck_jit._gemm_problem import describe
 from ck_jit._spec import dtype_named
-
-
-class DLPackTensor(Protocol):
-    def __dlpack__(self, /, *args: Any, **kwargs: Any) -> Any: ...
-    def __dlpack_device__(self, /) -> Any: ...
-
-
-Tensor = TypeVar("Tensor", bound=DLPackTensor)
-
-
-def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    return float(value)
-
-
-_untraced_run: Callable[..., Any] | None = None
-
-
-def _runner() -> Callable[..., Any]:
-    """Dynamo would judge the tensors by its stand-ins, which have no addresses or tangents."""
-    global _untraced_run
-    if _untraced_run is None and "torch._dynamo" in sys.modules:
-        _untraced_run = sys.modules["torch"].compiler.disable(Call.run)
-    return _untraced_run or Call.run
 
 
 def gemm(
@@ -88,35 +61,25 @@ def gemm(
         ArgumentError: A tensor is on the wrong device, or has the wrong type, shape or strides.
         Error: There is no device or no compiler, or one of them failed.
     """
-    optional = {
-        "out": out,
-        "c": c,
-        "a_scale": a_scale,
-        "b_scale": b_scale,
-        "b_zero": b_zero,
-        "group_offsets": group_offsets,
-    }
     tensors: dict[str, Any] = {"a": a, "b": b}
-    tensors |= {name: x for name, x in optional.items() if x is not None}
-    numbers: dict[str, float | None] = {}
-    for name, x in (operands or {}).items():
-        numbers[name] = float(x) if isinstance(x, Real) else None
-        if numbers[name] is None:
-            tensors[operand_label(name)] = x
-    beta = float(c is not None) if beta is None else _number("beta", beta)
-    if beta != 0 and c is None:
+    numbers = {"alpha": _call.number("alpha", alpha)}
+    for name, x in (
+        ("out", out),
+        ("c", c),
+        ("a_scale", a_scale),
+        ("b_scale", b_scale),
+        ("b_zero", b_zero),
+        ("group_offsets", group_offsets),
+    ):
+        if x is not None:
+            tensors[name] = x
+    if c is not None:
+        numbers["beta"] = 1.0 if beta is None else _call.number("beta", beta)
+    elif beta is not None and _call.number("beta", beta) != 0:
         raise ArgumentError(f"beta is {beta}, but there is no c. To add to out, pass c=out")
-
-    call = Call(
-        context=native_of(context),
-        alpha=_number("alpha", alpha),
-        beta=beta,
-        out_dtype=None if out_dtype is None else dtype_named("out_dtype", out_dtype),
-        epilogue=epilogue or "",
-        operands=tuple(numbers.items()),
-        math=math,
-        dynamic=dynamic,
-    )
-    if _jax_trace.is_traced(tensors):
-        return cast(Tensor, _jax_trace.stage(call, tensors, stream))
-    return cast(Tensor, _runner()(call, tensors, stream))
+    if operands:
+        _call.add_operands(operands, tensors, numbers)
+    dtype = None if out_dtype is None else dtype_named("out_dtype", out_dtype)
+    options = dtype, epilogue or "", math, dynamic
+    made = _call.call(describe, options, tensors, numbers, stream, context)
+    return made[0] if out is None else out

@@ -31,32 +31,22 @@ class Launch:
         self,
         device: Device,
         problem: str,
-        operands: Sequence[tuple[str, int, int, int, int]],
-        a_scale_count: int,
-        b_scale_count: int,
+        parameters: Sequence[tuple[str, tuple[int, int, int, int] | None]],
+        constants: Mapping[str, int],
     ) -> None: ...
     def run(
         self,
         context: Context,
         stream: int,
         allocate: Callable[[int], tuple[object, int]] | None,
-        a: int,
-        b: int,
-        d: int,
-        operands: tuple[int | float, ...] = (),
-        a_scale: int = 0,
-        b_scale: int = 0,
-        b_zero: int = 0,
-        group_offsets: int = 0,
-        c: int = 0,
-        alpha: float = 1.0,
-        beta: float = 0.0,
+        values: list[float],
     ) -> None: ...
 
 def version() -> str: ...
 def read_capsule(
     capsule: object,
 ) -> tuple[int, tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None, bool]: ...
+def scan_expression(operation: str, text: str) -> tuple[list[tuple[str, str, bool]], bool]: ...
 def pack_weights(
     format: int,
     zero_dtype: int,

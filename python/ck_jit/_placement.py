@@ -6,9 +6,7 @@ from itertools import pairwise
 from math import prod
 
 from ck_jit._errors import ArgumentError
-from ck_jit._spec import Spec, packed_strides
-
-Shape = tuple[int, ...]
+from ck_jit._spec import Shape, Spec, packed_strides
 
 
 class StrideError(ArgumentError):
@@ -19,7 +17,7 @@ class StrideError(ArgumentError):
             f"{name} has unusable strides, {spec.strides} for the shape {spec.shape}: {rule}. "
             "Make it contiguous"
         )
-        self.name = name
+        self.arguments = name, spec, rule
 
     def __reduce__(self) -> tuple[type[ArgumentError], tuple[str]]:
         return ArgumentError, (str(self),)
@@ -51,7 +49,7 @@ def likely_layout(strides: Shape, usual: str) -> str:
 
 
 @dataclass(frozen=True)
-class Member:
+class Matrices:
     """A tensor of a product, seen as a batch of matrices. A vector is one row or one column."""
 
     name: str
@@ -96,7 +94,7 @@ class Member:
                 return letter, ld
         return None
 
-    def folded(self, batch: Shape) -> "Member | None":
+    def folded(self, batch: Shape) -> "Matrices | None":
         """The same elements, with the batch's matrices taken as more rows of one."""
         if not self.has_rows_of_a:
             return None if any(self.batch_strides) else replace(self, batch_strides=())
@@ -116,7 +114,7 @@ def place(
     *,
     packed: bool = False,
     usual_layout: str = "r",
-) -> Member:
+) -> Matrices:
     """Checks that the last `axes` ("mk", "n", "") have `sizes`, and that the others broadcast."""
     split = len(spec.shape) - len(axes)
     own_batch = spec.shape[: max(split, 0)]
@@ -135,7 +133,7 @@ def place(
     if axes == "m":
         shape, strides = (*shape, 1), (*strides, 1)
     shape, strides = (1, 1, *shape)[-2:], (1, 1, *strides)[-2:]
-    return Member(
+    return Matrices(
         name,
         spec,
         shape[0],
@@ -149,24 +147,24 @@ def place(
     )
 
 
-def merge_batch(batch: Shape, members: Sequence[Member]) -> tuple[Shape, list[Member]]:
+def merge_batch(batch: Shape, tensors: Sequence[Matrices]) -> tuple[Shape, list[Matrices]]:
     """Leaves at most two axes of batch, none of one element."""
-    runs: list[list[int]] = []  # of axes that every member walks as one
-    culprit = members[0]
+    runs: list[list[int]] = []  # of axes that every tensor walks as one
+    unmerged = tensors[0]
     for axis in (axis for axis, size in enumerate(batch) if size != 1):
         if runs:
             last = runs[-1][-1]
             apart = [
-                x for x in members if x.batch_strides[last] != x.batch_strides[axis] * batch[axis]
+                x for x in tensors if x.batch_strides[last] != x.batch_strides[axis] * batch[axis]
             ]
             if not apart:
                 runs[-1].append(axis)
                 continue
-            culprit = apart[0]
+            unmerged = apart[0]
         runs.append([axis])
     if len(runs) > 2:
         rule = f"with the other tensors' they make {len(runs)} levels of batch, and two is the most"
-        raise StrideError(culprit.name, culprit.spec, rule)
+        raise StrideError(unmerged.name, unmerged.spec, rule)
     return tuple(prod(batch[axis] for axis in run) for run in runs), [
-        replace(x, batch_strides=tuple(x.batch_strides[run[-1]] for run in runs)) for x in members
+        replace(x, batch_strides=tuple(x.batch_strides[run[-1]] for run in runs)) for x in tensors
     ]

@@ -1,7 +1,7 @@
 """Which elements share a scale factor, as told by the shape of the factors."""
 
 from ck_jit._errors import ArgumentError
-from ck_jit._placement import Shape
+from ck_jit._spec import Shape
 
 
 def scaling_of(name: str, shape: Shape, operand: Shape, is_b: bool) -> tuple[str, int]:

@@ -1,5 +1,6 @@
 """What is known of a tensor but for its address."""
 
+from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -64,26 +65,30 @@ class Device(NamedTuple):
 CPU = Device("cpu", 0)
 
 
-def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+Shape = tuple[int, ...]
+
+
+def packed_strides(shape: Shape) -> Shape:
     return tuple(prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class Spec(NamedTuple):
     dtype: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]  # in elements
+    shape: Shape
+    strides: Shape  # in elements
     device: Device
 
     @classmethod
-    def packed(cls, dtype: str, shape: tuple[int, ...], device: Device) -> "Spec":
+    def packed(cls, dtype: str, shape: Shape, device: Device) -> "Spec":
         return cls(dtype, shape, packed_strides(shape), device)
 
     def is_packed(self) -> bool:
         steps = zip(self.shape, self.strides, packed_strides(self.shape), strict=True)
         return 0 in self.shape or all(size == 1 or own == packed for size, own, packed in steps)
 
-    def transposed(self) -> "Spec":
-        return self._replace(shape=self.shape[::-1], strides=self.strides[::-1])
+    def permuted(self, axes: Sequence[int]) -> "Spec":
+        shape, strides = (tuple(x[axis] for axis in axes) for x in (self.shape, self.strides))
+        return self._replace(shape=shape, strides=strides)
 
     def span(self) -> int:
         """The elements from the first to the last."""
@@ -101,6 +106,6 @@ def one_device(devices: dict[str, Device]) -> Device:
         if other != device:
             raise ArgumentError(
                 f"{name} is on {other}, but {first} is on {device}; "
-                "the tensors of a product must be on one device"
+                "the tensors of a call must be on one device"
             )
     return device

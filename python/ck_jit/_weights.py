@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
-from ck_jit._frameworks import framework_of
-from ck_jit._gemm import DLPackTensor, Tensor
-from ck_jit._placement import Shape, StrideError
-from ck_jit._spec import CPU, Spec
+from ck_jit._frameworks import DLPackTensor, Tensor, framework_of
+from ck_jit._placement import StrideError
+from ck_jit._spec import CPU, Shape, Spec
 
 
 def _matrix_shape(name: str, spec: Spec) -> Shape:

@@ -13,29 +13,27 @@ std::string_view platform_for(Device device) {
   return device.platform == Platform::hip ? "hip" : "cuda";
 }
 
-const char* whole(const std::string& text) {
+}  // namespace
+
+const char* c_string(const std::string& text) {
   if (text.find('\0') == std::string::npos) return text.c_str();
   throw Error(Status::invalid_argument, "there is a null character in the text");
 }
-
-}  // namespace
 
 void check(ck_jit_status status) {
   if (status != CK_JIT_SUCCESS) throw Error(static_cast<Status>(status), ck_jit_last_error());
 }
 
 Problem parse_problem(const std::string& text) {
-  ck_jit_gemm_problem* handle = nullptr;
-  check(ck_jit_gemm_problem_create(&handle));
-  Problem problem(handle, ck_jit_gemm_problem_destroy);
-  check(ck_jit_gemm_problem_parse(handle, whole(text)));
-  return problem;
+  ck_jit_problem* handle = nullptr;
+  check(ck_jit_problem_parse(c_string(text), &handle));
+  return {handle, ck_jit_problem_destroy};
 }
 
 Context::Context(const std::map<std::string, std::string>& options) {
   std::vector<ck_jit_option> list;
   list.reserve(options.size());
-  for (const auto& [name, value] : options) list.push_back({whole(name), whole(value)});
+  for (const auto& [name, value] : options) list.push_back({c_string(name), c_string(value)});
   ck_jit_context* handle = nullptr;
   check(ck_jit_context_create(list.data(), list.size(), &handle));
   handle_.reset(handle);

@@ -16,7 +16,10 @@ namespace ck_jit::python {
 /// Throws the library's latest error, unless the status is success.
 void check(ck_jit_status status);
 
-using Problem = std::unique_ptr<ck_jit_gemm_problem, void (*)(ck_jit_gemm_problem*)>;
+/// Refuses text that a null character would cut short.
+const char* c_string(const std::string& text);
+
+using Problem = std::unique_ptr<ck_jit_problem, void (*)(ck_jit_problem*)>;
 
 Problem parse_problem(const std::string& text);
 

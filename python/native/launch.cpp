@@ -2,61 +2,82 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <exception>
 #include <utility>
 
 namespace ck_jit::python {
+namespace {
 
 namespace nb = nanobind;
 
-Launch::Launch(Device device, const std::string& problem, std::vector<Operand> operands,
-               std::int64_t a_scale_count, std::int64_t b_scale_count)
+/// A framework's memory for one launch. It is freed once the launch is queued, as the frameworks'
+/// allocators reuse memory in stream order.
+struct Workspace {
+  nb::handle allocator;
+  nb::object owner;
+  std::exception_ptr failure;
+
+  static void* allocate(std::size_t bytes, void* user_data) noexcept {
+    auto& self = *static_cast<Workspace*>(user_data);
+    const nb::gil_scoped_acquire locked;
+    try {
+      auto [owner, address] = nb::cast<std::pair<nb::object, Address>>(self.allocator(bytes));
+      self.owner = std::move(owner);
+      return reinterpret_cast<void*>(address);
+    } catch (...) {
+      self.failure = std::current_exception();
+      return nullptr;
+    }
+  }
+};
+
+}  // namespace
+
+Launch::Launch(Device device, const std::string& problem, std::vector<Parameter> parameters,
+               Constants constants)
     : device_(device),
       problem_(parse_problem(problem)),
-      operands_(std::move(operands)),
-      a_scale_count_(a_scale_count),
-      b_scale_count_(b_scale_count) {}
+      parameters_(std::move(parameters)),
+      constants_(std::move(constants)) {}
 
-void Launch::run(const Context& context, Address stream, nb::handle allocate, Address a, Address b,
-                 Address d, const nb::tuple& operands, Address a_scale, Address b_scale,
-                 Address b_zero, Address group_offsets, Address c, double alpha,
-                 double beta) const {
-  const auto pointer = [](Address address) { return reinterpret_cast<void*>(address); };
-
-  std::vector<ck_jit_operand> bound;
-  bound.reserve(operands_.size());
-  for (const auto& [name, ld, stride, outer_stride, group_stride] : operands_) {
-    const nb::object given = operands[bound.size()];
-    const bool by_value = nb::isinstance<nb::float_>(given);
-    bound.push_back({name.c_str(), by_value ? nullptr : pointer(nb::cast<Address>(given)),
-                     by_value ? nb::cast<double>(given) : 0, ld, stride, outer_stride,
-                     group_stride});
+void Launch::run(const Context& context, Address stream, nb::handle allocate,
+                 const nb::list& values) const {
+  if (values.size() != parameters_.size()) throw nb::value_error("give one value a parameter");
+  std::vector<ck_jit_argument> arguments;
+  std::vector<ck_jit_operand> operands;
+  arguments.reserve(parameters_.size() + constants_.size());
+  auto parameter = parameters_.begin();
+  for (const nb::handle value : values) {
+    const auto& [name, strides] = *parameter++;
+    const bool is_number = PyFloat_Check(value.ptr()) != 0;
+    const void* data = is_number ? nullptr : reinterpret_cast<void*>(nb::cast<Address>(value));
+    const double number = is_number ? PyFloat_AsDouble(value.ptr()) : 0;
+    if (strides) {
+      const auto [ld, stride, outer_stride, group_stride] = *strides;
+      operands.push_back({name.c_str(), data, number, ld, stride, outer_stride, group_stride});
+    } else {
+      arguments.push_back({name.c_str(), data, number});
+    }
+  }
+  for (const auto& [name, value] : constants_) {
+    arguments.push_back({name.c_str(), nullptr, static_cast<double>(value)});
   }
 
-  ck_jit_gemm_args args = CK_JIT_GEMM_ARGS_INIT;
-  args.a = pointer(a), args.b = pointer(b), args.c = pointer(c), args.d = pointer(d);
-  args.alpha = alpha, args.beta = beta;
-  args.operands = bound.data(), args.operand_count = bound.size();
-  args.a_scale = pointer(a_scale), args.a_scale_count = a_scale_count_;
-  args.b_scale = pointer(b_scale), args.b_scale_count = b_scale_count_;
-  args.b_zero = pointer(b_zero);
-  args.group_offsets = static_cast<const std::int32_t*>(pointer(group_offsets));
+  ck_jit_args args = CK_JIT_ARGS_INIT;
+  args.arguments = arguments.data(), args.argument_count = arguments.size();
+  args.operands = operands.data(), args.operand_count = operands.size();
+  Workspace workspace{allocate, {}, {}};
+  if (!allocate.is_none()) args.allocate = Workspace::allocate, args.user_data = &workspace;
 
-  const bool allocates = !allocate.is_none();
-  // Freed once the launch is queued: the frameworks' allocators reuse memory in stream order.
-  std::pair<nb::object, Address> workspace;
-  const nb::gil_scoped_release unlocked;
-  context.check_platform(device_);
-  const DeviceScope scope(device_);
-  if (allocates) {
-    check(ck_jit_gemm_get_workspace_size(context.handle(), problem_.get(), &args,
-                                         &args.workspace_size));
+  ck_jit_status status = CK_JIT_SUCCESS;
+  {
+    const nb::gil_scoped_release unlocked;
+    context.check_platform(device_);
+    const DeviceScope scope(device_);
+    status = ck_jit_run(context.handle(), problem_.get(), &args, reinterpret_cast<void*>(stream));
   }
-  if (args.workspace_size > 0) {
-    const nb::gil_scoped_acquire locked;
-    workspace = nb::cast<decltype(workspace)>(allocate(args.workspace_size));
-    args.workspace = pointer(workspace.second);
-  }
-  check(ck_jit_gemm(context.handle(), problem_.get(), &args, pointer(stream)));
+  if (workspace.failure) std::rethrow_exception(workspace.failure);
+  check(status);
 }
 
 }  // namespace ck_jit::python

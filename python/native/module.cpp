@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -77,15 +78,27 @@ void prefetch(const Context& context, const std::vector<std::string>& texts,
   if (device) context.check_platform(*device);
   const DeviceScope scope(device.value_or(Device{}));
   for (const Problem& problem : problems) {
-    check(ck_jit_gemm_prefetch(context.handle(), problem.get()));
+    check(ck_jit_prefetch(context.handle(), problem.get()));
   }
 }
 
 auto tune(const Context& context, const std::string& problem, double seconds) {
   ck_jit_tuning x{};
   x.struct_size = sizeof x;
-  check(ck_jit_gemm_tune(context.handle(), parse_problem(problem).get(), seconds, &x));
+  check(ck_jit_tune(context.handle(), parse_problem(problem).get(), seconds, &x));
   return std::tuple(x.candidates, x.untuned_seconds, x.tuned_seconds);
+}
+
+/// Each operand's name, axes and whether it is written; and whether the expression is gated.
+auto scan_expression(const std::string& operation, const std::string& text) {
+  using Operands = std::vector<std::tuple<std::string, std::string, bool>>;
+  const auto note = [](const char* name, const char* axes, int is_written, void* operands) {
+    static_cast<Operands*>(operands)->emplace_back(name, axes, is_written != 0);
+  };
+  Operands operands;
+  int gated = 0;
+  check(ck_jit_expression_scan(c_string(operation), c_string(text), note, &operands, &gated));
+  return std::pair(operands, gated != 0);
 }
 
 void pack_weights(ck_jit_weight_format format, ck_jit_dtype zero_dtype, std::int64_t k,
@@ -145,12 +158,10 @@ NB_MODULE(_native, module) {
           Unlocked());
 
   nb::class_<Launch>(module, "Launch")
-      .def(nb::init<Device, const std::string&, std::vector<Launch::Operand>, std::int64_t,
-                    std::int64_t>(),
-           "device"_a, "problem"_a, "operands"_a, "a_scale_count"_a, "b_scale_count"_a)
-      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "a"_a, "b"_a, "d"_a,
-           "operands"_a = nb::tuple(), "a_scale"_a = 0, "b_scale"_a = 0, "b_zero"_a = 0,
-           "group_offsets"_a = 0, "c"_a = 0, "alpha"_a = 1.0, "beta"_a = 0.0);
+      .def(
+          nb::init<Device, const std::string&, std::vector<Launch::Parameter>, Launch::Constants>(),
+          "device"_a, "problem"_a, "parameters"_a, "constants"_a)
+      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "values"_a);
 
   using Names = std::map<std::string, int>;
   module.attr("WEIGHT_FORMATS") = Names{{"gptq", CK_JIT_WEIGHTS_GPTQ},
@@ -161,6 +172,7 @@ NB_MODULE(_native, module) {
 
   module.def("version", ck_jit_version);
   module.def("read_capsule", read_capsule, "capsule"_a);
+  module.def("scan_expression", scan_expression, "operation"_a, "text"_a);
   module.def("pack_weights", pack_weights, "format"_a, "zero_dtype"_a, "k"_a, "n"_a, "group_size"_a,
              "qweight"_a, "qzeros"_a, "g_idx"_a, "b"_a, "b_zero"_a, Unlocked());
   module.def(

@@ -14,7 +14,7 @@ if "CK_JIT_CACHE" not in os.environ:
     os.environ["CK_JIT_CACHE"] = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, os.environ["CK_JIT_CACHE"])
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "derivatives")
 
 
 @pytest.fixture(autouse=True)

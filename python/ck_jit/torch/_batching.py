@@ -12,7 +12,7 @@ from ck_jit.torch import _results
 Dims = Sequence[int | None]
 
 
-def _members(dims: Dims, *tensors: Any) -> list[Any]:
+def members(dims: Dims, *tensors: Any) -> list[Any]:
     """Stand-ins for one member of each, to check: a mapped axis must not pass for a missing one."""
     return [
         x if dim is None else x.new_empty(()).expand(x.shape[:dim] + x.shape[dim + 1 :])
@@ -20,7 +20,7 @@ def _members(dims: Dims, *tensors: Any) -> list[Any]:
     ]
 
 
-def _leading(x: Tensor, dim: int | None, rank: int) -> Tensor:
+def leading(x: Tensor, dim: int | None, rank: int) -> Tensor:
     """With the mapped axis before `rank` others, so that it broadcasts with no other."""
     if dim is None:
         return x
@@ -30,8 +30,8 @@ def _leading(x: Tensor, dim: int | None, rank: int) -> Tensor:
 def matmul(
     info: object, dims: Dims, a: Tensor, b: Tensor, dynamic: str = "m"
 ) -> tuple[Tensor, int]:
-    shape, _ = _results.matmul(*_members(dims, a, b))
-    a, b = _leading(a, dims[0], len(shape)), _leading(b, dims[1], len(shape))
+    shape, _ = _results.matmul(*members(dims, a, b))
+    a, b = leading(a, dims[0], len(shape)), leading(b, dims[1], len(shape))
     return torch.ops.ck_jit.matmul(a, b, dynamic), 0
 
 
@@ -39,8 +39,8 @@ def linear(
     info: object, dims: Dims, x: Tensor, weight: Tensor, bias: Tensor | None = None
 ) -> tuple[Tensor, int]:
     x_dim, weight_dim, bias_dim = (*dims, None)[:3]
-    shape, _ = _results.linear(*_members(dims, x, weight, bias))
-    x = _leading(x, x_dim, len(shape))
+    shape, _ = _results.linear(*members(dims, x, weight, bias))
+    x = leading(x, x_dim, len(shape))
     if weight_dim is None and bias_dim is None:
         return torch.ops.ck_jit.linear(x, weight, bias), 0
     if weight_dim is None:
@@ -49,4 +49,4 @@ def linear(
         rows = x.reshape(*x.shape[: x.ndim - len(shape)], prod(shape[:-1]), x.shape[-1])
         out = torch.ops.ck_jit.matmul(rows, weight.movedim(weight_dim, 0).mT)
         out = out.reshape(out.shape[0], *shape)
-    return out if bias is None else out + _leading(bias, bias_dim, len(shape)), 0
+    return out if bias is None else out + leading(bias, bias_dim, len(shape)), 0

@@ -1,4 +1,4 @@
-"""The operators as functions: autocast, vectors, and the direct way where there is one."""
+"""The products as functions: autocast, vectors, and the direct way where there is one."""
 
 from typing import Any
 
@@ -6,15 +6,17 @@ import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 
-from ck_jit.torch import _autocast, _autograd, _direct, _gradients, _kernels
+from ck_jit._torch_launch import is_direct, needs_gradient
+from ck_jit.torch import _autocast, _autograd, _gradients, _kernels
 from ck_jit.torch._operators import ops
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        _gradients.prepare_linear(ctx, (x, weight))
-        return _kernels.linear(x, weight, bias)
+        out = _kernels.linear(x, weight, bias)
+        _gradients.prepare_linear(ctx, (x, weight), out)
+        return out
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> _gradients.Gradients:
@@ -24,7 +26,7 @@ class _Linear(torch.autograd.Function):
 _recorded_linear = _autograd.single_level_apply(_Linear)
 
 
-def _needs_stock_operator(*tensors: Tensor | None) -> bool:
+def needs_stock_operator(*tensors: Tensor | None) -> bool:
     """Sparse and nested tensors, and those made of others as a DTensor is, know only PyTorch's."""
     return any(
         isinstance(x, Tensor)
@@ -36,13 +38,13 @@ def _needs_stock_operator(*tensors: Tensor | None) -> bool:
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`x @ weight.T + bias`, as `torch.nn.functional.linear`, with the token count dynamic."""
     result: Tensor
-    if not _direct.is_possible(x, weight, bias):
-        stock = _needs_stock_operator(x, weight, bias)
+    if not is_direct((x, weight, bias)):
+        stock = needs_stock_operator(x, weight, bias)
         result = (torch.nn.functional.linear if stock else ops.linear)(x, weight, bias)
         return result
     if _is_any_autocast_enabled():
         x, weight, bias = _autocast.cast(x), _autocast.cast(weight), _autocast.cast(bias)
-    if _direct.needs_gradient(x, weight, bias):
+    if needs_gradient((x, weight, bias)):
         return _recorded_linear(x, weight, bias)
     return _kernels.linear(x, weight, bias)
 
@@ -54,7 +56,7 @@ def matmul(a: Tensor, b: Tensor, *, dynamic: str | None = None) -> Tensor:
     into the kernel. By default it is "m" if `b` is one matrix, as a weight is, and else "mnk", as
     attention needs.
     """
-    if _needs_stock_operator(a, b):
+    if needs_stock_operator(a, b):
         return torch.matmul(a, b)
     if _is_any_autocast_enabled():
         a, b = _autocast.cast(a), _autocast.cast(b)
@@ -83,7 +85,7 @@ def scaled_mm(
     bfloat16 by default, or of a's type if that has 16 bits.
     """
     tensors = a, b, a_scale, b_scale, bias
-    if _direct.is_possible(*tensors) and not _direct.needs_gradient(*tensors):
+    if is_direct(tensors) and not needs_gradient(tensors):
         return _kernels.scaled_mm(*tensors, out_dtype)
     result: Tensor = ops.scaled_mm(*tensors, out_dtype)
     return result

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ck_jit.torch import _direct, _kernels
+from ck_jit._torch_launch import is_direct, needs_gradient
+from ck_jit.torch import _kernels
 from ck_jit.torch._dequantised import Scaled, working_type
 
 Gradients = tuple[Tensor | None, ...]
@@ -26,7 +27,7 @@ def _row_major(x: Tensor) -> Tensor:
 
 
 def product(a: Tensor, b: Tensor, dynamic: str) -> Tensor:
-    if _direct.is_possible(a, b) and not _direct.needs_gradient(a, b):
+    if is_direct((a, b)) and not needs_gradient((a, b)):
         return _kernels.matmul(a, b, dynamic)
     result: Tensor = torch.ops.ck_jit.matmul(a, b, dynamic)
     return result
@@ -56,7 +57,7 @@ def _save_factors(ctx: Any, a: Tensor, b: Tensor) -> None:
     ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
 
 
-def prepare_linear(ctx: Any, inputs: Sequence[Any]) -> None:
+def prepare_linear(ctx: Any, inputs: Sequence[Any], out: Tensor) -> None:
     x, weight = inputs[:2]
     _save_factors(ctx, x, weight)
     ctx.transposed = _is_by_columns(weight)
@@ -73,7 +74,7 @@ def linear(ctx: Any, grad: Tensor) -> Gradients:
     )
 
 
-def prepare_matmul(ctx: Any, inputs: Sequence[Any]) -> None:
+def prepare_matmul(ctx: Any, inputs: Sequence[Any], out: Tensor) -> None:
     a, b, ctx.dynamic = inputs
     _save_factors(ctx, a, b)
     ctx.shapes = a.shape, b.shape
@@ -93,7 +94,7 @@ def matmul(ctx: Any, grad: Tensor) -> Gradients:
     return grad_a, grad_b, None
 
 
-def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any]) -> None:
+def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any], out: Tensor) -> None:
     ctx.save_for_backward(*inputs[:4])
 
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from ck_jit import _context
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import PYTORCH
+from ck_jit._launch import Fields
 from ck_jit._placement import likely_layout
-from ck_jit._product import Fields
 from ck_jit._spec import Device
 from ck_jit.torch import _kernels
 from ck_jit.torch._functions import linear
@@ -66,7 +66,7 @@ def _problems(layer: Any, dtype: torch.dtype, tokens: str, training: bool) -> It
     weight = layer.weight if isinstance(layer, Linear) else layer.weight.T
     n, k = weight.shape
     transposed = weight.stride(0) == 1 and weight.stride(1) != 1
-    common: Fields = {"dtype": dtype, "math": math_for(dtype, weight.is_cuda)}
+    common: Fields = {"dtype": dtype, "math": math_for(weight, dtype)}
     epilogue = _kernels.BIAS_EPILOGUE if layer.bias is not None else None
     forward, backward = (f"r{likely_layout(x.stride(), 'c')}r" for x in (weight.T, weight))
     yield common | {"m": tokens, "n": n, "k": k, "layout": forward, "epilogue": epilogue}

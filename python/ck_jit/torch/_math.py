@@ -27,11 +27,12 @@ def set_math(mode: Math) -> Math:
     return previous
 
 
-def math_for(dtype: torch.dtype, on_gpu: bool) -> str:
-    """PyTorch's own switch says whether f32 may be rounded."""
+def math_for(x: torch.Tensor, dtype: torch.dtype | None = None) -> str:
+    """For x, or x as `dtype`. PyTorch's own switch says whether f32 may be rounded."""
+    dtype = dtype or x.dtype
     if dtype.itemsize < 4:
         return _mode
-    if dtype is not torch.float32 or not on_gpu:
+    if dtype is not torch.float32 or not x.is_cuda:
         return "standard"
     settings = torch.backends.cuda.matmul
     # From 2.9, reading the old switch is an error once the new one was used.

@@ -7,25 +7,26 @@ import torch
 from torch import Tensor
 
 from ck_jit._errors import ArgumentError
-from ck_jit._product import batch_of, check_dynamic
+from ck_jit._gemm_problem import batch_of
+from ck_jit._launch import check_dynamic
 from ck_jit._scales import scaling_of
 from ck_jit._spec import dtype_named
 
 Result = tuple[Sequence[Any], torch.dtype]
 
-_FLOATS = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
+FLOATS = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 
 
-def _check_devices(**tensors: Tensor | None) -> None:
+def check_devices(**tensors: Tensor | None) -> None:
     (first, device), *others = ((name, x.device) for name, x in tensors.items() if x is not None)
     for name, other in others:
         if other != device:
             raise ArgumentError(f"{name} is on {other}, but {first} is on {device}")
 
 
-def _check_floats(**tensors: Tensor | None) -> None:
+def check_floats(**tensors: Tensor | None) -> None:
     (first, dtype), *others = ((name, x.dtype) for name, x in tensors.items() if x is not None)
-    if dtype not in _FLOATS:
+    if dtype not in FLOATS:
         raise ArgumentError(
             f"{first} is {dtype}, but must be float64, float32, float16 or bfloat16. "
             "scaled_mm takes 8-bit types"
@@ -40,7 +41,7 @@ def _check_bias(bias: Tensor | None, n: int) -> None:
         raise ArgumentError(f"bias has the shape {tuple(bias.shape)}, but must have ({n},)")
 
 
-def _misfit(rule: str, **tensors: Tensor) -> ArgumentError:
+def _shape_error(rule: str, **tensors: Tensor) -> ArgumentError:
     (first, x), (second, y) = tensors.items()
     return ArgumentError(
         f"{first} has the shape {tuple(x.shape)} and {second} has {tuple(y.shape)}, "
@@ -49,21 +50,25 @@ def _misfit(rule: str, **tensors: Tensor) -> ArgumentError:
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Result:
-    _check_devices(x=x, weight=weight, bias=bias)
-    _check_floats(x=x, weight=weight, bias=bias)
+    check_devices(x=x, weight=weight, bias=bias)
+    check_floats(x=x, weight=weight, bias=bias)
     if x.ndim < 1 or weight.ndim != 2 or x.shape[-1] != weight.shape[1]:
-        raise _misfit("(..., k) and (n, k)", x=x, weight=weight)
+        raise _shape_error("(..., k) and (n, k)", x=x, weight=weight)
     _check_bias(bias, weight.shape[0])
     return (*x.shape[:-1], weight.shape[0]), x.dtype
 
 
 def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Result:
-    _check_devices(a=a, b=b)
-    _check_floats(a=a, b=b)
-    check_dynamic(dynamic)
+    check_devices(a=a, b=b)
+    check_floats(a=a, b=b)
+    check_dynamic(dynamic, "mnk")
     if a.ndim < 2 or b.ndim < 2 or a.shape[-1] != b.shape[-2]:
-        raise _misfit("(..., m, k) and (..., k, n)", a=a, b=b)
+        raise _shape_error("(..., m, k) and (..., k, n)", a=a, b=b)
     return (*batch_of(tuple(a.shape), tuple(b.shape)), a.shape[-2], b.shape[-1]), a.dtype
+
+
+def scaled_dtype(a: Tensor) -> torch.dtype:
+    return a.dtype if a.dtype in FLOATS else torch.bfloat16
 
 
 def scaled_mm(
@@ -74,13 +79,12 @@ def scaled_mm(
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
 ) -> Result:
-    _check_devices(a=a, b=b, a_scale=a_scale, b_scale=b_scale, bias=bias)
+    check_devices(a=a, b=b, a_scale=a_scale, b_scale=b_scale, bias=bias)
     if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
-        raise _misfit("(m, k) and (k, n)", a=a, b=b)
+        raise _shape_error("(m, k) and (k, n)", a=a, b=b)
     for name, operand, scale in (("a", a, a_scale), ("b", b, b_scale)):
         dtype_named(name, operand.dtype)
         if scale is not None:
             scaling_of(f"{name}_scale", tuple(scale.shape), tuple(operand.shape), name == "b")
     _check_bias(bias, b.shape[1])
-    usual = a.dtype if a.dtype in _FLOATS else torch.bfloat16
-    return (a.shape[0], b.shape[1]), usual if out_dtype is None else out_dtype
+    return (a.shape[0], b.shape[1]), out_dtype or scaled_dtype(a)

@@ -1,53 +1,15 @@
-"""From the tensors of a call to the library's problem. It is slow, and its results are kept."""
+"""From the shapes and strides of a product's tensors to its problem."""
 
 from dataclasses import replace
-from functools import lru_cache
 from math import prod
-from typing import NamedTuple
 
-from ck_jit import _epilogue, _native
-from ck_jit._context import problem_text
+from ck_jit import _expression
 from ck_jit._errors import ArgumentError
-from ck_jit._placement import Member, Shape, StrideError, broadcast, merge_batch, place
+from ck_jit._expression import operand_label
+from ck_jit._launch import Description, Fields, Specs, check_dynamic, size_field
+from ck_jit._placement import Matrices, StrideError, broadcast, merge_batch, place
 from ck_jit._scales import scaling_of
-from ck_jit._spec import DTYPES, Spec
-
-# Calls with distinct shapes that are remembered. A server sees one for each layer and token count.
-REMEMBERED = 16384
-
-Fields = dict[str, object]
-
-
-class Request(NamedTuple):
-    """The arguments of gemm() that choose a kernel or place a tensor, all on one device."""
-
-    a: Spec
-    b: Spec
-    out: Spec | None = None
-    out_dtype: str | None = None
-    c: Spec | None = None
-    epilogue: str = ""
-    operands: tuple[tuple[str, Spec | None], ...] = ()  # None for a number
-    a_scale: Spec | None = None
-    b_scale: Spec | None = None
-    b_zero: Spec | None = None
-    group_offsets: Spec | None = None
-    math: str = "standard"
-    dynamic: str | None = None
-
-
-class Product(NamedTuple):
-    launch: _native.Launch
-    out: Spec
-
-
-def operand_label(name: str) -> str:
-    return f"the operand '{name}'"
-
-
-def check_dynamic(dynamic: str) -> None:
-    if not isinstance(dynamic, str) or not set(dynamic) <= set("mnk"):
-        raise ArgumentError(f"dynamic is {dynamic!r}, but must be letters out of m, n and k")
+from ck_jit._spec import DTYPES, Shape, Spec
 
 
 def batch_of(a: Shape, b: Shape) -> Shape:
@@ -70,17 +32,17 @@ def _as_u4(b: Spec) -> Spec:
 class _Builder:
     """Checks every shape first, and then turns strides into the problem's fields."""
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.epilogue = _epilogue.scan(request.epilogue)
-        self.members: dict[str, Member] = {}
+    def __init__(self, specs: Specs, out_dtype: str | None, epilogue: str) -> None:
+        self.specs = specs
+        self.epilogue = _expression.scan("gemm", epilogue)
+        self.outputs: dict[str, Spec] = {}
+        self.tensors: dict[str, Matrices] = {}
         self.scalings: dict[str, str] = {}
         self.groups: Shape = ()
         self.batch: Shape = ()
 
-        self.device = request.a.device
         self.add_factors()
-        self.add_outputs()
+        self.add_outputs(out_dtype)
         self.add_operands()
         self.add_scales()
 
@@ -88,12 +50,12 @@ class _Builder:
         # Groups have B, and whatever has no rows, to themselves.
         batch = self.groups if self.groups and not axes.startswith("m") else self.batch
         usual = "c" if axes == "kn" else "r"
-        self.members[name] = place(
+        self.tensors[name] = place(
             name, spec, axes, sizes, batch, packed=packed, usual_layout=usual
         )
 
     def add_factors(self) -> None:
-        a, b = self.request.a, self.request.b
+        a, b = self.specs["a"], self.specs["b"]
         for name, spec in (("a", a), ("b", b)):
             if len(spec.shape) < 2:
                 raise ArgumentError(f"{name} has the shape {spec.shape}, but must be a matrix")
@@ -107,7 +69,7 @@ class _Builder:
             raise ArgumentError(f"{described}, but a gated b has an even number of columns")
         self.n = columns // 2 if self.epilogue.gated else columns
 
-        if (offsets := self.request.group_offsets) is None:
+        if (offsets := self.specs.get("group_offsets")) is None:
             self.batch = batch_of(a.shape, b.shape)
         elif len(a.shape) != 2 or len(b.shape) != 3 or b.shape[0] == 0:
             raise ArgumentError(f"{described}, but groups need (m, k) and (groups, k, n)")
@@ -120,58 +82,51 @@ class _Builder:
         self.add("b", b, "kn", (self.k, columns))
 
     def default_out_dtype(self) -> str:
-        dtype = self.request.a.dtype
-        if dtype == "i8" and self.request.a_scale is None and self.request.b_scale is None:
+        dtype = self.specs["a"].dtype
+        if dtype == "i8" and "a_scale" not in self.specs and "b_scale" not in self.specs:
             return "i32"
         return "bf16" if DTYPES[dtype].bits == 8 else dtype
 
-    def add_outputs(self) -> None:
-        out, dtype = self.request.out, self.request.out_dtype
+    def add_outputs(self, dtype: str | None) -> None:
+        out = self.specs.get("out")
         shape = (*self.batch, self.m, self.n)
         if out is None:
-            out = Spec.packed(dtype or self.default_out_dtype(), shape, self.device)
+            out = Spec.packed(dtype or self.default_out_dtype(), shape, self.specs["a"].device)
         elif dtype not in (None, out.dtype):
             raise ArgumentError(f"out has the type {out.dtype}, but out_dtype is {dtype}")
         self.add_written("out", out)
-        if self.request.c is not None:
-            self.add("c", self.request.c, "mn", shape[-2:])
+        if "c" in self.specs:
+            self.add("c", self.specs["c"], "mn", shape[-2:])
 
     def add_written(self, name: str, spec: Spec) -> None:
         shape = (*self.batch, self.m, self.n)
         if spec.shape != shape:
             raise ArgumentError(f"{name} has the shape {spec.shape}, but must have {shape}")
         self.add(name, spec, "mn", shape[-2:])
-        self.members[name].layout()
+        self.tensors[name].layout()
+        self.outputs[name] = spec
 
     def add_operands(self) -> None:
-        for name, spec in self.request.operands:
-            label, axes = operand_label(name), self.epilogue.axes.get(name)
-            if axes is None:
-                raise ArgumentError(f"the epilogue '{self.request.epilogue}' does not use {label}")
-            if spec is None:
-                if axes:
-                    indices = ",".join(axes)
-                    raise ArgumentError(f"{label} is a number, but is used as {name}[{indices}]")
-            elif name in self.epilogue.saved:
+        for name, axes in self.epilogue.axes.items():
+            label = operand_label(name)
+            if (spec := self.specs.get(label)) is None:
+                continue
+            if name in self.epilogue.written:
                 self.add_written(label, spec)
             else:
                 self.add(label, spec, axes, tuple(getattr(self, axis) for axis in axes))
 
     def add_scales(self) -> None:
-        b_scale, b_zero = self.request.b_scale, self.request.b_zero
+        b_scale, b_zero = self.specs.get("b_scale"), self.specs.get("b_zero")
         if b_zero is not None and (b_scale is None or b_zero[:2] != b_scale[:2]):
             raise ArgumentError("b_zero must have the type and the shape of b_scale")
-        for name, spec in (
-            ("a_scale", self.request.a_scale),
-            ("b_scale", b_scale),
-            ("b_zero", b_zero),
-        ):
-            if spec is not None:
-                self.add_scale(name, spec)
+        for name in ("a_scale", "b_scale", "b_zero"):
+            if name in self.specs:
+                self.add_scale(name, self.specs[name])
 
     def add_scale(self, name: str, spec: Spec) -> None:
         is_b = name != "a_scale"
-        operand = self.members["b" if is_b else "a"]
+        operand = self.tensors["b" if is_b else "a"]
         shape = spec.shape[-2:]
         if is_b and self.groups:
             if spec.shape[:1] != self.groups:
@@ -198,38 +153,38 @@ class _Builder:
             return
         if prod(self.batch) * self.m * self.n == 0:
             self.m, self.batch = 0, ()
-            self.members = {name: replace(x, batch_strides=()) for name, x in self.members.items()}
+            self.tensors = {name: replace(x, batch_strides=()) for name, x in self.tensors.items()}
             return
         # A batch with one B is one taller product, where the strides allow, and that is faster.
         if prod(self.batch) > 1 and not self.scalings.get("a_scale", "").startswith("block"):
-            taller = {name: y for name, x in self.members.items() if (y := x.folded(self.batch))}
-            if len(taller) == len(self.members):
-                self.m, self.batch, self.members = prod(self.batch) * self.m, (), taller
-        self.batch, merged = merge_batch(self.batch, list(self.members.values()))
-        self.members = {x.name: x for x in merged}
+            taller = {name: y for name, x in self.tensors.items() if (y := x.folded(self.batch))}
+            if len(taller) == len(self.tensors):
+                self.m, self.batch, self.tensors = prod(self.batch) * self.m, (), taller
+        self.batch, merged = merge_batch(self.batch, list(self.tensors.values()))
+        self.tensors = {x.name: x for x in merged}
 
-    def check_consecutive(self, member: Member, follows: Member) -> None:
+    def check_consecutive(self, x: Matrices, follows: Matrices) -> None:
         """The library takes no stride between groups, or between the sets of scales."""
-        letter, ld = member.layout()
-        step = ld * (member.rows if letter == "r" else member.columns)
+        letter, ld = x.layout()
+        step = ld * (x.rows if letter == "r" else x.columns)
         if step == 0:
             return
-        sizes = self.groups if self.groups and not member.has_rows_of_a else self.batch
+        sizes = self.groups if self.groups and not x.has_rows_of_a else self.batch
         for axis in reversed(range(len(sizes))):
             distinct = sizes[axis] > 1 and (self.groups or follows.batch_strides[axis] != 0)
-            if member.batch_strides[axis] != (step if distinct else 0):
+            if x.batch_strides[axis] != (step if distinct else 0):
                 what = "group" if self.groups else f"distinct matrix of {follows.name}"
                 rule = f"it needs one matrix for each {what}, with no gap between them"
-                raise StrideError(member.name, member.spec, rule)
+                raise StrideError(x.name, x.spec, rule)
             step *= sizes[axis] if distinct else 1
 
-    def batch_strides(self, member: Member) -> tuple[int, int]:
+    def batch_strides(self, x: Matrices) -> tuple[int, int]:
         """The inner and the outer."""
-        outer, inner = (0, 0, *(() if self.groups else member.batch_strides))[-2:]
+        outer, inner = (0, 0, *(() if self.groups else x.batch_strides))[-2:]
         return inner, outer
 
     def matrix_fields(self) -> Fields:
-        a, b, out = (self.members[name] for name in ("a", "b", "out"))
+        a, b, out = (self.tensors[name] for name in ("a", "b", "out"))
         fields: Fields = {
             "dtype": a.spec.dtype,
             "b_dtype": b.spec.dtype,
@@ -237,7 +192,7 @@ class _Builder:
             "layout": "".join(x.layout()[0] for x in (a, b, out)),
         }
         matrices = {"a": a, "b": b, "d": out}
-        if (c := self.members.get("c")) is not None:
+        if (c := self.tensors.get("c")) is not None:
             matrices["c"] = c
             fields |= {"c_dtype": c.spec.dtype, "c_layout": c.layout()[0]}
         for letter, x in matrices.items():
@@ -253,55 +208,56 @@ class _Builder:
             fields["groups"] = self.groups[0]
         return fields
 
-    def size_fields(self) -> Fields:
+    def size_fields(self, dynamic: str | None) -> Fields:
         sizes = {"m": self.m, "n": self.n, "k": self.k}
-        if (dynamic := self.request.dynamic) is None:
+        if dynamic is None:
             return dict(sizes)
-        check_dynamic(dynamic)
-        fields: Fields = {
-            x: f"{size} in 0.." if x in dynamic else size for x, size in sizes.items()
-        }
+        check_dynamic(dynamic, "mnk")
+        fields: Fields = {x: size_field(size, x in dynamic) for x, size in sizes.items()}
         return fields | {"fixed": "".join(x for x in sizes if x not in dynamic)}
 
     def scale_fields(self) -> Fields:
         fields: Fields = {}
         for name, scaling in self.scalings.items():
-            x = self.members[name]
-            self.check_consecutive(x, self.members[name[0]] if scaling != "tensor" else x)
+            x = self.tensors[name]
+            self.check_consecutive(x, self.tensors[name[0]] if scaling != "tensor" else x)
             if name != "b_zero":
                 fields[name] = f"{scaling}:{x.spec.dtype}:{x.layout()[0]}"
-            elif min(x.rows, x.columns) > 1 and x.layout() != self.members["b_scale"].layout():
+            elif min(x.rows, x.columns) > 1 and x.layout() != self.tensors["b_scale"].layout():
                 raise StrideError(name, x.spec, "it must lie like b_scale")
             else:
                 fields["b_scale"] = f"{fields['b_scale']}:zeros"
         return fields
 
-    def build(self) -> Product:
-        out = self.members["out"].spec
+    def build(self, math: str, dynamic: str | None) -> Description:
         self.simplify_batch()
-        types, operands = [], []
-        for name, spec in self.request.operands:
-            if spec is None:
-                operands.append((name, 0, 0, 0, 0))
-                continue
-            x = self.members[operand_label(name)]
-            letter, ld = x.layout()
-            types.append(f"{name}:{spec.dtype}:{letter}")
-            by_group = x.batch_strides[0] if self.groups and not x.has_rows_of_a else 0
-            operands.append((name, ld, *self.batch_strides(x), by_group))
-        fields = self.size_fields() | self.matrix_fields() | self.scale_fields()
-        fields["math"] = self.request.math
-        fields["epilogue"] = self.request.epilogue
-        fields["operand_types"] = " ".join(types)
-        a_count, b_count = (
-            x.span() if x else 0 for x in (self.request.a_scale, self.request.b_scale)
-        )
-        problem = problem_text(fields)
-        return Product(
-            _native.Launch(self.device.native(), problem, operands, a_count, b_count), out
+        types, operands = [], {}
+        for name in self.epilogue.axes:
+            if (x := self.tensors.get(operand_label(name))) is not None:
+                letter, ld = x.layout()
+                types.append(f"{name}:{x.spec.dtype}:{letter}")
+                by_group = x.batch_strides[0] if self.groups and not x.has_rows_of_a else 0
+                operands[name] = (ld, *self.batch_strides(x), by_group)
+        fields = self.size_fields(dynamic) | self.matrix_fields() | self.scale_fields()
+        fields |= {"math": math, "epilogue": self.epilogue.text, "operand_types": " ".join(types)}
+        scales = (name for name in ("a_scale", "b_scale") if name in self.specs)
+        return Description(
+            fields,
+            self.outputs,
+            names={"out": "d"},
+            constants={f"{name}_count": self.specs[name].span() for name in scales},
+            expression=self.epilogue,
+            operand_strides=operands,
+            # Only the device knows which rows are in no group.
+            zeroed=bool(self.groups),
         )
 
 
-@lru_cache(maxsize=REMEMBERED)
-def prepare(request: Request) -> Product:
-    return _Builder(request).build()
+def describe(
+    specs: Specs,
+    out_dtype: str | None = None,
+    epilogue: str = "",
+    math: str = "standard",
+    dynamic: str | None = None,
+) -> Description:
+    return _Builder(specs, out_dtype, epilogue).build(math, dynamic)
