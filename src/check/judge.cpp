@@ -128,12 +128,12 @@ class Judge {
     }
   }
 
-  /// Finds what was never written, wherever it lies.
+  /// Finds what was never written, wherever it lies. Each suspect may cost a whole row.
   void compare_suspects() {
     int left = kSuspectsChecked;
     tensor_.find_poison(image_, [&](const Place& place, int64_t row, int64_t column) {
       compare({tensor_, place, {row}, {column}, leeway_});
-      return --left > 0;
+      return --left > 0 && verdict_.wrong <= kFaultsDescribed;
     });
   }
 
