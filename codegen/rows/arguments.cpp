@@ -23,8 +23,8 @@ void check_unused(const Signature& s, const TensorSpec& tensor, const void* poin
          s.traits->name);
 }
 
-void bind_tensor(const TensorSpec& tensor, Extent size, const void* pointer, int64_t ld,
-                 Bound& bound) {
+void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, const void* pointer,
+                 int64_t ld, Bound& bound) {
   if (size.rows == 0 || size.columns == 0) return;
   if (pointer == nullptr && tensor.use == TensorSpec::optional_output) return;
   const char* name = tensor.name.c_str();
@@ -41,22 +41,24 @@ void bind_tensor(const TensorSpec& tensor, Extent size, const void* pointer, int
   if (tensor.has_ld() || tensor.is_operand())
     member_at<RowsRef>(bound.params, tensor.param).ld = ld;
 
-  if (!tensor.has_ld() && tensor.kind != TensorSpec::by_column) return;
+  const bool by_column = tensor.kind == TensorSpec::by_column || tensor.kind == TensorSpec::table;
+  const bool spans_columns = s.channels == 0 || s.channels_last;  // said of a packet
+  if (tensor.kind != TensorSpec::matrix && !(by_column && spans_columns)) return;
   const std::uint64_t starts = address | (size.rows > 1 ? ld * element : 0);
   while (starts % std::min<int64_t>(bound.aligned_width * element, 16) != 0) {
     bound.aligned_width /= 2;
   }
 }
 
-void bind_operand(const TensorSpec& tensor, Extent size, const ck_jit_rows_args& args,
-                  Bound& bound) {
+void bind_operand(const Signature& s, const TensorSpec& tensor, Extent size,
+                  const ck_jit_rows_args& args, Bound& bound) {
   const ck_jit_operand& given = find_operand(args.operands, args.operand_count, tensor.name);
   if (given.data == nullptr && tensor.kind == TensorSpec::scalar) {
     member_at<OperandRef>(bound.params, tensor.param).value = given.value;
     return;
   }
   check_pointer_type(given, tensor.dtype);
-  bind_tensor(tensor, size, given.data, given.ld, bound);
+  bind_tensor(s, tensor, size, given.data, given.ld, bound);
 }
 
 StridedView view_of(const Signature& s, const TensorSpec& tensor, const Params& p) {
@@ -77,6 +79,7 @@ bool bind_arguments(const Signature& s, const std::vector<TensorSpec>& tensors,
   if (args.eps < 0 || !std::isfinite(args.eps)) {
     reject("eps is {}; it must be finite and not negative", args.eps);
   }
+  check_size("m * groups", m * s.statistics_per_row());
   bound = {{}, 16};
   Params& p = bound.params;
   p.m = m, p.n = n, p.eps = args.eps;
@@ -86,7 +89,7 @@ bool bind_arguments(const Signature& s, const std::vector<TensorSpec>& tensors,
     // Sums over nothing are all that an empty launch writes.
     if (is_empty && !(tensor.kind == TensorSpec::by_column && tensor.is_written())) continue;
     if (tensor.is_operand()) {
-      bind_operand(tensor, tensor.extent(s, m, n), args, bound);
+      bind_operand(s, tensor, tensor.extent(s, m, n), args, bound);
       continue;
     }
     const void* pointer = member_at<const void* const>(args, tensor.pointer);
@@ -94,7 +97,7 @@ bool bind_arguments(const Signature& s, const std::vector<TensorSpec>& tensors,
       check_unused(s, tensor, pointer);
     } else {
       const int64_t ld = tensor.has_ld() ? member_at<const int64_t>(args, tensor.ld) : 0;
-      bind_tensor(tensor, tensor.extent(s, m, n), pointer, ld, bound);
+      bind_tensor(s, tensor, tensor.extent(s, m, n), pointer, ld, bound);
     }
   }
   return !is_empty || p.dweight != 0 || p.dbias != 0;

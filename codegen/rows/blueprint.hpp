@@ -30,7 +30,12 @@ struct Blueprint {
   Parts parts = Parts::none;
   /// What a workgroup of sum_columns() takes in one step.
   std::int64_t tile_rows = 1, tile_columns = 1;
+  std::int64_t tiles = 0;  // of all columns, where they are not of equal width
   int tile_threads = 256, tile_lds_bytes = 0;
+
+  std::int64_t tiles_of(std::int64_t columns) const {
+    return tiles > 0 ? tiles : (columns + tile_columns - 1) / tile_columns;
+  }
 };
 
 }  // namespace ck_jit::codegen::rows

@@ -66,7 +66,7 @@ void RowKernel::launch(Call& call, Launcher& launcher) const {
   const int64_t columns = signature_.columns(p.n);
   if (plan.sums_columns_apart) {
     run(entries_.sum_columns,
-        grid(ceil_div(columns, b.tile_columns), plan.parts, b.tile_threads, b.tile_lds_bytes));
+        grid(b.tiles_of(columns), plan.parts, b.tile_threads, b.tile_lds_bytes));
     p.columns.parts = 0;
   }
   if (p.split.slots > 0) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "codegen/rows/group_menu.hpp"
 #include "codegen/rows/problem_text.hpp"
 #include "codegen/rows/row_menu.hpp"
 
@@ -23,6 +24,8 @@ constexpr Traits kTraits[] = {
      "rows/softmax.hpp", "Softmax<Real, kLog>", "SoftmaxResult<Real, kLog>", row_menu},
     {CK_JIT_QUANTIZE, "quantize", kQuantize, 0, "n",  //
      "rows/quantize.hpp", "Unchanged", "", row_menu},
+    {CK_JIT_GROUP_NORM, "group_norm", kNorm | kBias | kChannels, 2, "c",  //
+     "rows/norms.hpp", "LayerNorm<Real>", "LayerNorm<Real>", group_menu},
 };
 constexpr std::size_t kCount = std::size(kTraits);
 

@@ -20,6 +20,7 @@ enum Feature : unsigned {
   kBackward = 1U << 3,
   kLog = 1U << 4,
   kQuantize = 1U << 5,
+  kChannels = 1U << 6,
 };
 
 struct Signature;

@@ -16,9 +16,9 @@ namespace {
 
 // The numbers that the kernels depend on.
 auto key_of(const ck_jit_rows_problem& p) {
-  return std::array<std::int64_t, 10>{
-      p.op,     p.backward, compiled_length(p), p.dtype, p.y_dtype,
-      p.weight, p.bias,     p.residual,         p.log,   p.quantize};
+  return std::array<std::int64_t, 13>{
+      p.op,       p.backward, compiled_length(p), p.dtype,    p.y_dtype, p.weight,       p.bias,
+      p.residual, p.log,      p.quantize,         p.channels, p.groups,  p.channels_last};
 }
 
 bool same_type(const ck_jit_operand_type& x, const ck_jit_operand_type& y) {

@@ -40,6 +40,13 @@ Field<Draft> flag_field(Text name, Text help) {
           [](const Draft& p) { return std::string(p.*Member != 0 ? "true" : ""); }};
 }
 
+template <auto Member>
+Field<Draft> count_field(Text name, Text help) {
+  return {{name, help, FieldInfo::required},
+          [](Text text, Draft& p) { p.*Member = read_integer(text); },
+          [](const Draft& p) { return std::to_string(p.*Member); }};
+}
+
 Field<Draft> quantize_field() {
   return {{"quantize", "the elements of y that share a scale: row, or a number"},
           [](Text text, Draft& p) {
@@ -55,12 +62,17 @@ Field<Draft> quantize_field() {
 std::vector<Field<Draft>> table_of(const Traits& traits) {
   std::vector<Field<Draft>> table = {
       size_field<&Draft::m, &Draft::m_range>("m", "the rows: 64, or a range such as 1..8192"),
-      size_field<&Draft::n, &Draft::n_range>("n", "the length of a row"),
+      size_field<&Draft::n, &Draft::n_range>("n",
+                                             "the length of a row, or the positions of an image"),
       type_field<&Draft::dtype>("dtype", "the type of x", FieldInfo::required),
       type_field<&Draft::y_dtype>("y_dtype", "the type of y, if it is not that of x")};
   const auto add = [&](Feature feature, const Field<Draft>& field) {
     if (traits.has(feature)) table.push_back(field);
   };
+  add(kChannels, count_field<&Draft::channels>("channels", "the channels of a sample"));
+  add(kChannels, count_field<&Draft::groups>("groups", "the groups that the channels form"));
+  add(kChannels,
+      flag_field<&Draft::channels_last>("channels_last", "true if a sample is n x channels"));
   add(kWeight, type_field<&Draft::weight>("weight", "the type of the weight, if there is one"));
   add(kBias, type_field<&Draft::bias>("bias", "the type of the bias, if there is one"));
   add(kResidual, type_field<&Draft::residual>("residual", "the type of a residual that is added"));

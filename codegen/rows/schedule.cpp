@@ -58,7 +58,7 @@ void split_rows(const Signature& s, const Blueprint& b, const Launch& launch, Sc
 }
 
 int64_t parts_apart(const Signature& s, const Blueprint& b, const Launch& launch) {
-  const int64_t tiles = ceil_div(s.columns(launch.n), b.tile_columns);
+  const int64_t tiles = b.tiles_of(s.columns(launch.n));
   return std::min(ceil_div(launch.m, 8 * b.tile_rows),
                   ceil_div(4 * int64_t{launch.card.compute_units}, tiles));
 }

@@ -40,6 +40,16 @@ void check_features(const Traits& traits, const ck_jit_rows_problem& p) {
   check(kBackward, "backward", p.backward);
   check(kLog, "log", p.log);
   check(kQuantize, "quantize", p.quantize);
+  check(kChannels, "channels", p.channels);
+  check(kChannels, "groups", p.groups);
+  check(kChannels, "channels_last", p.channels_last);
+}
+
+void check_channels(const ck_jit_rows_problem& p) {
+  check_size("channels", p.channels);
+  if (p.channels == 0 || p.groups <= 0 || p.channels % p.groups != 0) {
+    reject("{} channels cannot form {} equal groups", p.channels, p.groups);
+  }
 }
 
 void check_sizes(const ck_jit_rows_problem& p) {
@@ -101,6 +111,7 @@ std::string Signature::name() const {
   std::string text =
       fmt::format("{}{}{}_{}_{}_n{}", log ? "log_" : "", traits->name, backward ? "_backward" : "",
                   name_of(x), name_of(y), n == kDynamic ? "x" : std::to_string(n));
+  if (channels > 0) text += fmt::format("_c{}g{}{}", channels, groups, channels_last ? "last" : "");
   if (weight != DType::unspecified) text += fmt::format("_w{}", name_of(weight));
   if (bias != DType::unspecified) text += fmt::format("_b{}", name_of(bias));
   if (residual != DType::unspecified) text += fmt::format("_r{}", name_of(residual));
@@ -120,6 +131,10 @@ Signature signature_of(const ck_jit_rows_problem& p) {
   check_sizes(p);
   s.backward = p.backward != 0, s.log = p.log != 0;
   s.n = compiled_length(p);
+  if (s.traits->has(kChannels)) {
+    check_channels(p);
+    s.channels = p.channels, s.groups = p.groups, s.channels_last = p.channels_last != 0;
+  }
   s.x = float_type("dtype", p.dtype);
   if (s.x == DType::unspecified) reject("dtype is missing");
   s.y = p.y_dtype == 0 ? s.x : known_type("y_dtype", p.y_dtype);
@@ -143,7 +158,7 @@ SizeRange range_of(const ck_jit_size_range& range) {
 }
 
 std::int64_t compiled_length(const ck_jit_rows_problem& p) {
-  return p.n_range.sizing == CK_JIT_SIZE_DYNAMIC ? kDynamic : p.n;
+  return p.n_range.sizing == CK_JIT_SIZE_DYNAMIC || p.op == CK_JIT_GROUP_NORM ? kDynamic : p.n;
 }
 
 }  // namespace ck_jit::codegen::rows

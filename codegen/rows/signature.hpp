@@ -18,6 +18,8 @@ struct Signature {
   DType x{}, y{}, weight{}, bias{}, residual{};  // the last three may be unspecified
   std::int64_t quantize = 0;
   Expression epilogue;
+  std::int64_t channels = 0, groups = 1;  // 0 and 1 but for a group norm
+  bool channels_last = false;
 
   bool is_softmax() const { return traits->op == CK_JIT_SOFTMAX; }
   bool has_function() const { return traits->op != CK_JIT_QUANTIZE; }
@@ -31,9 +33,11 @@ struct Signature {
   int passes() const;
 
   /// For a launch's `n`: the elements of a row, of a weight, and the statistics of a row.
-  std::int64_t row_length(std::int64_t length) const { return length; }
-  std::int64_t columns(std::int64_t length) const { return length; }
-  std::int64_t statistics_per_row() const { return 1; }
+  std::int64_t row_length(std::int64_t length) const {
+    return channels > 0 ? channels * length : length;
+  }
+  std::int64_t columns(std::int64_t length) const { return channels > 0 ? channels : length; }
+  std::int64_t statistics_per_row() const { return groups; }
   std::int64_t scales_per_row(std::int64_t length) const {
     return quantize > 0 ? ceil_div(length, quantize) : 1;
   }

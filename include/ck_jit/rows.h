@@ -14,6 +14,7 @@ enum {
   CK_JIT_LAYER_NORM = 2,
   CK_JIT_SOFTMAX = 3,
   CK_JIT_QUANTIZE = 4,
+  CK_JIT_GROUP_NORM = 5
 };
 
 /* The value of `quantize` that gives each row one scale. */
@@ -48,6 +49,11 @@ typedef struct ck_jit_rows_problem {
   const char* epilogue; /* an expression over y, or null */
   const ck_jit_operand_type* operand_types;
   size_t operand_type_count;
+
+  /* group_norm: a row is a sample, which has n positions of each channel. n is never compiled in.
+   */
+  int64_t channels, groups;
+  int32_t channels_last; /* a sample is n x channels, not channels x n */
 } ck_jit_rows_problem;
 
 /* One launch. Start from CK_JIT_ROWS_ARGS_INIT; later releases only append fields. */

@@ -28,10 +28,13 @@ struct RowProblem {
   std::string epilogue{};
   std::vector<OperandType> operand_types{};
   SizeRange m_range{}, n_range{};
+  std::int64_t channels = 0, groups = 0;
+  bool channels_last = false;
 };
 
 using RmsNormProblem = RowProblem<CK_JIT_RMS_NORM>;
 using LayerNormProblem = RowProblem<CK_JIT_LAYER_NORM>;
+using GroupNormProblem = RowProblem<CK_JIT_GROUP_NORM>;
 using SoftmaxProblem = RowProblem<CK_JIT_SOFTMAX>;
 using QuantizeProblem = RowProblem<CK_JIT_QUANTIZE>;
 
@@ -83,6 +86,7 @@ class RowProblemView {
     c_.n = p.n, c_.n_range = {to_c(p.n_range.sizing), p.n_range.min, p.n_range.max};
     c_.dtype = to_c(p.dtype), c_.y_dtype = to_c(p.y_dtype);
     c_.weight = to_c(p.weight), c_.bias = to_c(p.bias), c_.residual = to_c(p.residual);
+    c_.channels = p.channels, c_.groups = p.groups, c_.channels_last = p.channels_last;
     c_.epilogue = c_text(p.epilogue, "the epilogue");
     c_.operand_types = types_.data();
     for (const OperandType& x : p.operand_types) {
@@ -128,6 +132,7 @@ struct RowFunction {
 /// Each is called as gemm() is: rms_norm([context,] problem, args[, stream]).
 inline constexpr detail::RowFunction<CK_JIT_RMS_NORM> rms_norm{};
 inline constexpr detail::RowFunction<CK_JIT_LAYER_NORM> layer_norm{};
+inline constexpr detail::RowFunction<CK_JIT_GROUP_NORM> group_norm{};
 inline constexpr detail::RowFunction<CK_JIT_SOFTMAX> softmax{};
 inline constexpr detail::RowFunction<CK_JIT_QUANTIZE> quantize{};
 

@@ -24,6 +24,7 @@ const std::vector<Entry>& operations() {
       row_operation(CK_JIT_LAYER_NORM),
       row_operation(CK_JIT_SOFTMAX),
       row_operation(CK_JIT_QUANTIZE),
+      row_operation(CK_JIT_GROUP_NORM),
   };
   return *entries;
 }

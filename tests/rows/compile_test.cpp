@@ -22,6 +22,7 @@ constexpr const char* kLargest[] = {
     "op=layer_norm; n=8192; dtype=bf16; weight=f32; bias=f32; backward=true",
     "op=rms_norm; n=16384; dtype=bf16; weight=bf16; residual=bf16; y_dtype=f8e4m3; quantize=row",
     "op=softmax; n=100000; dtype=f16; y_dtype=f8e4m3fnuz; quantize=128",
+    "op=group_norm; n=4096; channels=320; groups=32; channels_last=true; dtype=f16; backward=true",
 };
 
 using EachCompiler = RowsCompiled;

@@ -42,9 +42,29 @@ Interval RowBounds::of(std::string_view output, Index row, Index column) {
   if (output == "sum") return Interval::around(input(row, column), 0);
   if (output == "scale") return scale(row, column);
   if (output == "dweight" || output == "dbias") return column_sum(column, output == "dweight");
-  const Statistics& x = statistics(column, 0);
+  const Statistics& x = statistics(column);
   return output == "mean" ? Interval::around(x.centre, x.centre_error)
                           : Interval::around(x.factor, x.factor * x.factor_error);
+}
+
+RowBounds::Index RowBounds::channel_of(Index column) const {
+  if (s_.channels == 0) return column;
+  return s_.channels_last ? column % s_.channels : column / operands_.n();
+}
+
+RowBounds::Index RowBounds::group_of(Index row, Index column) const {
+  return s_.channels == 0 ? row : row * s_.groups + channel_of(column) / (s_.channels / s_.groups);
+}
+
+std::vector<RowBounds::Index> RowBounds::columns_of(Index first_channel, Index channels) const {
+  const Index positions = s_.channels == 0 ? 1 : operands_.n();
+  std::vector<Index> columns;
+  for (Index channel = first_channel; channel < first_channel + channels; ++channel) {
+    for (Index at = 0; at < positions; ++at) {
+      columns.push_back(s_.channels_last ? at * s_.channels + channel : channel * positions + at);
+    }
+  }
+  return columns;
 }
 
 double RowBounds::input(Index row, Index column) const {
@@ -54,19 +74,19 @@ double RowBounds::input(Index row, Index column) const {
 }
 
 double RowBounds::weight(Index column) const {
-  return weight_ == nullptr ? 1 : weight_->at({}, 0, column);
+  return weight_ == nullptr ? 1 : weight_->at({}, 0, channel_of(column));
 }
 
-const RowBounds::Statistics& RowBounds::statistics(Index row, Index /*column*/) {
-  if (statistics_of_ == row) return statistics_;
-  statistics_of_ = row;
-  std::vector<Index> columns(length_);
-  std::iota(columns.begin(), columns.end(), 0);
-  if (s_.backward) return statistics_ = backward_statistics(row, columns);
+const RowBounds::Statistics& RowBounds::statistics(Index group) {
+  const auto [found, is_new] = statistics_.try_emplace(group);
+  if (!is_new) return found->second;
+  const Index size = s_.columns(operands_.n()) / s_.groups;
+  const std::vector<Index> columns = columns_of(group % s_.groups * size, size);
+  if (s_.backward) return found->second = backward_statistics(group, columns);
   std::vector<double> values;
   values.reserve(columns.size());
-  for (const Index each : columns) values.push_back(input(row, each));
-  return statistics_ = forward_statistics(values);
+  for (const Index column : columns) values.push_back(input(group / s_.groups, column));
+  return found->second = forward_statistics(values);
 }
 
 RowBounds::Statistics RowBounds::forward_statistics(const std::vector<double>& values) const {
@@ -94,7 +114,7 @@ RowBounds::Statistics RowBounds::forward_statistics(const std::vector<double>& v
 
 Interval RowBounds::function(Index row, Index column) {
   if (!s_.has_function()) return Interval::around(input(row, column), 0);
-  const Statistics& x = statistics(row, column);
+  const Statistics& x = statistics(group_of(row, column));
   const double shifted = input(row, column) - x.centre;
   if (s_.log) {
     const double y = shifted + std::log(x.factor);
@@ -116,14 +136,14 @@ Interval RowBounds::result(Index row, Index column) {
     y = widened({std::min(low, high), std::max(low, high)}, 2 * unit_);
   }
   if (bias_ != nullptr) {
-    const double bias = bias_->at({}, 0, column);
+    const double bias = bias_->at({}, 0, channel_of(column));
     y = widened({y.low + bias, y.high + bias}, 2 * unit_);
   }
   if (s_.epilogue.nodes.empty()) return y;
   leaves_.sum = y;
   leaves_.operands.resize(s_.epilogue.operands.size());
   for (std::size_t i = 0; i < leaves_.operands.size(); ++i) {
-    leaves_.operands[i] = operands_.operand(i, row, column);
+    leaves_.operands[i] = operands_.operand(i, row, channel_of(column));
   }
   evaluate(s_.epilogue, leaves_, s_.real(), nodes_);
   return nodes_.back();
@@ -160,12 +180,14 @@ Interval RowBounds::quantized(Index row, Index column) {
 // The forward pass's result before its weight, from what that pass saved.
 double RowBounds::saved_result(Index row, Index column) const {
   if (s_.is_softmax()) return input(row, column);
-  return (input(row, column) - (mean_ == nullptr ? 0 : mean_->at({}, 0, row))) *
-         rstd_->at({}, 0, row);
+  const Index group = group_of(row, column);
+  return (input(row, column) - (mean_ == nullptr ? 0 : mean_->at({}, 0, group))) *
+         rstd_->at({}, 0, group);
 }
 
-RowBounds::Statistics RowBounds::backward_statistics(Index row,
+RowBounds::Statistics RowBounds::backward_statistics(Index group,
                                                      const std::vector<Index>& columns) const {
+  const Index row = group / s_.groups;
   long double g_sum = 0, gy_sum = 0;
   Statistics x;
   const double share = s_.is_softmax() ? 1 : 1 / static_cast<double>(columns.size());
@@ -176,13 +198,13 @@ RowBounds::Statistics RowBounds::backward_statistics(Index row,
     gy_sum += gy, x.gy_error += std::abs(gy) * sum_unit_;
   }
   x.g = static_cast<double>(g_sum), x.gy = static_cast<double>(gy_sum);
-  if (!s_.is_softmax()) x.factor = rstd_->at({}, 0, row);
+  if (!s_.is_softmax()) x.factor = rstd_->at({}, 0, group);
   if (!s_.is_softmax() && mean_ == nullptr) x.g = x.g_error = 0;
   return x;
 }
 
 Interval RowBounds::input_gradient(Index row, Index column) {
-  const Statistics& x = statistics(row, column);
+  const Statistics& x = statistics(group_of(row, column));
   const double y = saved_result(row, column), g = dy_->at({}, row, column) * weight(column);
   const double own_error = 8 * unit_ * std::abs(g);
   if (s_.log) {
@@ -199,9 +221,11 @@ Interval RowBounds::input_gradient(Index row, Index column) {
 Interval RowBounds::column_sum(Index channel, bool of_weight) const {
   long double sum = 0;
   double error = 0;
-  for (Index row = 0; row < operands_.m(); ++row) {
-    const double term = dy_->at({}, row, channel) * (of_weight ? saved_result(row, channel) : 1);
-    sum += term, error += std::abs(term) * sum_unit_;
+  for (const Index column : columns_of(channel, 1)) {
+    for (Index row = 0; row < operands_.m(); ++row) {
+      const double term = dy_->at({}, row, column) * (of_weight ? saved_result(row, column) : 1);
+      sum += term, error += std::abs(term) * sum_unit_;
+    }
   }
   return Interval::around(static_cast<double>(sum), error);
 }

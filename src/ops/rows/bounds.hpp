@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -9,7 +10,7 @@
 
 namespace ck_jit::check {
 
-/// It keeps the sums of the latest row, so it is fastest if asked row by row.
+/// It keeps the latest scale, so it is fastest if asked in order.
 class RowBounds {
  public:
   RowBounds(const RowOperands& operands, double slack);
@@ -26,11 +27,16 @@ class RowBounds {
     double g = 0, gy = 0, g_error = 0, gy_error = 0;  // the backward pass's two sums
   };
 
+  Index channel_of(Index column) const;
+  /// Counts the groups of all rows, where a row that has no channels is one group.
+  Index group_of(Index row, Index column) const;
+  std::vector<Index> columns_of(Index first_channel, Index channels) const;
+
   double input(Index row, Index column) const;
   double weight(Index column) const;
-  const Statistics& statistics(Index row, Index column);
+  const Statistics& statistics(Index group);
   Statistics forward_statistics(const std::vector<double>& values) const;
-  Statistics backward_statistics(Index row, const std::vector<Index>& columns) const;
+  Statistics backward_statistics(Index group, const std::vector<Index>& columns) const;
 
   Interval function(Index row, Index column);
   Interval result(Index row, Index column);
@@ -47,8 +53,8 @@ class RowBounds {
   Index length_;
   double unit_, sum_unit_;  // one rounding, and those allowed to a sum of any length
 
-  Index statistics_of_ = -1, scale_of_ = -1;
-  Statistics statistics_;
+  std::map<Index, Statistics> statistics_;
+  Index scale_of_ = -1;
   Interval scale_;
   Leaves leaves_;
   std::vector<Interval> nodes_;

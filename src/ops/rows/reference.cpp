@@ -31,6 +31,9 @@ constexpr Case kSuite[] = {
     {CK_JIT_SOFTMAX,    "backward",         "m=33; n=1000; dtype=f64; backward=true"},
     {CK_JIT_QUANTIZE,   "by rows",          "m=17; n=5120; dtype=f16; y_dtype=f8e4m3fnuz"},
     {CK_JIT_QUANTIZE,   "by groups",        "m=17; n=1000; dtype=f32; y_dtype=f8e5m2; quantize=32"},
+    {CK_JIT_GROUP_NORM, "with SiLU",        "m=2; n=4096; channels=80; groups=8; dtype=f16; weight=f16; bias=f16; epilogue=silu(y)"},
+    {CK_JIT_GROUP_NORM, "channels last",    "m=2; n=1001; channels=320; groups=32; channels_last=true; dtype=bf16; weight=f32; bias=f32"},
+    {CK_JIT_GROUP_NORM, "backward",         "m=5; n=49; channels=96; groups=32; dtype=f32; weight=f32; bias=f32; backward=true"},
 };
 // clang-format on
 
@@ -92,9 +95,9 @@ class RowReference : public Reference {
 
 const Reference& rows_reference(ck_jit_rows_op op) {
   // Never destroyed, as the list of operations is not.
-  static const auto* all =
-      new std::vector<RowReference>{RowReference(CK_JIT_RMS_NORM), RowReference(CK_JIT_LAYER_NORM),
-                                    RowReference(CK_JIT_SOFTMAX), RowReference(CK_JIT_QUANTIZE)};
+  static const auto* all = new std::vector<RowReference>{
+      RowReference(CK_JIT_RMS_NORM), RowReference(CK_JIT_LAYER_NORM), RowReference(CK_JIT_SOFTMAX),
+      RowReference(CK_JIT_QUANTIZE), RowReference(CK_JIT_GROUP_NORM)};
   return all->at(op - 1);
 }
 
