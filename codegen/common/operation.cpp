@@ -1,5 +1,7 @@
 #include "codegen/common/operation.hpp"
 
+#include <set>
+
 namespace ck_jit::codegen {
 
 std::string Problem::kernel_set() const {
@@ -8,6 +10,17 @@ std::string Problem::kernel_set() const {
   std::string text;
   for (const int bucket : own->buckets(*this)) text += own->bucket_name(bucket) + " ";
   return text;
+}
+
+Kernels Family::for_this_card(const Problem& problem) const {
+  Kernels listed;
+  std::set<std::string> names;
+  for (const int bucket : buckets(problem)) {
+    for (KernelPtr& kernel : kernels(bucket)) {
+      if (names.insert(kernel->name()).second) listed.push_back(std::move(kernel));
+    }
+  }
+  return listed;
 }
 
 Fields to_fields(const Problem& problem) {

@@ -1,5 +1,6 @@
 // What an operation gives the runtime and the tools. All of it is pure: no file, device or clock.
-// Members marked * run on every call, and allocate nothing unless they fail.
+// Members marked * run on every call, and allocate nothing unless they fail. Those with a body
+// suit an operation whose sizes are all compiled in, and that has one kernel and no workspace.
 #pragma once
 
 #include <array>
@@ -112,7 +113,7 @@ class Problem {
   virtual std::uint64_t family_hash() const = 0;
   /// Differs, but for chance, between launches of one family whose as_launched() need different
   /// kernels. *
-  virtual std::uint64_t launch_hash(const void* args) const = 0;
+  virtual std::uint64_t launch_hash(const void* /*args*/) const { return 0; }
 
   // A caller's problem may be yet unchecked. The rest check it.
 
@@ -124,9 +125,9 @@ class Problem {
   /// One that owns all it refers to, and belongs to the same family.
   virtual ProblemPtr clone() const = 0;
   /// With a bound launch's own sizes and strides as the usual ones.
-  virtual ProblemPtr as_launched(const void* args) const = 0;
+  virtual ProblemPtr as_launched(const void* /*args*/) const { return clone(); }
   /// With the end of each range, where it has one, as the usual size.
-  virtual ProblemPtr at_largest() const = 0;
+  virtual ProblemPtr at_largest() const { return clone(); }
   /// One that takes the same launches and has no size compiled in, so that many share its family.
   /// Null if there is no generic kernel for it.
   virtual ProblemPtr with_dynamic_sizes() const { return nullptr; }
@@ -147,33 +148,41 @@ class Family {
   /// Refuses a call whose outputs share memory with other operands. *
   virtual void check_overlap(const Call& call) const = 0;
   /// The one of buckets() that serves a call whose size no range foresaw. *
-  virtual int planned_bucket(const Problem& problem, const Call& call) const = 0;
+  virtual int planned_bucket(const Problem& /*problem*/, const Call& call) const {
+    return call.bucket;
+  }
   /// Whether the generic kernel runs the call faster than a kernel that accepts it. *
   virtual bool prefers_generic(const Kernel& /*kernel*/, const Call& /*call*/) const {
     return false;
   }
 
-  virtual int bucket_count() const = 0;
+  virtual int bucket_count() const { return 1; }
   /// Those of a contained problem's ranges, or of its usual sizes where it has none.
-  virtual std::vector<int> buckets(const Problem& problem) const = 0;
+  virtual std::vector<int> buckets(const Problem& /*problem*/) const { return {0}; }
   /// Spells the family and the bucket: what a tuning result is stored under.
   virtual std::string bucket_name(int bucket) const = 0;
   /// A contained problem whose usual sizes are those at which the bucket is best tuned.
-  virtual ProblemPtr sample(const Problem& problem, int bucket) const = 0;
+  virtual ProblemPtr sample(const Problem& problem, int /*bucket*/) const {
+    return problem.clone();
+  }
   /// At least workspace_bytes() of the problem's packed, aligned calls within the bucket.
-  virtual std::size_t workspace_bound(const Problem& problem, int bucket,
-                                      const Kernel& kernel) const = 0;
+  virtual std::size_t workspace_bound(const Problem& /*problem*/, int /*bucket*/,
+                                      const Kernel& /*kernel*/) const {
+    return 0;
+  }
 
   /// On this card. A launch runs the fastest of those that accept it, or else generic().
   virtual Kernels kernels(int bucket) const = 0;
   /// What tuning may put in the place of the first of kernels(): that one, then the likeliest.
-  virtual Kernels candidates(int bucket) const = 0;
+  virtual Kernels candidates(int bucket) const { return kernels(bucket); }
   /// Takes every call, with no workspace. Null if kernels() always has one that accepts a call, and
   /// does without its workspace.
-  virtual KernelPtr generic() const = 0;
+  virtual KernelPtr generic() const { return nullptr; }
   /// All of kernels() for the problem's buckets, each once, on any card of the target. The leading
   /// card's come first. This is what is pre-warmed, with generic().
-  virtual Kernels for_every_card(const Problem& problem) const = 0;
+  virtual Kernels for_every_card(const Problem& problem) const { return for_this_card(problem); }
+  /// The same for this card alone, which is all where kernels do not depend on the card.
+  Kernels for_this_card(const Problem& problem) const;
 };
 
 /// A figure that `ck-jit inspect` shows.
@@ -192,17 +201,19 @@ class Kernel {
   /// Spells all that the source depends on. With the target, it is the key in the cache.
   virtual std::string name() const = 0;
   /// Tells it from the other candidates of its bucket, in every release: its tile, say.
-  virtual std::string variant() const = 0;
+  virtual std::string variant() const { return "plain"; }
   virtual Source source() const = 0;
   /// How a launch of the problem's usual sizes is spread over the card.
-  virtual std::vector<Figure> figures(const Problem& problem, Card card) const = 0;
+  virtual std::vector<Figure> figures(const Problem& /*problem*/, Card /*card*/) const {
+    return {};
+  }
 
-  virtual bool accepts(const Call& call) const = 0;  // *
+  virtual bool accepts(const Call& /*call*/) const { return true; }  // *
   /// The cost model's estimate. *
-  virtual double seconds(const Call& call) const = 0;
-  virtual std::size_t workspace_bytes(const Call& call) const = 0;  // *
+  virtual double seconds(const Call& /*call*/) const { return 0; }
+  virtual std::size_t workspace_bytes(const Call& /*call*/) const { return 0; }  // *
   /// Whether launch() also does without that workspace, more slowly. *
-  virtual bool workspace_is_optional() const = 0;
+  virtual bool workspace_is_optional() const { return false; }
   virtual void launch(Call& call, Launcher& launcher) const = 0;  // *
 };
 

@@ -311,14 +311,6 @@ GemmKernel GemmFamily::generic_kernel() const {
   return {target_, signature, generic_tile(target_, signature)};
 }
 
-bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const GemmParams& call,
-                     int compute_units) {
-  const std::int64_t members = std::int64_t{call.batch} * call.outer_batch;
-  const Sizes sizes = {call.m, call.n, call.k};
-  return members > 1 && generic.seconds(sizes, members, compute_units) <
-                            special.seconds(sizes, members, compute_units);
-}
-
 std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem) {
   const GemmFamily family(target, problem);
   std::vector<GemmKernel> kernels = family.for_every_card(problem);

@@ -78,11 +78,6 @@ class GemmFamily {
   bool transposed_ = false;
 };
 
-/// Whether a batched call is better run by the generic kernel: a bucket's own was chosen to fill
-/// the device with one product, and its tile may be small.
-bool prefers_generic(const GemmKernel& special, const GemmKernel& generic, const GemmParams& call,
-                     int compute_units);
-
 /// Every kernel that any launch of the problem can ask for on any card, each once: the leading
 /// card's first, and the generic one last.
 std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem);

@@ -79,13 +79,17 @@ extend() {
   example architecture "Adding a target" 1 >"$work/row"
   sed -i "/Row kAmdTargets\[\] = {/r $work/row" codegen/common/target.cpp
   local block
-  for block in 1 2 3 4 5 6; do
+  mkdir {codegen,templates,src/ops}/negate
+  for block in 1 2 3 4; do
     example architecture "Adding an operation" $block >"$work/file"
     cp "$work/file" "$(awk '{ print $2; exit }' "$work/file")"
   done
+  example architecture "Adding an operation" 5 >"$work/row"
+  sed -i -e '1a #include "src/ops/negate/reference.hpp"' -e "/{codegen::gemm_operation()/r $work/row" \
+    src/ops/operations.cpp
   run_example architecture "Adding a target" 2 | tee "$work/output"
   grep -q wmma_f32 "$work/output"
-  run_example architecture "Adding an operation" 7
+  run_example architecture "Adding an operation" 6
 }
 
 "$1"

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 #include "codegen/common/errors.hpp"
 #include "src/compiler/compiler.hpp"
@@ -120,16 +119,8 @@ class Inspector {
   codegen::Kernels kernels_of(const codegen::Problem& problem, const codegen::Target& target,
                               codegen::Card card) const {
     const codegen::FamilyPtr family = problem.family(target, card);
-    if (generic_)
-      return family->generic() ? codegen::Kernels{family->generic()} : codegen::Kernels{};
-    codegen::Kernels kernels;
-    std::set<std::string> names;
-    for (const int bucket : family->buckets(problem)) {
-      for (const codegen::KernelPtr& kernel : family->kernels(bucket)) {
-        if (names.insert(kernel->name()).second) kernels.push_back(kernel);
-      }
-    }
-    return kernels;
+    if (!generic_) return family->for_this_card(problem);
+    return family->generic() ? codegen::Kernels{family->generic()} : codegen::Kernels{};
   }
 
   void compile(Inspected& x, runtime::Compiler& compiler) const {
