@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Checks that two builds of ck-jit give the same machine code, as they must after a refactoring.
 
-Each row of the list is compiled for each target, with and without --generic. On NVIDIA targets a
-row must have one kernel, so its sizes are fixed or ranges of one value.
+Each row of the list is compiled for each target, with and without --generic, and each kernel of
+the new build is compared with the old one's of the same name. On NVIDIA targets a row must have
+one kernel, so its sizes are fixed or ranges of one value.
 """
 
 import argparse
@@ -17,6 +18,8 @@ import tempfile
 from pathlib import Path
 
 SPREAD = Path(__file__).resolve().parent.parent / "benchmarks" / "spread.csv"
+
+Kernels = dict[str, list[str]]  # resources and instructions, by name
 
 
 def nvidia_code(code: bytes) -> list[str]:
@@ -34,8 +37,7 @@ def nvidia_code(code: bytes) -> list[str]:
     return lines
 
 
-def machine_code(program: Path, target: str, table: str, generic: bool) -> list[str]:
-    """The kernels' names and figures, and their instructions."""
+def machine_code(program: Path, target: str, table: str, generic: bool) -> Kernels:
     with tempfile.TemporaryDirectory() as folder:
         code = Path(folder, "code")
         command = [str(program), "inspect", "--json", "--arch", target]
@@ -44,20 +46,21 @@ def machine_code(program: Path, target: str, table: str, generic: bool) -> list[
         done = subprocess.run(command, input=table, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             sys.exit(f"{' '.join(command)} failed on\n{table}{done.stderr}")
-        lines = nvidia_code(code.read_bytes()) if code.exists() else []
-    for kernel in json.loads(done.stdout)["kernels"]:
-        lines += [f"{key} {kernel[key]}" for key in ("kernel", "vgprs", "sgprs", "lds_bytes")]
-        lines += kernel.get("disassembly", "").splitlines()
-    return lines
+        saved = nvidia_code(code.read_bytes()) if code.exists() else []
+    return {
+        kernel["kernel"]: [f"{key} {kernel[key]}" for key in ("vgprs", "sgprs", "lds_bytes")]
+        + (saved or kernel["disassembly"].splitlines())
+        for kernel in json.loads(done.stdout)["kernels"]
+    }
 
 
-def kept_code(folder: Path, program: Path, target: str, table: str, generic: bool) -> list[str]:
+def kept_code(folder: Path, program: Path, target: str, table: str, generic: bool) -> Kernels:
     key = repr((program.resolve(), program.stat().st_mtime_ns, target, table, generic))
     path = folder / hashlib.sha256(key.encode()).hexdigest()
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        path.write_text("\n".join(machine_code(program, target, table, generic)))
-    return path.read_text().splitlines()
+        path.write_text(json.dumps(machine_code(program, target, table, generic)))
+    return dict(json.loads(path.read_text()))
 
 
 def main() -> int:
@@ -78,21 +81,22 @@ def main() -> int:
         for row in rows[: options.first]
         for generic in (False, True)
     ]
-    differing = 0
+    compared = differing = 0
     for target, row, generic in cases:
         case = (target, f"{header}\n{row}\n", generic)
         if options.keep:
             old = kept_code(options.keep, options.old, *case)
         else:
             old = machine_code(options.old, *case)
-        new = machine_code(options.new, *case)
-        if old != new:
-            differing += 1
-            print(f"differs: {target}{' --generic' if generic else ''} {row}", flush=True)
-            if options.diff:
-                print(*difflib.unified_diff(old, new, "old", "new", lineterm=""), sep="\n")
-    print(f"{len(cases) - differing} of {len(cases)} are identical")
-    return 1 if differing else 0
+        for name, new in machine_code(options.new, *case).items():
+            compared += 1
+            if old.get(name) != new:
+                differing += 1
+                print("differs:" if name in old else "is new:", target, name, flush=True)
+                if options.diff and name in old:
+                    print(*difflib.unified_diff(old[name], new, lineterm=""), sep="\n")
+    print(f"{compared - differing} of {compared} kernels are identical")
+    return 1 if differing or not compared else 0
 
 
 if __name__ == "__main__":

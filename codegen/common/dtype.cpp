@@ -1,70 +1,56 @@
 #include "codegen/common/dtype.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
+#include "codegen/common/errors.hpp"
+
 namespace ck_jit::codegen {
 namespace {
 
-constexpr std::array<std::string_view, 12> kNames = {
-    "unspecified", "f64",    "f32",    "f16",        "bf16",       "i8",
-    "i32",         "f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz", "u4"};
-constexpr int kBeforeFirst = CK_JIT_F64 - 1;  // a type's number, less its place in kNames
+using device::Encoding;
+using device::TypeTraits;
 
-// A float of 8 or 16 bits. The codes are those of magnitudes, without the sign bit.
-struct SmallFloat {
-  int mantissa_bits;
-  int bias;
-  unsigned sign_bit;
-  unsigned largest;  // the largest finite code
-  unsigned nan;      // FNUZ has one NaN, where the others have negative zero
-  bool has_infinity;
-
-  bool is_fnuz() const { return nan == sign_bit; }
-};
-
-SmallFloat small_float(DType type) {
-  switch (type) {
-    case DType::f16: return {10, 15, 0x8000, 0x7bff, 0x7e00, true};
-    case DType::bf16: return {7, 127, 0x8000, 0x7f7f, 0x7fc0, true};
-    case DType::f8e4m3: return {3, 7, 0x80, 0x7e, 0x7f, false};
-    case DType::f8e5m2: return {2, 15, 0x80, 0x7b, 0x7f, true};
-    case DType::f8e4m3fnuz: return {3, 8, 0x80, 0x7f, 0x80, false};
-    default: return {2, 16, 0x80, 0x7f, 0x80, false};
+constexpr bool rows_are_in_order() {
+  int index = 0;
+  for (const TypeTraits& row : device::kTypes) {
+    if (static_cast<int>(row.type) != index++) return false;
   }
+  return true;
 }
+static_assert(rows_are_in_order() && traits_of(DType::u4).type == device::Type::u4);
 
-double decode(DType type, unsigned bits) {
-  const SmallFloat format = small_float(type);
-  const unsigned code = bits & (format.sign_bit - 1);
-  const double sign = (bits & format.sign_bit) != 0 ? -1 : 1;
-  if (format.has_infinity && code == format.largest + 1) return sign * HUGE_VAL;
-  if (bits == format.nan || code > format.largest) return std::nan("");
+// These two take a float of 8 or 16 bits.
 
+double decode(const TypeTraits& format, std::uint64_t bits) {
+  const std::uint64_t code = bits & (format.sign_bit() - 1);
+  const double sign = (bits & format.sign_bit()) != 0 ? -1 : 1;
+  if (format.encoding == Encoding::ieee && code == format.largest_code() + 1)
+    return sign * HUGE_VAL;
+  if (bits == format.nan_code() || code > format.largest_code()) return std::nan("");
+
+  const int exponent = static_cast<int>(code >> format.mantissa_bits);
   const unsigned one = 1U << format.mantissa_bits;
-  const int exponent = static_cast<int>(code / one);
   const unsigned significand = code % one + (exponent > 0 ? one : 0);
   return sign * std::ldexp(significand, std::max(exponent, 1) - format.bias - format.mantissa_bits);
 }
 
-unsigned encode(DType type, double value) {
-  const SmallFloat format = small_float(type);
-  if (std::isnan(value)) return format.nan;
+std::uint64_t encode(const TypeTraits& format, double value) {
+  if (std::isnan(value)) return format.nan_code();
 
-  unsigned code = is_fp8(type) ? format.largest : format.largest + 1;
+  std::uint64_t code = format.largest_code() + (format.is_fp8() ? 0 : 1);
   if (std::isfinite(value)) {
     const int exponent = std::max(std::ilogb(value), 1 - format.bias);
     // A significand that rounds up to the next power of two carries into the exponent by itself.
     const double rounded =
         std::ldexp(exponent + format.bias - 1, format.mantissa_bits) +
         std::nearbyint(std::ldexp(std::abs(value), format.mantissa_bits - exponent));
-    code = static_cast<unsigned>(std::min<double>(rounded, code));
+    code = static_cast<std::uint64_t>(std::min(rounded, static_cast<double>(code)));
   }
-  const bool negative = std::signbit(value) && (code != 0 || !format.is_fnuz());
-  return negative ? code | format.sign_bit : code;
+  const bool negative = std::signbit(value) && (code != 0 || format.encoding != Encoding::fnuz);
+  return negative ? code | format.sign_bit() : code;
 }
 
 template <class T>
@@ -91,21 +77,37 @@ int nibble_shift(std::int64_t index) {
 
 }  // namespace
 
+void fail_on_type(DType type) {
+  fail(Status::internal_error, "the type {} ({}) is not handled here", name_of(type),
+       static_cast<int>(type));
+}
+
 std::string_view name_of(DType type) {
-  return is_known(type) ? kNames[static_cast<int>(type) - kBeforeFirst] : kNames[0];
+  return is_known(type) ? traits_of(type).name : "unspecified";
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  const auto* found = std::find(kNames.begin() + 1, kNames.end(), name);
-  if (found == kNames.end()) return std::nullopt;
-  return static_cast<DType>(kBeforeFirst + (found - kNames.begin()));
+  for (const TypeTraits& row : device::kTypes) {
+    if (row.name == name) return static_cast<DType>(CK_JIT_F64 + static_cast<int>(row.type));
+  }
+  return std::nullopt;
 }
 
 std::string dtype_names() {
-  std::string names(kNames[1]);
-  for (std::size_t i = 2; i < kNames.size(); ++i) names.append(" ").append(kNames[i]);
+  std::string names;
+  for (const TypeTraits& row : device::kTypes)
+    names.append(names.empty() ? "" : " ").append(row.name);
   return names;
 }
+
+std::string_view device_scalar(DType type) {
+  if (type == DType::f64) return "double";
+  if (type == DType::f32) return "float";
+  if (type != DType::i32) fail_on_type(type);
+  return "i32";
+}
+
+// The two switches have no default, so that the compiler asks for each new type.
 
 double load_element(DType type, const void* array, std::int64_t index) {
   switch (type) {
@@ -115,9 +117,14 @@ double load_element(DType type, const void* array, std::int64_t index) {
     case DType::i8: return read<std::int8_t>(array, index);
     case DType::u4: return read<std::uint32_t>(array, index / 8) >> nibble_shift(index) & 15;
     case DType::f16:
-    case DType::bf16: return decode(type, read<std::uint16_t>(array, index));
-    default: return decode(type, read<std::uint8_t>(array, index));
+    case DType::bf16: return decode(traits_of(type), read<std::uint16_t>(array, index));
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+    case DType::f8e4m3fnuz:
+    case DType::f8e5m2fnuz: return decode(traits_of(type), read<std::uint8_t>(array, index));
+    case DType::unspecified: break;
   }
+  fail_on_type(type);
 }
 
 void store_element(DType type, void* array, std::int64_t index, double value) {
@@ -132,9 +139,16 @@ void store_element(DType type, void* array, std::int64_t index, double value) {
       return write(array, index / 8, others | saturate<std::uint32_t>(value, 0, 15) << shift);
     }
     case DType::f16:
-    case DType::bf16: return write(array, index, static_cast<std::uint16_t>(encode(type, value)));
-    default: return write(array, index, static_cast<std::uint8_t>(encode(type, value)));
+    case DType::bf16:
+      return write(array, index, static_cast<std::uint16_t>(encode(traits_of(type), value)));
+    case DType::f8e4m3:
+    case DType::f8e5m2:
+    case DType::f8e4m3fnuz:
+    case DType::f8e5m2fnuz:
+      return write(array, index, static_cast<std::uint8_t>(encode(traits_of(type), value)));
+    case DType::unspecified: break;
   }
+  fail_on_type(type);
 }
 
 double round_to(DType type, double value) {

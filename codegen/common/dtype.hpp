@@ -4,27 +4,31 @@
 #include <ck_jit/types.hpp>
 
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "templates/tile/types.hpp"
+
 namespace ck_jit::codegen {
 
-constexpr bool is_known(DType type) { return type >= DType::f64 && type <= DType::u4; }
-constexpr bool is_fp8(DType type) { return type >= DType::f8e4m3 && type <= DType::f8e5m2fnuz; }
-constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
-
-constexpr int bits_of(DType type) {
-  switch (type) {
-    case DType::f64: return 64;
-    case DType::f32:
-    case DType::i32: return 32;
-    case DType::f16:
-    case DType::bf16: return 16;
-    case DType::u4: return 4;
-    default: return 8;
-  }
+constexpr bool is_known(DType type) {
+  return type >= DType::f64 &&
+         static_cast<std::size_t>(type) - CK_JIT_F64 < std::size(device::kTypes);
 }
+
+[[noreturn]] void fail_on_type(DType type);
+
+/// Throws for a type that has no row, so that none is taken for another.
+constexpr const device::TypeTraits& traits_of(DType type) {
+  if (!is_known(type)) fail_on_type(type);
+  return device::kTypes[static_cast<int>(type) - CK_JIT_F64];
+}
+
+constexpr int bits_of(DType type) { return traits_of(type).bits; }
+constexpr bool is_fp8(DType type) { return is_known(type) && traits_of(type).is_fp8(); }
+constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
 
 constexpr std::int64_t bytes_of(DType type, std::int64_t elements = 1) {
   return (elements * bits_of(type) + 7) / 8;
@@ -35,6 +39,9 @@ std::string_view name_of(DType type);
 std::optional<DType> dtype_named(std::string_view name);
 /// Every name, separated by spaces, for messages.
 std::string dtype_names();
+
+/// The device's C++ type for f64, f32 or i32.
+std::string_view device_scalar(DType type);
 
 /// Element `index` of a host array. Eight u4 share a 32-bit word: element e lies in nibble
 /// e / 2 + 4 * (e % 2), so that one mask yields two neighbours as a pair of 16-bit values.

@@ -30,9 +30,11 @@ SourceWriter::SourceWriter(const Target& target, std::string_view title) {
   if (target.is_nvidia()) {
     add_options({"-default-device"});
   } else {
+    const Isa isa = target.hardware.isa;
     source_.text +=
-        fmt::format("#define CK_GENERATION {}\n#define CK_WAVE_SIZE {}\n",
-                    amd_generation(target.hardware.isa), exchanging_lanes(target.hardware));
+        fmt::format("#define CK_GENERATION {}\n#define CK_WAVE_SIZE {}\n#define CK_LDS_BANKS {}\n",
+                    amd_generation(isa), exchanging_lanes(target.hardware),
+                    isa == Isa::cdna4 || isa == Isa::gfx125 ? 64 : 32);
   }
   if (target.simulated) {
     add_options({"-O1", "-fno-strict-aliasing", "-fvisibility=hidden", "-w"});

@@ -41,31 +41,33 @@ std::string expression_source(const Expression& expression) {
                          kIndexings[static_cast<std::size_t>(operand.indexing)], operand.output);
   }
 
-  return fmt::format(R"(constexpr int kOperandCount = {};
-constexpr OperandKind kOperands[] = {{{}{{}}}};
+  // The list ends with a spare row, as an array cannot be empty.
+  return fmt::format(R"(  static constexpr int kOperandCount = {};
+  static constexpr OperandKind kOperands[] = {{{}{{}}}};
 
-CK_DEVICE Real expression(Real acc, [[maybe_unused]] Real up,
-                          [[maybe_unused]] Real (&x)[kOperandCount + 1]) {{
-{}}}
+  static CK_DEVICE Real expression(Real acc, [[maybe_unused]] Real up,
+                                   [[maybe_unused]] Real (&x)[kOperandCount + 1]) {{
+{}  }}
 )",
                      expression.operands.size(), kinds, expression_body(expression, {"acc", "up"}));
 }
 
 std::string signature_source(const Signature& s) {
-  return fmt::format(R"(constexpr u32 kM = {}, kN = {}, kK = {};
-constexpr MatrixKind kA = {};
-constexpr MatrixKind kB = {};
-constexpr MatrixKind kC = {};
-constexpr MatrixKind kD = {};
-constexpr ScaleKind kAScale = {};
-constexpr ScaleKind kBScale = {};
-constexpr bool kHasWeightFactors = {}, kScalesAlongK = {};
-constexpr bool kGated = {};
-constexpr u32 kGroups = {};
+  return fmt::format(R"(  static constexpr u32 kM = {}, kN = {}, kK = {};
+  static constexpr MatrixKind kA = {};
+  static constexpr MatrixKind kB = {};
+  static constexpr MatrixKind kC = {};
+  static constexpr MatrixKind kD = {};
+  static constexpr ScaleKind kAScale = {};
+  static constexpr ScaleKind kBScale = {};
+  static constexpr bool kHasWeightFactors = {}, kScalesAlongK = {};
+  static constexpr bool kGated = {};
+  static constexpr u32 kHalves = kGated ? 2 : 1;  // of B, which has n columns of each
+  static constexpr u32 kGroups = {};
 
-constexpr Type kSumType = Type::{};
-using Sum = {};
-using Real = {};
+  static constexpr Type kSumType = Type::{};
+  using Sum = {};
+  using Real = {};
 
 )",
                      size_constant(s.sizes.m), size_constant(s.sizes.n), size_constant(s.sizes.k),
@@ -77,10 +79,6 @@ using Real = {};
 }
 
 }  // namespace
-
-std::string_view device_scalar(DType type) {
-  return type == DType::f64 ? "double" : type == DType::i32 ? "i32" : "float";
-}
 
 SourceWriter begin_source(const GemmKernel& kernel) {
   const Signature& signature = kernel.signature;
@@ -97,8 +95,12 @@ SourceWriter begin_source(const GemmKernel& kernel) {
   }
   writer.include("gemm/kinds.hpp");
   if (!signature.epilogue.nodes.empty()) writer.include("tile/activations.hpp");
-  writer.declare(signature_source(signature) + expression_source(signature.epilogue));
   return writer;
+}
+
+std::string config_source(const Signature& signature, std::string_view loop_members) {
+  return fmt::format("struct Config {{\n{}{}\n{}}};\n", signature_source(signature),
+                     expression_source(signature.epilogue), loop_members);
 }
 
 }  // namespace ck_jit::codegen

@@ -9,10 +9,10 @@
 
 namespace ck_jit::codegen {
 
-/// Writes the signature and its expression. A main loop adds its own settings and templates.
+/// With GEMM's options for the compiler, and the templates that a Config needs.
 SourceWriter begin_source(const GemmKernel& kernel);
 
-/// "float", "double" or "i32".
-std::string_view device_scalar(DType type);
+/// Declares the struct Config: the signature and its expression, then a main loop's own members.
+std::string config_source(const Signature& signature, std::string_view loop_members);
 
 }  // namespace ck_jit::codegen

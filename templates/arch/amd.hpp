@@ -61,6 +61,9 @@ CK_DEVICE void sync_block() {
 #endif
 }
 
+// The chunks of 16 bytes that LDS serves at once.
+constexpr u32 kBankChunks = CK_LDS_BANKS / 4;
+
 // The compiler moves no instruction across this.
 CK_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
 

@@ -45,6 +45,7 @@ CK_DEVICE u32 block_z() { return blockIdx.z; }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
 
+constexpr u32 kBankChunks = 8;
 constexpr bool kNeedsAlignment = true;
 
 template <class T>
@@ -174,15 +175,17 @@ CK_DEVICE void atomic_store(Global address, T value) {
 
 CK_DEVICE void fence_device() { __threadfence(); }
 
+CK_DEVICE u32 lds_address(const void* pointer) {
+  return static_cast<u32>(__cvta_generic_to_shared(pointer));
+}
+
 // Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word
 // l % 4 of each block's line l / 4.
-CK_DEVICE Words<4> read_blocks(const void* line) {
-  Words<4> x;
+CK_DEVICE void load_blocks(u32 line, u32 (&blocks)[4]) {
   asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
-               : "r"(static_cast<u32>(__cvta_generic_to_shared(line)))
+               : "=r"(blocks[0]), "=r"(blocks[1]), "=r"(blocks[2]), "=r"(blocks[3])
+               : "r"(line)
                : "memory");
-  return x;
 }
 
 // One mma.sync on two fragments of 8 rows of A. `sum` is the constraint of its sums, "+f" or "+r".

@@ -23,6 +23,14 @@ CK_DEVICE void for_each_index(Body&& body) {
   }
 }
 
+// Hides a value's range from the optimiser, which would otherwise pick clamped subtractions and
+// 16-bit arithmetic. They gain nothing outside a loop, and AMD's simulator gets them wrong.
+template <class T>
+CK_DEVICE T hide_range(T value) {
+  CK_IN_REGISTER(value);
+  return value;
+}
+
 #ifndef CK_HAS_PACK_BF16
 CK_DEVICE u32 pack_bf16(float low, float high) {
   const auto rounded = [](float value) CK_INLINE {

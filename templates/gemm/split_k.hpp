@@ -7,55 +7,58 @@
 namespace ck_jit::device {
 
 // The workspace is [member][slice][row][half][column], with the columns padded to whole runs.
-CK_DEVICE Global partial_sums(const Product& product, u32 slice, u32 row, u32 half, u32 column) {
-  const u64 pitch = ceil_div(product.n(), kPartialPadding) * kPartialPadding;
-  const u64 matrix = static_cast<u64>(product.member) * product.p.splits + slice;
-  const u64 line = (matrix * product.m() + row) * kHalves + half;
-  return advance<kSumType>(reinterpret_cast<Global>(product.p.workspace),
-                           static_cast<i64>(line * pitch + column));
+template <class C>
+CK_DEVICE Global partial_sums(const GemmOperands<C>& gemm, u32 slice, u32 row, u32 half,
+                              u32 column) {
+  const u64 pitch = ceil_div(gemm.n(), kPartialPadding) * kPartialPadding;
+  const u64 matrix = static_cast<u64>(gemm.member) * gemm.p.splits + slice;
+  const u64 line = (matrix * gemm.m() + row) * C::kHalves + half;
+  return advance<C::kSumType>(reinterpret_cast<Global>(gemm.p.workspace),
+                              static_cast<i64>(line * pitch + column));
 }
 
-template <int N>
-CK_DEVICE void store_partial_sums(const Product& product, u32 slice, const Place<N>& place,
-                                  const Sum (&sums)[kHalves][N]) {
+template <class C, int N>
+CK_DEVICE void store_partial_sums(const GemmOperands<C>& gemm, u32 slice, const Place<C, N>& place,
+                                  const typename C::Sum (&sums)[C::kHalves][N]) {
 #pragma unroll
-  for (u32 half = 0; half < kHalves; ++half) {
-    Vector<Sum, N> run;
+  for (u32 half = 0; half < C::kHalves; ++half) {
+    Vector<typename C::Sum, N> run;
 #pragma unroll
     for (int i = 0; i < N; ++i) run[i] = sums[half][i];
-    store(partial_sums(product, slice, place.row, half, place.column), run);
+    store(partial_sums(gemm, slice, place.row, half, place.column), run);
   }
 }
 
 // The body of the second kernel: a thread for each run. Its time is the latency of its loads, so
 // it starts those of InFlight slices together.
-template <u32 InFlight = 4>
+template <class C, u32 InFlight>
 CK_DEVICE void add_partial_sums(const GemmParams& p) {
+  using Sum = typename C::Sum;
   constexpr int kRun = kPartialRun;
-  Product product(p, block_z());
-  const u32 runs_in_row = ceil_div(product.n(), kRun);
+  GemmOperands<C> gemm(p, block_z());
+  const u32 runs_in_row = ceil_div(gemm.n(), kRun);
   const u32 run = block_x() * kPartialThreads + thread_index();
-  if (!product.enter_row(run / runs_in_row)) return;
-  const Place<kRun> place(product, run / runs_in_row, run % runs_in_row * kRun);
+  if (!gemm.enter_row(run / runs_in_row)) return;
+  const Place<C, kRun> place(gemm, run / runs_in_row, run % runs_in_row * kRun);
 
-  Epilogue<kRun> epilogue;
-  epilogue.fetch(product, place);
-  Sum sums[kHalves][kRun] = {};
+  Epilogue<C, kRun> epilogue;
+  epilogue.fetch(gemm, place);
+  Sum sums[C::kHalves][kRun] = {};
   for (u32 first = 0; first < p.splits; first += InFlight) {
-    Vector<Sum, kRun> parts[InFlight][kHalves];
+    Vector<Sum, kRun> parts[InFlight][C::kHalves];
 #pragma unroll
-    for (u32 i = 0; i < InFlight * kHalves; ++i) {
-      const u32 slice = smaller(first + i / kHalves, p.splits - 1);
-      parts[i / kHalves][i % kHalves] = load<Vector<Sum, kRun>>(
-          partial_sums(product, slice, place.row, i % kHalves, place.column));
+    for (u32 i = 0; i < InFlight * C::kHalves; ++i) {
+      const u32 slice = smaller(first + i / C::kHalves, p.splits - 1);
+      parts[i / C::kHalves][i % C::kHalves] = load<Vector<Sum, kRun>>(
+          partial_sums(gemm, slice, place.row, i % C::kHalves, place.column));
     }
 #pragma unroll
-    for (u32 i = 0; i < InFlight * kHalves * kRun; ++i) {
-      const u32 part = i / (kHalves * kRun), half = i / kRun % kHalves;
+    for (u32 i = 0; i < InFlight * C::kHalves * kRun; ++i) {
+      const u32 part = i / (C::kHalves * kRun), half = i / kRun % C::kHalves;
       sums[half][i % kRun] += first + part < p.splits ? parts[part][half][i % kRun] : 0;
     }
   }
-  epilogue.finish(product, place, sums);
+  epilogue.finish(gemm, place, sums);
 }
 
 }  // namespace ck_jit::device

@@ -39,7 +39,7 @@ struct TypeTraits {
 };
 
 // clang-format off
-constexpr TypeTraits kTypes[] = {
+inline constexpr TypeTraits kTypes[] = {
     //                               bits                        mantissa  bias
     {Type::f64,        "f64",        64, Encoding::ieee,             52, 1023},
     {Type::f32,        "f32",        32, Encoding::ieee,             23,  127},

@@ -23,15 +23,15 @@ constexpr const char* kPipelined = "tiled_128x128x64_w2x2_s2";
 
 // clang-format off
 constexpr Sabotage kSabotages[] = {
-    {"mfma_lanes", "sim:gfx942", kPlain, "kInterleavedSums = false", "kInterleavedSums = true"},
-    {"wmma_lanes", "sim:gfx1100", kPlain, "kInterleavedSums = true", "kInterleavedSums = false"},
+    {"mfma_lanes", "sim:gfx942", kPlain, "Lanes::blocked, 64", "Lanes::interleaved, 64"},
+    {"wmma_lanes", "sim:gfx1100", kPlain, "Lanes::interleaved, 32", "Lanes::blocked, 32"},
     {"swapped_operands", "sim:gfx90a", kPlain, R"(\(b, a, sums)", "(a, b, sums"},
-    {"k_mask", "sim:gfx942", kPlain, R"(erase_repeats\(loads_.*;)", ""},
-    {"barrier_before_deposit", "sim:gfx942", kPlain, R"(sync_block\(\);(\s+a.deposit))", "$1"},
-    {"barrier_after_deposit", "sim:gfx1030", kPlain, R"((b.deposit\(\);\s+)sync_block\(\);)", "$1"},
+    {"k_mask", "sim:gfx942", kPlain, R"(erase_repeats\(loads\[i\].*;)", ""},
+    {"barrier_before_store", "sim:gfx942", kPlain, R"(sync_block\(\);(\s+a.store_lds))", "$1"},
+    {"barrier_after_store", "sim:gfx1030", kPlain, R"((totals.next_tile\(\);\s+)sync_block\(\);)", "$1"},
     {"barrier_before_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // every wave)", "//"},
     {"barrier_after_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // the next tile)", "//"},
-    {"barrier_in_output", "sim:gfx1100", kPlain, R"(sync_block\(\);(\s+for_each_index<0, kFragmentsM>))", "$1"},
+    {"barrier_in_output", "sim:gfx1100", kPlain, R"(sync_block\(\);(\s+for_each_index<0, Tile::kFragmentsM>))", "$1"},
 };
 // clang-format on
 

@@ -1,4 +1,4 @@
-// Writes a Hopper kernel: its constants and its matrix instruction, ahead of the templates.
+// Writes a Hopper kernel: its Config, with the matrix instruction, ahead of the templates.
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/emit.hpp"
@@ -9,11 +9,11 @@ namespace ck_jit::codegen::hopper {
 namespace {
 
 std::string side_source(std::string_view name, const Side& side, int offset, int scale_offset) {
-  return fmt::format(R"(struct {} {{
-  static constexpr bool kIsB = {}, kAlongK = {};
-  static constexpr int kElementBits = {}, kLines = {}, kBoxLines = {}, kLineBytes = {}, kPanelK = {};
-  static constexpr int kOffset = {}, kScales = {}, kScaleOffset = {};
-}};
+  return fmt::format(R"(  struct {} {{
+    static constexpr bool kIsB = {}, kAlongK = {};
+    static constexpr int kElementBits = {}, kLines = {}, kBoxLines = {}, kLineBytes = {}, kPanelK = {};
+    static constexpr int kOffset = {}, kScales = {}, kScaleOffset = {};
+  }};
 )",
                      name, name == "B", side.along_k, side.bits, side.lines, side.box_lines,
                      side.line_bytes, side.panel_k, offset, side.scales, scale_offset);
@@ -28,27 +28,27 @@ std::string_view loop_template(const Geometry& g) {
   }
 }
 
-std::string constants_source(const Tile& t, const Geometry& g) {
+std::string tile_members(const Tile& t, const Geometry& g) {
   // X comes first in a stage, so that what the instruction reads past a short X is the stage's own.
   const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
   std::string text = side_source("A", g.a, t.swapped ? g.b.bytes : 0, t.swapped ? 0 : scale_bytes);
   text += side_source("B", g.b, t.swapped ? 0 : g.a.bytes, t.swapped ? scale_bytes : 0);
   text +=
-      fmt::format(R"(using X = {};
-using Y = {};
+      fmt::format(R"(  using X = {};
+  using Y = {};
 
-constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
-constexpr int kTileM = {}, kTileN = {}, kTileK = {}, kStages = {};
-constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
-constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
+  static constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
+  static constexpr int kTileM = {}, kTileN = {}, kTileK = {}, kStages = {};
+  static constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
+  static constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
 )",
                   t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
                   g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m, t.cluster_n,
                   t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
-  return text + fmt::format(R"(constexpr int kStageBytes = {}, kStageScaleBytes = {};
-constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
-constexpr bool kDefersStores = {}, kIsSmall = {};
-constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
+  return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
+  static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
+  static constexpr bool kDefersStores = {}, kIsSmall = {};
+  static constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
@@ -88,15 +88,15 @@ std::string instruction_source(const Signature& s, const Geometry& g) {
   if (is_half(y)) flags += g.y().along_k ? ", 0" : ", 1";
 
   return fmt::format(
-      R"(using PanelSum = {};
+      R"(  using PanelSum = {};
 
-template <class First>
-CK_DEVICE void mma(PanelSum (&sums)[{}], const First& x, u64 y, bool adds) {{
-  asm volatile("{{.reg .pred adds; setp.ne.b32 adds, %{}, 0;"
-               "wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, %{}, adds{};}}"
-               : {}
-               : "l"(y), "r"(static_cast<u32>(adds)), {});
-}}
+  template <class First>
+  static CK_DEVICE void mma(PanelSum (&sums)[{}], const First& x, u64 y, bool adds) {{
+    asm volatile("{{.reg .pred adds; setp.ne.b32 adds, %{}, 0;"
+                 "wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, %{}, adds{};}}"
+                 : {}
+                 : "l"(y), "r"(static_cast<u32>(adds)), {});
+  }}
 )",
       integers ? "i32" : "float", count, count + 1, g.y().lines, 256 / g.y().bits,
       integers ? "s32" : "f32", ptx_type(x), ptx_type(y), names, x_operand, count, flags,
@@ -110,9 +110,9 @@ Source source(const GemmKernel& kernel) {
   if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
 
   SourceWriter writer = begin_source(kernel);
-  writer.declare(fmt::format("namespace hopper {{\n\n{}{}\n}}  // namespace hopper\n",
-                             constants_source(kernel.tile, geometry),
-                             instruction_source(kernel.signature, geometry)));
+  writer.declare(config_source(
+      kernel.signature,
+      tile_members(kernel.tile, geometry) + instruction_source(kernel.signature, geometry)));
   writer.include(fmt::format("gemm/hopper/{}.hpp", loop_template(geometry)));
   writer.include("gemm/hopper/kernel.hpp");
   writer.list_entry("ck_jit_gemm");

@@ -41,17 +41,18 @@ class Model {
     partial_bytes_ = 2 * outputs * s.b_columns_per_output() * real(bytes_of(s.sum_type()));
 
     const int waves = t.waves_m * t.waves_n;
-    const double issues = real(g.fragments_m) * g.fragments_n * g.steps * x.fragment_bytes() /
-                          x.slice_bytes / (x.lanes == Lanes::paired_rows ? 2 : 1);
+    const double issues = real(g.shape.fragments_m()) * g.shape.fragments_n() * g.shape.steps() *
+                          g.shape.mma.fragment_bytes() / x.slice_bytes /
+                          (x.lanes == Lanes::paired_rows ? 2 : 1);
     // GCN and CDNA take four cycles for a wave's FMA.
     const double cycles =
         x.cycles * (x.lanes == Lanes::alone && g.hardware.wave_size == 64 ? 4 : 1);
     multiply_ = issues * cycles * std::max(real(waves) / g.hardware.simds(), 1.0);
     // RDNA 3's two half-waves read the same fragment.
     const double lanes = x.lanes != Lanes::alone && x.lane_groups == 1 ? 16 : g.hardware.wave_size;
-    const double reads =
-        real(waves) * (g.fragments_m + g.fragments_n) * g.steps * lanes * x.fragment_bytes();
-    lds_ = (reads + 2.0 * (t.m + t.n) * g.line_bytes) / lds_bytes_per_cycle(g.hardware.isa);
+    const double reads = real(waves) * (g.shape.fragments_m() + g.shape.fragments_n()) *
+                         g.shape.steps() * lanes * g.shape.mma.fragment_bytes();
+    lds_ = (reads + 2.0 * (t.m + t.n) * g.shape.line_bytes()) / lds_bytes_per_cycle(g.hardware.isa);
     const double rows = std::min<double>(t.m, real(ceil_div(sizes.m, groups)));
     load_ = (rows * a_size + std::min<double>(t.n, real(b_columns)) * b_size) * t.k / kL2Bytes;
     const double loaded_bytes = load_ * kL2Bytes * real(tiles_) * real(k_tiles_);
@@ -63,7 +64,7 @@ class Model {
     multiply_ += converted * t.k / 4 / g.hardware.simds();
     // Each sum is scaled once for each group; the last group of a tile hides behind the barrier.
     multiply_ += real(t.m) * t.n * real(t.k / g.scale_depth() - 1) / 64;
-    epilogue_ = g.fragments_m * 4 * kBarrier + real(t.m) * t.n / 12;
+    epilogue_ = g.shape.fragments_m() * 4 * kBarrier + real(t.m) * t.n / 12;
   }
 
   std::int64_t tiles() const { return tiles_; }

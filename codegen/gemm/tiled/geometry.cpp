@@ -12,7 +12,8 @@ namespace {
 constexpr int kVectorRegisters = 256;
 
 int sum_registers(const Geometry& g) {
-  return g.fragments_m * g.fragments_n * g.lane_sums * bits_of(g.instruction.partial_type()) / 32;
+  return g.shape.fragments_m() * g.shape.fragments_n() * g.shape.mma.lane_sums() *
+         bits_of(g.instruction.partial_type()) / 32;
 }
 
 // The loads in flight, their offsets and zero points, and the LDS addresses that they go to.
@@ -22,7 +23,7 @@ int staging_registers(const Geometry& g, bool is_b) {
   const std::int64_t elements = (is_b ? g.tile.n : g.tile.m) * g.tile.k;
   const bool along_k = is_along_k(s, is_b);
   const std::int64_t piece_loads = along_k ? 1 : vector_length(g.instruction.a);
-  std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.threads);
+  std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.shape.threads());
   if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
   const std::int64_t pieces = ceil_div(loads, piece_loads);
   const std::int64_t zeros =
@@ -33,10 +34,10 @@ int staging_registers(const Geometry& g, bool is_b) {
                                  : along_k ? vector
                                            : vector * std::min(loads, piece_loads);
   // Where a thread's lines are no multiple of the swizzle's period apart, each has its own address.
-  const bool regular = g.threads * 16 / g.line_bytes % 8 == 0;
-  const std::int64_t reads = std::int64_t{g.steps} * g.instruction.fragment_bytes() / 16;
-  const std::int64_t addresses =
-      along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads : pieces * 8 + g.steps * 4;
+  const bool regular = g.shape.threads() * 16 / g.shape.line_bytes() % 8 == 0;
+  const std::int64_t reads = std::int64_t{g.shape.steps()} * g.shape.mma.fragment_bytes() / 16;
+  const std::int64_t addresses = along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads
+                                         : pieces * 8 + g.shape.steps() * 4;
   return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + zeros + converted / 2 + addresses);
 }
 
@@ -45,8 +46,8 @@ int totals_registers(const Geometry& g) {
   const Signature& s = g.signature;
   if (s.wide_sums) return 2 * sum_registers(g);
   if (!s.scales_along_k()) return 0;
-  const int a = varies_along_k(s.a_scale) ? g.fragments_m : 0;
-  const int b = varies_along_k(s.b_scale) ? g.fragments_n * g.lane_sums : 0;
+  const int a = varies_along_k(s.a_scale) ? g.shape.fragments_m() : 0;
+  const int b = varies_along_k(s.b_scale) ? g.shape.fragments_n() * g.shape.mma.lane_sums() : 0;
   return sum_registers(g) + (a + b) * (2 * g.tile.k / g.scale_depth() + 2);
 }
 
@@ -58,33 +59,33 @@ bool is_along_k(const Signature& signature, bool is_b) {
   return is_b ? signature.b.layout == Layout::col_major : signature.a.layout == Layout::row_major;
 }
 
+const Instruction& instruction_for(const Target& target, const Signature& s) {
+  return instruction_for(target.hardware.isa, s.a.dtype, s.b.dtype, s.math);
+}
+
 Geometry::Geometry(const Target& target, const Signature& of_signature, const Tile& of_tile)
     : hardware(target.hardware),
       signature(of_signature),
       tile(of_tile),
       instruction(instruction_for(target, signature)),
-      threads(tile.waves_m * tile.waves_n * hardware.wave_size),
-      fragments_m(tile.m / tile.waves_m / instruction.rows(hardware.wave_size)),
-      fragments_n(tile.n / tile.waves_n / instruction.columns()),
-      lane_sums(instruction.rows(hardware.wave_size) * instruction.columns() / hardware.wave_size),
-      line_bytes(tile.k * bits_of(instruction.a) / 8),
-      steps(line_bytes / (instruction.fragment_bytes() * instruction.lane_groups)) {}
-
-int Geometry::lds_bytes() const {
-  const int pass_rows = tile.waves_m * instruction.rows(hardware.wave_size);
-  const auto output = bytes_of(signature.sum_type(), std::int64_t{pass_rows} * (tile.n + 4));
-  return std::max((tile.m + tile.n) * line_bytes, static_cast<int>(output));
-}
+      shape{instruction.shape(hardware),
+            bits_of(instruction.a),
+            static_cast<int>(bytes_of(signature.sum_type())),
+            tile.m,
+            tile.n,
+            tile.k,
+            tile.waves_m,
+            tile.waves_n} {}
 
 int Geometry::registers() const {
   constexpr int kBookkeeping = 16;
-  int fragments = (fragments_m + fragments_n) * instruction.fragment_bytes() / 4;
+  int fragments = (shape.fragments_m() + shape.fragments_n()) * shape.mma.fragment_bytes() / 4;
   if (tile.stages == kPipelined) {
     fragments *= 2;
   } else if (instruction.lanes == Lanes::alone && bits_of(instruction.a) < 32) {
     fragments += fragments / 2;  // widened elements
   }
-  if (guards_subnormals()) fragments += fragments_m + fragments_n + 8;
+  if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 8;
   const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
   const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
   return sum_registers(*this) + totals_registers(*this) + std::max(loop, epilogue) + kBookkeeping;
@@ -115,18 +116,18 @@ int Geometry::scale_depth() const {
 
 int Geometry::residents() const {
   constexpr int kMostWaves = 8;
-  const int by_lds = hardware.lds_bytes / lds_bytes();
+  const int by_lds = hardware.lds_bytes / shape.lds_bytes();
   const int waves = std::min(hardware.registers / registers(), kMostWaves) * hardware.simds();
   return std::max(1, std::min(by_lds, waves / (tile.waves_m * tile.waves_n)));
 }
 
 bool Geometry::fits() const {
   const int half_n = tile.n / signature.b_columns_per_output();
-  const bool divides =
-      fragments_m * tile.waves_m * instruction.rows(hardware.wave_size) == tile.m &&
-      fragments_n * tile.waves_n * instruction.columns() == tile.n && half_n % 16 == 0 &&
-      tile.m % 16 == 0 && (instruction.lanes != Lanes::paired_rows || fragments_m % 2 == 0) &&
-      steps >= (tile.stages == kPipelined ? 2 : 1);
+  const bool divides = shape.fragments_m() * tile.waves_m * shape.mma.rows() == tile.m &&
+                       shape.fragments_n() * tile.waves_n * shape.mma.columns() == tile.n &&
+                       half_n % 16 == 0 && tile.m % 16 == 0 &&
+                       (instruction.lanes != Lanes::paired_rows || shape.fragments_m() % 2 == 0) &&
+                       shape.steps() >= (tile.stages == kPipelined ? 2 : 1);
   // The pipeline has no place to take the sums but the end of a tile.
   const bool takes_within = scale_depth() != tile.k || signature.wide_sums;
   if (!divides || (tile.stages == kPipelined && takes_within)) return false;
@@ -134,7 +135,7 @@ bool Geometry::fits() const {
   const int available = hardware.registers / waves_per_simd();
   const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;
   const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
-  return lds_bytes() <= hardware.lds_bytes && registers() <= available &&
+  return shape.lds_bytes() <= hardware.lds_bytes && registers() <= available &&
          vector_registers <= kVectorRegisters - 8 && sum_registers(*this) < kVectorRegisters;
 }
 

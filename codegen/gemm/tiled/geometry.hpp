@@ -1,11 +1,11 @@
-// What follows from a tile and its instruction. templates/gemm/tiled/ derives the same on the
-// device.
+// What the host works out from a tile and its instruction: registers, and whether it fits.
 #pragma once
 
 #include <cstdint>
 
+#include "codegen/common/instruction.hpp"
 #include "codegen/gemm/kernel.hpp"
-#include "codegen/gemm/tiled/instruction.hpp"
+#include "templates/gemm/tiled/shape.hpp"
 
 namespace ck_jit::codegen {
 
@@ -19,6 +19,8 @@ inline constexpr int kSlicesInFlight = 8;
 int vector_length(DType type);
 bool is_along_k(const Signature& signature, bool is_b);
 
+const Instruction& instruction_for(const Target& target, const Signature& signature);
+
 struct Geometry {
   Geometry(const Target& target, const Signature& signature, const Tile& tile);
 
@@ -26,13 +28,8 @@ struct Geometry {
   const Signature& signature;
   const Tile& tile;
   const Instruction& instruction;
-  int threads;
-  int fragments_m, fragments_n;
-  int lane_sums;
-  int line_bytes;
-  int steps;
+  device::TiledShape shape;
 
-  int lds_bytes() const;
   /// An estimate, on the safe side, of what a lane needs.
   int registers() const;
   /// The waves for which the compiler must leave room on a SIMD.

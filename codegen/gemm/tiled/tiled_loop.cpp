@@ -39,7 +39,7 @@ bool place_waves(const Target& target, const Signature& signature, int waves, Ti
   for (candidate.waves_m = 1; waves % candidate.waves_m == 0; candidate.waves_m *= 2) {
     candidate.waves_n = waves / candidate.waves_m;
     const Geometry geometry(target, signature, candidate);
-    const int reads = geometry.fragments_m + geometry.fragments_n;
+    const int reads = geometry.shape.fragments_m() + geometry.shape.fragments_n();
     if (geometry.fits() && (least == 0 || reads < least)) {
       least = reads;
       tile = candidate;
@@ -203,8 +203,8 @@ class TiledLoop final : public MainLoop {
     align_workspace(call);
 
     Grid grid;
-    grid.threads = geometry.threads;
-    grid.dynamic_lds_bytes = kernel.target.is_nvidia() ? geometry.lds_bytes() : 0;
+    grid.threads = geometry.shape.threads();
+    grid.dynamic_lds_bytes = kernel.target.is_nvidia() ? geometry.shape.lds_bytes() : 0;
     const std::int64_t blocks = geometry.blocks(call.m, call.n), members = members_of(call);
     for (std::int64_t member = 0; member < members; member += kMostBlocksZ) {
       for (std::int64_t block = 0; block < blocks; block += kMostBlocksX) {

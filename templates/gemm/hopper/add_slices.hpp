@@ -9,7 +9,7 @@ template <u32 kInFlight>
 CK_DEVICE void add_slices(const GemmParams& params) {
   admit_next_grid();
   await_previous_grid();
-  add_partial_sums<kInFlight>(params);
+  add_partial_sums<C, kInFlight>(params);
 }
 
 // Few slices mean a large D, which wants many threads with few registers. Many want long batches.
@@ -21,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(kPartialThreads, 1)
 
 extern "C" __global__ void __launch_bounds__(kPartialThreads, 1)
     ck_jit_add_slices(const __grid_constant__ GemmParams params) {
-  add_slices<32 / kHalves>(params);
+  add_slices<32 / C::kHalves>(params);
 }
 
 }  // namespace ck_jit::device::hopper

@@ -10,20 +10,21 @@ template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
                         Issued issued) {
   clear(sums);
-  PanelSum products[kBlockSums] = {};
+  C::PanelSum products[kBlockSums] = {};
 #pragma unroll 1
   for (u32 step = 0; step < steps; ++step, ring.advance()) {
     const u32 stage = stage_over_16(ring);
     await(ring.full(), ring.lap);
 #pragma unroll
-    for (int part = 0; part < kTileK / Y::kPanelK * kBlocks; ++part) {
-      const int panel = part / kBlocks, block = part % kBlocks;
+    for (int part = 0; part < C::kTileK / Y::kPanelK * C::kBlocks; ++part) {
+      const int panel = part / C::kBlocks, block = part % C::kBlocks;
       pin(products);
       begin_products();
 #pragma unroll
       for (int k = 0; k < Y::kPanelK; k += kInstructionK) {
-        mma(products, descriptor<X>(stage, warp_line(warp / 4 * 4, block), panel * Y::kPanelK + k),
-            descriptor<Y>(stage, 0, panel * Y::kPanelK + k), k > 0);
+        C::mma(products,
+               descriptor<X>(stage, warp_line(warp / 4 * 4, block), panel * Y::kPanelK + k),
+               descriptor<Y>(stage, 0, panel * Y::kPanelK + k), k > 0);
       }
       commit_products();
 
@@ -32,20 +33,20 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
       float factors[2];
 #pragma unroll
       for (int h = 0; h < 2; ++h) {
-        const u32 line = min(warp_line(warp, block) + h * 8 + lane_id() / 4, X::kScales - 1U);
+        const u32 line = min(warp_line(warp, block) + h * 8 + lane_index() / 4, X::kScales - 1U);
         factors[h] = (X::kScales > 0 ? shared_at<float>(x_scales + line * 4) : 1) *
                      (Y::kScales == 1 ? shared_at<float>(y_scales) : 1);
       }
       await_products<0>();
       pin(products);
 
-      const bool last = part + 1 == kTileK / Y::kPanelK * kBlocks;
+      const bool last = part + 1 == C::kTileK / Y::kPanelK * C::kBlocks;
       if (last && Y::kScales <= 1) ring.release();
 #pragma unroll
       for (int i = 0; i < kBlockSums; ++i) {
         float factor = factors[i / 2 % 2];
         if (Y::kScales > 1) {
-          const float2 pair = shared_at<float2>(y_scales + (i / 4 * 8 + lane_id() % 4 * 2) * 4);
+          const float2 pair = shared_at<float2>(y_scales + (i / 4 * 8 + lane_index() % 4 * 2) * 4);
           factor *= i % 2 == 0 ? pair.x : pair.y;
         }
         sums[block][i] += products[i] * factor;

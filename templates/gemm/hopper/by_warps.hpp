@@ -17,9 +17,9 @@ CK_DEVICE void warp_mma(Sum* sums, const u32 (&upper)[2], const u32 (&lower)[2],
 
 template <bool kFractions>
 CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factors, u32 warp) {
-  const u32 line = lane_id() / 4, quarter = lane_id() % 4;
+  const u32 line = lane_index() / 4, quarter = lane_index() % 4;
 #pragma unroll
-  for (int part = 0; part < kTileK / 64; ++part) {
+  for (int part = 0; part < C::kTileK / 64; ++part) {
     // The four lanes take their 16 weights in different orders, which keeps them off each other's
     // banks.
     const int panel = part / 4;
@@ -42,7 +42,7 @@ CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factor
                                       (panel * 4 * A::kLines + j * 8) * 128);
       }
 #pragma unroll
-      for (int product = 0; product < kBlocks * 2; ++product) {
+      for (int product = 0; product < C::kBlocks * 2; ++product) {
         const int block = product / 2, half = product % 2;
         u32 pairs[2][2];
 #pragma unroll
@@ -78,7 +78,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, 
   }
   issued(true);
 #pragma unroll
-  for (int i = 0; i < kBlocks * kBlockSums; ++i) {
+  for (int i = 0; i < C::kBlocks * kBlockSums; ++i) {
     const int block = i / kBlockSums, at = i % kBlockSums;
     sums[block][at] = paired[0][block][at] + paired[1][block][at];
   }

@@ -12,9 +12,9 @@ struct DirectOutput {
   u32 warp, lane;
 
   CK_DEVICE void store(const Work& work, const Sums& sums) const {
-    const u32 rows = min(work.row_end - min(work.row, work.row_end), kTileM);
+    const u32 rows = min(work.row_end - min(work.row, work.row_end), C::kTileM);
     const u32 columns = min(p.n - min(work.column, p.n), kOutputColumns);
-    const u32 x_lines = kSwapped ? columns : rows, y_lines = kSwapped ? rows : columns;
+    const u32 x_lines = C::kSwapped ? columns : rows, y_lines = C::kSwapped ? rows : columns;
 #pragma unroll 1
     for (int piece = 0; piece < kOutputBlocks * kBlockPieces; ++piece) {
       const u32 x = warp_line(warp, piece / kBlockPieces), y = piece % kBlockPieces * kPieceYLines;
@@ -27,7 +27,7 @@ struct DirectOutput {
           spill_piece(sums, known / kBlockPieces, known % kBlockPieces * kPieceYLines / 2);
       }
       __syncwarp();
-      if (!kGated && p.beta != 0) {
+      if (!C::kGated && p.beta != 0) {
         store_piece<true>(work, x, y, x_lines - x, y_lines - y);
       } else {
         store_piece<false>(work, x, y, x_lines - x, y_lines - y);
@@ -35,11 +35,11 @@ struct DirectOutput {
     }
   }
 
-  static constexpr bool kLanesAlongY = kD.row_major != kSwapped;
+  static constexpr bool kLanesAlongY = C::kD.row_major != C::kSwapped;
   static constexpr int kOutputYLines = kOutputSums * 2;
-  static constexpr int kPieceYLines = kOutputYLines <= 8              ? 8
-                                      : kOutputYLines <= 16 || kGated ? 16
-                                                                      : 32;
+  static constexpr int kPieceYLines = kOutputYLines <= 8                 ? 8
+                                      : kOutputYLines <= 16 || C::kGated ? 16
+                                                                         : 32;
   static constexpr int kBlockPieces = ceil_div(kOutputYLines, kPieceYLines);
 
   CK_DEVICE Sum& scratch(u32 half, u32 x, u32 y) const {
@@ -54,7 +54,7 @@ struct DirectOutput {
     for (int i = 0; i < kPieceYLines / 2; ++i) {
       if (first + i >= kOutputSums) continue;
 #pragma unroll
-      for (int half = 0; half < int{kHalves}; ++half) {
+      for (int half = 0; half < int{C::kHalves}; ++half) {
         scratch(half, i / 2 % 2 * 8 + lane / 4, i / 4 * 8 + lane % 4 * 2 + i % 2) =
             sum_of(sums, half, block, first + i);
       }
@@ -66,8 +66,8 @@ struct DirectOutput {
                              u32 y_lines) const {
     constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16;
     constexpr u32 kEach = kPieceYLines / 2;
-    constexpr u32 kInFlight = smaller(kEach, kSumRegisters > 160 ? 4U : 8U);
-    const Product product = work.product(p);
+    constexpr u32 kInFlight = smaller(kEach, C::kSumRegisters > 160 ? 4U : 8U);
+    const GemmOperands<C> gemm = work.operands(p);
     const u32 across = lane % kAcross;
     if (across >= (kLanesAlongY ? y_lines : x_lines)) return;
     const u32 depth = min(kLanesAlongY ? x_lines : y_lines, kEach * 32 / kAcross);
@@ -75,14 +75,14 @@ struct DirectOutput {
     const auto place = [&](u32 down) {
       const u32 x = first_x + (kLanesAlongY ? down : across),
                 y = first_y + (kLanesAlongY ? across : down);
-      Place<1> at(product, work.row + (kSwapped ? y : x), work.column + (kSwapped ? x : y));
+      Place<C, 1> at(gemm, work.row + (C::kSwapped ? y : x), work.column + (C::kSwapped ? x : y));
       at.whole = true;
       return at;
     };
     constexpr u32 kStep = 32 / kAcross;
     const u32 own_first = kStep == 1 ? 0 : lane / kAcross;
     __builtin_assume(own_first < kStep);
-    constexpr int kUnrolled = kFetches || kReadsC || kGated ? 1 : kEach / kInFlight;
+    constexpr int kUnrolled = kFetches<C> || kReadsC || C::kGated ? 1 : kEach / kInFlight;
 #pragma unroll kUnrolled
     for (u32 batch = 0; batch < kEach; batch += kInFlight) {
       const u32 first = own_first + batch * kStep;
@@ -91,13 +91,13 @@ struct DirectOutput {
       const auto down = [&](u32 i) {
         return first + i * kStep < depth ? first + i * kStep : first;
       };
-      Epilogue<1, kReadsC> epilogues[kInFlight];
-      Sum own[kInFlight][kHalves][1];
+      Epilogue<C, 1, kReadsC> epilogues[kInFlight];
+      Sum own[kInFlight][C::kHalves][1];
 #pragma unroll
       for (u32 i = 0; i < kInFlight; ++i) {
-        if (!kSplitsK) epilogues[i].fetch(product, place(down(i)));
+        if (!C::kSplitsK) epilogues[i].fetch(gemm, place(down(i)));
 #pragma unroll
-        for (u32 half = 0; half < kHalves; ++half) {
+        for (u32 half = 0; half < C::kHalves; ++half) {
           const u32 line = first + i * kStep;
           const Sum sum = kLanesAlongY ? scratch(half, line, across) : scratch(half, across, line);
           own[i][half][0] = i == 0 || line < depth ? sum : own[0][half][0];
@@ -105,8 +105,8 @@ struct DirectOutput {
       }
 #pragma unroll
       for (u32 i = 0; i < kInFlight; ++i) {
-        if (kSplitsK) store_partial_sums(product, work.split, place(down(i)), own[i]);
-        if (!kSplitsK) epilogues[i].finish(product, place(down(i)), own[i]);
+        if (C::kSplitsK) store_partial_sums(gemm, work.split, place(down(i)), own[i]);
+        if (!C::kSplitsK) epilogues[i].finish(gemm, place(down(i)), own[i]);
       }
     }
   }

@@ -5,42 +5,43 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr int kOwnLines = kBlocks * 2;
+constexpr int kOwnLines = C::kBlocks * 2;
 // The stretch of k within which a thread's weights of one line share their factors.
-constexpr int kGroupK = kByWarps                            ? 256
-                        : kBScale.scaling >= Scaling::group ? smaller<int>(kBScale.size, kTileK)
-                                                            : kTileK;
-constexpr int kStageGroups = kTileK / kGroupK;
+constexpr int kGroupK = C::kByWarps ? 256
+                        : C::kBScale.scaling >= Scaling::group
+                            ? smaller<int>(C::kBScale.size, C::kTileK)
+                            : C::kTileK;
+constexpr int kStageGroups = C::kTileK / kGroupK;
 
-constexpr bool kScalesWeights = kHasWeightFactors && kScalesAlongK;
+constexpr bool kScalesWeights = C::kHasWeightFactors && C::kScalesAlongK;
 // A scaled weight may lie outside f16's range. So each line's scales are divided by a power of two
 // that puts its largest weight near the top of that range, and its sums are multiplied by it.
-constexpr bool kNormalises = kScalesWeights && kA.type == Type::f16;
+constexpr bool kNormalises = kScalesWeights && C::kA.type == Type::f16;
 // No weight, less its zero point, reaches 2 to this power.
-constexpr u32 kWeightExponent = kB.type == Type::u4 ? 5 : kB.type == Type::f8e5m2 ? 16 : 9;
+constexpr u32 kWeightExponent = C::kB.type == Type::u4 ? 5 : C::kB.type == Type::f8e5m2 ? 16 : 9;
 
 /// Reads the scales and zero points of this thread's lines, one stage ahead of their use.
 class FactorReader {
  public:
-  using Factor = Packed<kBScale.type, 1>;
+  using Factor = Packed<C::kBScale.type, 1>;
 
   CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 warp)
-      : p_(p), first_k_(work.first_step * kTileK + (kByWarps ? lane_id() % 4 * 64 : 0)) {
-    if (!kHasWeightFactors) return;
+      : p_(p), first_k_(work.first_step * C::kTileK + (C::kByWarps ? lane_index() % 4 * 64 : 0)) {
+    if (!C::kHasWeightFactors) return;
 #pragma unroll
     for (int line = 0; line < kOwnLines; ++line) {
       const u32 channel =
-          channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_id() / 4);
-      scales_[line] = work.product(p).scale_at<true>(p.b_scale.address, channel, 0);
-      zeros_[line] = work.product(p).scale_at<true>(p.b_zero, channel, 0);
+          channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_index() / 4);
+      scales_[line] = work.operands(p).b_scale(channel, 0);
+      zeros_[line] = work.operands(p).b_zero(channel, 0);
       // Or else the compiler works them out anew in every step.
       pin(scales_[line]);
-      if (kBScale.zero_points) pin(zeros_[line]);
+      if (C::kBScale.zero_points) pin(zeros_[line]);
     }
   }
 
   CK_DEVICE void start(u32 steps) {
-    if (!kHasWeightFactors) return;
+    if (!C::kHasWeightFactors) return;
     fetch(0);
     if (kNormalises) find_units(steps);
     asm volatile("" ::: "memory");  // or else the compiler starts the loads only at their use
@@ -48,7 +49,7 @@ class FactorReader {
 
   CK_DEVICE void restore(Sums& sums) const {
 #pragma unroll
-    for (int i = 0; i < (kNormalises ? kBlocks * kBlockSums : 0); ++i) {
+    for (int i = 0; i < (kNormalises ? C::kBlocks * kBlockSums : 0); ++i) {
       const int block = i / kBlockSums, at = i % kBlockSums;
       sums[block][at] *=
           bit_cast<float>((254U << 23) - bit_cast<u32>(per_unit[block * 2 + at / 2 % 2]));
@@ -56,17 +57,17 @@ class FactorReader {
   }
 
   CK_DEVICE void fetch(u32 step) {
-    if (!kHasWeightFactors) return;
+    if (!C::kHasWeightFactors) return;
 #pragma unroll
     for (int group = 0; group < kStageGroups; ++group) {
-      const u32 k = min(first_k_ + step * kTileK + group * kGroupK, p_.k - 1);
+      const u32 k = min(first_k_ + step * C::kTileK + group * kGroupK, p_.k - 1);
       const i64 along =
-          kBScale.scaling >= Scaling::group ? k / kBScale.size * p_.b_scale.k_step : 0;
+          C::kBScale.scaling >= Scaling::group ? k / C::kBScale.size * p_.b_scale.k_step : 0;
 #pragma unroll
       for (int line = 0; line < kOwnLines; ++line) {
-        scale[line][group] = Factor::load_whole(advance<kBScale.type>(scales_[line], along));
-        if (kBScale.zero_points)
-          zero[line][group] = Factor::load_whole(advance<kBScale.type>(zeros_[line], along));
+        scale[line][group] = Factor::load_whole(advance<C::kBScale.type>(scales_[line], along));
+        if (C::kBScale.zero_points)
+          zero[line][group] = Factor::load_whole(advance<C::kBScale.type>(zeros_[line], along));
       }
     }
   }
@@ -77,14 +78,14 @@ class FactorReader {
  private:
   // Four lanes share each line, and so the search for its largest scale.
   CK_DEVICE void find_units(u32 steps) {
-    const u32 begin = first_k_ / kTileK * kTileK;
-    const u32 last = (min(begin + steps * kTileK, p_.k) - 1) / kBScale.size;
+    const u32 begin = first_k_ / C::kTileK * C::kTileK;
+    const u32 last = (min(begin + steps * C::kTileK, p_.k) - 1) / C::kBScale.size;
     float largest[kOwnLines] = {};
-    for (u32 first = begin / kBScale.size; first <= last; first += 32) {
+    for (u32 first = begin / C::kBScale.size; first <= last; first += 32) {
 #pragma unroll
       for (int i = 0; i < 8 * kOwnLines; ++i) {
-        const i64 along = min(first + i % 8 * 4 + lane_id() % 4, last) * p_.b_scale.k_step;
-        const Factor x = Factor::load_whole(advance<kBScale.type>(scales_[i / 8], along));
+        const i64 along = min(first + i % 8 * 4 + lane_index() % 4, last) * p_.b_scale.k_step;
+        const Factor x = Factor::load_whole(advance<C::kBScale.type>(scales_[i / 8], along));
         largest[i / 8] = fmaxf(largest[i / 8], fabsf(x.get(0)));
       }
     }

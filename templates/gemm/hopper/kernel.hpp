@@ -8,12 +8,12 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr u32 kConsumerWarps = kTeams * kTeamWarps;
+constexpr u32 kConsumerWarps = C::kTeams * kTeamWarps;
 // The slices' sums overwrite the ring, unless they are small enough to have room of their own.
-constexpr bool kGathersInRing = kClusterK > 1 && kSumsOffset == 0;
+constexpr bool kGathersInRing = C::kClusterK > 1 && C::kSumsOffset == 0;
 
 // Finds the next tile while the last products run, where that time would otherwise be lost.
-constexpr bool kLooksAhead = kDefersStores;
+constexpr bool kLooksAhead = C::kDefersStores;
 
 CK_DEVICE void await_all_slices() {
   if (!kGathersInRing) return;
@@ -23,17 +23,17 @@ CK_DEVICE void await_all_slices() {
 
 CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   const u32 team = consumer / kTeamWarps, warp = consumer % kTeamWarps;
-  Output output(arguments, ring.shared + kChunksOffset + consumer * kWarpBytes, warp);
-  Schedule schedule(arguments, team, kTeams);
-  if (kTeams > 1) ring.skip(team * arguments.steps);
+  Output output(arguments, ring.shared + C::kChunksOffset + consumer * C::kWarpBytes, warp);
+  Schedule schedule(arguments, team, C::kTeams);
+  if (C::kTeams > 1) ring.skip(team * arguments.steps);
   Work work;
   bool working = schedule.next(work);
-  if (!kHasWeightFactors) await_previous_grid();
+  if (!C::kHasWeightFactors) await_previous_grid();
 
   // Two teams take turns at the ring, and so at the tensor cores.
   constexpr u32 kFirstTurn = 1;
   const auto pass_turn = [&] {
-    if (kTeams > 1) named_arrive(kFirstTurn + (team ^ 1), kConsumerWarps * 32);
+    if (C::kTeams > 1) named_arrive(kFirstTurn + (team ^ 1), kConsumerWarps * 32);
   };
   if (team == 1) pass_turn();
 
@@ -47,21 +47,21 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // The first products wait for these factors, so nothing stands between them and the grid
     // before.
     FactorReader reader(arguments.gemm, work, warp);
-    if (kHasWeightFactors) await_previous_grid();
+    if (C::kHasWeightFactors) await_previous_grid();
     reader.start(arguments.steps);
     output.prepare(work);
-    if (kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
+    if (C::kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
     Sums sums;
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
-    if (kFetches || kSumRegisters > 160) clear(sums);
+    if (kFetches<C> || C::kSumRegisters > 160) clear(sums);
     multiply(sums, ring, reader, warp, arguments.steps, issued);
     reader.restore(sums);
-    if (kTeams > 1) ring.skip(arguments.steps);
+    if (C::kTeams > 1) ring.skip(arguments.steps);
 
     await_all_slices();
-    if (kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
-    if (kClusterK > 1) break;
+    if (C::kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
+    if (C::kClusterK > 1) break;
     if (!kLooksAhead) working = schedule.next(next);
     work = next;
   }
@@ -72,13 +72,13 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
 CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   if (warp == 0) {
 #pragma unroll
-    for (u32 i = 0; i < kStages; ++i)
-      init_barrier(Ring{ring.shared, i}.full(), kStageScaleBytes > 0 ? 1 + 32 : 1);
+    for (u32 i = 0; i < C::kStages; ++i)
+      init_barrier(Ring{ring.shared, i}.full(), C::kStageScaleBytes > 0 ? 1 + 32 : 1);
   } else {
 #pragma unroll
-    for (u32 i = 0; i < kStages; ++i)
+    for (u32 i = 0; i < C::kStages; ++i)
       init_barrier(Ring{ring.shared, i}.empty(), kTeamWarps * kPatchBlocks);
-    if (kClusterK > 1) {
+    if (C::kClusterK > 1) {
       init_barrier(ring.sums_arrived(), 1);
       arrive_expecting(ring.sums_arrived(), gathered_bytes());
     }
@@ -86,16 +86,16 @@ CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   publish_barriers();
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads, 1)
+extern "C" __global__ void __launch_bounds__(C::kThreads, 1)
     ck_jit_gemm(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) u8 shared_memory[];
-  const Ring ring = {static_cast<u32>(__cvta_generic_to_shared(shared_memory))};
+  const Ring ring = {lds_address(shared_memory)};
   const u32 warp = warp_id();
 
-  if (warp == kConsumerWarps && lane_id() == 0) {
+  if (warp == kConsumerWarps && lane_index() == 0) {
     prefetch_map(arguments.a);
     prefetch_map(arguments.b);
-    if (kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
+    if (C::kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
   }
   if (warp < 2 && elect_one()) set_up_barriers(ring, warp);
   __syncwarp();
@@ -104,10 +104,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   if (warp != kConsumerWarps) await_barriers();
 
   if (warp < kConsumerWarps) {
-    if constexpr (kMovesRegisters) grow_registers<kConsumerWarps == 8 ? 232 : 152>();
+    if constexpr (C::kMovesRegisters) grow_registers<kConsumerWarps == 8 ? 232 : 152>();
     consume(arguments, ring, warp);
   } else {
-    if constexpr (kMovesRegisters) shrink_registers<40>();
+    if constexpr (C::kMovesRegisters) shrink_registers<40>();
     if (warp == kConsumerWarps && produce(arguments, ring)) await_all_slices();
   }
 }

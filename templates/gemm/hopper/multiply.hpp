@@ -13,22 +13,22 @@
 namespace ck_jit::device::hopper {
 
 constexpr int kBlockSums = Y::kLines / 2;
-constexpr int kTeamWarps = kWarpgroups * 4;
+constexpr int kTeamWarps = C::kWarpgroups * 4;
 constexpr int kInstructionK = 256 / Y::kElementBits;
 
-using Sums = Sum[kBlocks][kBlockSums];
+using Sums = Sum[C::kBlocks][kBlockSums];
 
 CK_DEVICE void clear(Sums& sums) {
 #pragma unroll
-  for (int i = 0; i < kBlocks * kBlockSums; ++i) sums[i / kBlockSums][i % kBlockSums] = 0;
+  for (int i = 0; i < C::kBlocks * kBlockSums; ++i) sums[i / kBlockSums][i % kBlockSums] = 0;
 }
 
 // The up half of a gated product lies in the later blocks of X, or in the later lines of Y.
-constexpr int kOutputBlocks = kSwapped ? kBlocks / kHalves : kBlocks;
-constexpr int kOutputSums = kSwapped ? kBlockSums : kBlockSums / kHalves;
+constexpr int kOutputBlocks = C::kSwapped ? C::kBlocks / C::kHalves : C::kBlocks;
+constexpr int kOutputSums = C::kSwapped ? kBlockSums : kBlockSums / C::kHalves;
 
 CK_DEVICE Sum sum_of(const Sums& sums, int half, int block, int i) {
-  return kSwapped ? sums[half * kOutputBlocks + block][i] : sums[block][half * kOutputSums + i];
+  return C::kSwapped ? sums[half * kOutputBlocks + block][i] : sums[block][half * kOutputSums + i];
 }
 
 /// The first of the 16 lines of X that a warp of the team has in a block. The blocks of the

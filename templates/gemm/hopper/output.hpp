@@ -18,10 +18,10 @@ class Output {
 
   /// Called ahead of the tile's main loop.
   CK_DEVICE void prepare(const Work& work) {
-    if (kSplitsK) return;
+    if (C::kSplitsK) return;
     pin(lane_);
-    if constexpr (kIsSmall) return small_.prepare(work, lane_);
-    if constexpr (kChunkBytes > 0) {
+    if constexpr (C::kIsSmall) return small_.prepare(work, lane_);
+    if constexpr (C::kChunkBytes > 0) {
       if (staged_.prepare(work, lane_)) return;
     }
     prefetch(work);
@@ -30,9 +30,9 @@ class Output {
   CK_DEVICE void store(const Work& work, const Sums& sums) {
     // Or else the compiler works out every address ahead of the main loop, and spills them.
     pin(lane_);
-    if constexpr (kIsSmall) return small_.store(work, lane_, sums);
-    if constexpr (kSplitsK && !kSwapped) return store_partial(work, sums);
-    if constexpr (kChunkBytes > 0) {
+    if constexpr (C::kIsSmall) return small_.store(work, lane_, sums);
+    if constexpr (C::kSplitsK && !C::kSwapped) return store_partial(work, sums);
+    if constexpr (C::kChunkBytes > 0) {
       staged_.send_all(lane_);
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
       await_buffers();
@@ -53,24 +53,24 @@ class Output {
  private:
   /// Until the copy engine has read them all.
   CK_DEVICE void await_buffers() const {
-    if (kChunkBytes > 0 && lane_ == 0) await_stores<0>();
+    if (C::kChunkBytes > 0 && lane_ == 0) await_stores<0>();
     __syncwarp();
   }
 
   /// A slice's sums go to the workspace as they lie: four lanes fill a sector, and rows are padded.
   CK_DEVICE void store_partial(const Work& work, const Sums& sums) const {
-    const Product product = work.product(arguments_.gemm);
+    const GemmOperands<C> gemm = work.operands(arguments_.gemm);
 #pragma unroll
-    for (int i = 0; i < kBlocks * kOutputSums; i += 2) {
+    for (int i = 0; i < C::kBlocks * kOutputSums; i += 2) {
       const int block = i / kOutputSums, sum = i % kOutputSums;
       const Lines lines = lines_of(warp_, lane_, block, sum);
       const u32 row = work.row + lines.x, column = work.column + lines.y;
-      if (lines.x >= kTileM || row >= work.row_end || column >= product.n()) continue;
-      Sum own[kHalves][2];
+      if (lines.x >= C::kTileM || row >= work.row_end || column >= gemm.n()) continue;
+      Sum own[C::kHalves][2];
 #pragma unroll
-      for (int j = 0; j < int{kHalves} * 2; ++j)
+      for (int j = 0; j < int{C::kHalves} * 2; ++j)
         own[j / 2][j % 2] = sum_of(sums, j / 2, block, sum + j % 2);
-      store_partial_sums(product, work.split, Place<2>(product, row, column), own);
+      store_partial_sums(gemm, work.split, Place<C, 2>(gemm, row, column), own);
     }
   }
 
@@ -79,25 +79,23 @@ class Output {
   /// Starts what the epilogue will read on its way to the caches, while the tile is multiplied.
   CK_DEVICE void prefetch(const Work& work) const {
     const GemmParams& p = arguments_.gemm;
-    const Product product = work.product(p);
-    if (!kGated && kC.row_major && p.beta != 0) {
-      prefetch_rows<kC.type, kTileM>(work, product.strided<kC.type>(p.c), p.c.ld);
+    const GemmOperands<C> gemm = work.operands(p);
+    if (!C::kGated && C::kC.row_major && p.beta != 0) {
+      prefetch_rows<C::kC.type, C::kTileM>(work, gemm.strided<C::kC.type>(p.c), p.c.ld);
     }
-    if (kLateAScale) {
-      prefetch_line<true>(product.scale_at<false>(
-          p.a_scale.address, channel_inside<A>(p, work, thread() % kTileM), 0));
+    if (kLateAScale<C>) {
+      prefetch_line<true>(gemm.a_scale(channel_inside<A>(p, work, thread() % C::kTileM), 0));
     }
-    if (kLateBScale) {
-      prefetch_line<true>(product.scale_at<true>(
-          p.b_scale.address, channel_inside<B>(p, work, thread() * 2 % kTileN), 0));
+    if (kLateBScale<C>) {
+      prefetch_line<true>(gemm.b_scale(channel_inside<B>(p, work, thread() * 2 % C::kTileN), 0));
     }
-    for_each_index<0, kOperandCount>([&](auto index) {
-      using Operand = Operands<1, decltype(index)::value>;
+    for_each_index<0, C::kOperandCount>([&](auto index) {
+      using Operand = EpilogueOperands<C, 1, decltype(index)::value>;
       constexpr bool kMatrix = Operand::kIndexing == Indexing::matrix;
       if (Operand::kIndexing == Indexing::by_column ||
           (kMatrix && Operand::kRowMajor && !Operand::kOutput)) {
-        prefetch_rows<Operand::kType, kMatrix ? kTileM : 1>(
-            work, Operand::base(product), kMatrix ? p.operands[index.value].matrix.ld : 0);
+        prefetch_rows<Operand::kType, kMatrix ? C::kTileM : 1>(
+            work, Operand::base(gemm), kMatrix ? p.operands[index.value].matrix.ld : 0);
       }
     });
   }
@@ -119,7 +117,7 @@ class Output {
   SmallOutput small_;
   u32 buffers_;  // this warp's own
   u32 warp_;     // within its team
-  u32 lane_ = lane_id();
+  u32 lane_ = lane_index();
 };
 
 }  // namespace ck_jit::device::hopper

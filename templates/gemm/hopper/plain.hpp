@@ -16,11 +16,11 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
     await(ring.full(), ring.lap);
     begin_products();
 #pragma unroll
-    for (int k = 0; k < kTileK; k += kInstructionK) {
+    for (int k = 0; k < C::kTileK; k += kInstructionK) {
 #pragma unroll
-      for (int block = 0; block < kBlocks; ++block) {
-        mma(sums[block], descriptor<X>(stage, warp_line(warp / 4 * 4, block), k),
-            descriptor<Y>(stage, 0, k), k > 0 || step > 0);
+      for (int block = 0; block < C::kBlocks; ++block) {
+        C::mma(sums[block], descriptor<X>(stage, warp_line(warp / 4 * 4, block), k),
+               descriptor<Y>(stage, 0, k), k > 0 || step > 0);
       }
     }
     commit_products();

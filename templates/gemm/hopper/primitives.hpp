@@ -6,6 +6,14 @@
 
 namespace ck_jit::device::hopper {
 
+// codegen/gemm/hopper/source.cpp writes the Config.
+using C = Config;
+using A = C::A;
+using B = C::B;
+using X = C::X;
+using Y = C::Y;
+using Sum = C::Sum;
+
 // Dependent launch: a grid may start while the one before it in the stream still runs.
 
 CK_DEVICE void await_previous_grid() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
@@ -13,7 +21,6 @@ CK_DEVICE void admit_next_grid() { asm volatile("griddepcontrol.launch_dependent
 
 // Warps and clusters.
 
-CK_DEVICE u32 lane_id() { return threadIdx.x % 32; }
 CK_DEVICE u32 warp_id() { return broadcast_word(threadIdx.x / 32, 0); }
 
 CK_DEVICE bool elect_one() {
@@ -22,7 +29,7 @@ CK_DEVICE bool elect_one() {
   return elected != 0;
 }
 
-/// Unlike __shfl_sync(), two alike are merged.
+/// Not volatile, so the compiler can merge equal shuffles.
 CK_DEVICE u32 word_of_lane(u32 lane, u32 word) {
   asm("shfl.sync.idx.b32 %0, %0, %1, 31, ~0;" : "+r"(word) : "r"(lane));
   return word;
@@ -172,20 +179,14 @@ CK_DEVICE u32 swizzled(u32 line, u32 byte) {
   return line * kBytes + (byte ^ (line * kBytes / 128 % (kBytes / 16) * 16));
 }
 
-/// Four 8 x 8 blocks of 16-bit elements. Lane l names line l % 8 of block l / 8.
-CK_DEVICE void load_blocks(u32 line, u32 (&blocks)[4]) {
-  asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(blocks[0]), "=r"(blocks[1]), "=r"(blocks[2]), "=r"(blocks[3])
-               : "r"(line)
-               : "memory");
-}
+/// The reverse of load_blocks().
 CK_DEVICE void store_blocks(u32 line, const u32 (&blocks)[4]) {
   asm volatile("stmatrix.sync.aligned.x4.m8n8.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(line),
                "r"(blocks[0]), "r"(blocks[1]), "r"(blocks[2]), "r"(blocks[3])
                : "memory");
 }
 
-// The matrix instruction, which the generator spells out as mma().
+// The matrix instruction, which the generator writes as C::mma().
 
 CK_DEVICE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 CK_DEVICE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }

@@ -13,7 +13,7 @@ class TileLoader {
   CK_DEVICE TileLoader(const Arguments& arguments, const Work& work)
       : map_(Side::kIsB ? arguments.b : arguments.a) {
     const Loading& loading = arguments.loading[Side::kIsB ? 1 : 0];
-    member_ = Side::kIsB && kGroups > 0 ? work.group : work.member & loading.member_mask;
+    member_ = Side::kIsB && C::kGroups > 0 ? work.group : work.member & loading.member_mask;
     outer_member_ = work.outer_member & loading.outer_member_mask;
 #pragma unroll
     for (u32 i = 0; i < kOwnBoxes; ++i)
@@ -24,8 +24,8 @@ class TileLoader {
 
   CK_DEVICE void load(const Ring& ring, u32 step) const {
 #pragma unroll
-    for (u32 panel = 0; panel < kTileK / Side::kPanelK; ++panel) {
-      const u32 k = (step * kTileK + panel * Side::kPanelK) / (Side::kElementBits == 4 ? 2 : 1);
+    for (u32 panel = 0; panel < C::kTileK / Side::kPanelK; ++panel) {
+      const u32 k = (step * C::kTileK + panel * Side::kPanelK) / (Side::kElementBits == 4 ? 2 : 1);
 #pragma unroll
       for (u32 i = 0; i < kOwnBoxes; ++i) {
         if (kBoxes % kSharers != 0 && first_line(i) >= Side::kLines) continue;
@@ -40,14 +40,14 @@ class TileLoader {
   }
 
  private:
-  static constexpr u32 kSharers = Side::kIsB ? kClusterM : kClusterN;
+  static constexpr u32 kSharers = Side::kIsB ? C::kClusterM : C::kClusterN;
   static constexpr u32 kBoxes = Side::kLines / Side::kBoxLines;
   static constexpr u32 kOwnBoxes = (kBoxes + kSharers - 1) / kSharers;
 
   static CK_DEVICE u32 share() { return Side::kIsB ? rank_m() : rank_n(); }
   static CK_DEVICE u32 first_line(u32 box) { return (box * kSharers + share()) * Side::kBoxLines; }
   static CK_DEVICE u16 sharers() {
-    constexpr u32 kApart = Side::kIsB ? 1 : kClusterM;
+    constexpr u32 kApart = Side::kIsB ? 1 : C::kClusterM;
     constexpr u32 kPattern = ((1U << kApart * kSharers) - 1) / ((1U << kApart) - 1);
     return kPattern << (cluster_rank() - share() * kApart);
   }
@@ -62,15 +62,15 @@ class TileLoader {
 template <class Side>
 CK_DEVICE void load_scales(const GemmParams& p, const Work& work, const Ring& ring, u32 step) {
 #pragma unroll
-  for (int panel = 0; panel < kTileK / Side::kPanelK; ++panel) {
-    const u32 k = min(step * kTileK + panel * Side::kPanelK, p.k - 1);
+  for (int panel = 0; panel < C::kTileK / Side::kPanelK; ++panel) {
+    const u32 k = min(step * C::kTileK + panel * Side::kPanelK, p.k - 1);
 #pragma unroll
     for (u32 first = 0; first < u32{Side::kScales}; first += 32) {
-      const u32 line = first + lane_id();
+      const u32 line = first + lane_index();
       if (line >= u32{Side::kScales}) continue;
       load_word(ring.scales() + Side::kScaleOffset + (panel * Side::kScales + line) * 4,
-                work.product(p).scale_at<Side::kIsB>((Side::kIsB ? p.b_scale : p.a_scale).address,
-                                                     channel_inside<Side>(p, work, line), k));
+                work.operands(p).scale_at<Side::kIsB>((Side::kIsB ? p.b_scale : p.a_scale).address,
+                                                      channel_inside<Side>(p, work, line), k));
     }
   }
 }
@@ -93,11 +93,11 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
     for (u32 step = work.first_step; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
       if (elect_one()) {
-        arrive_expecting(ring.full(), kStageBytes);
+        arrive_expecting(ring.full(), C::kStageBytes);
         b.load(ring, step);
         a.load(ring, step);
       }
-      if (kStageScaleBytes > 0) {
+      if (C::kStageScaleBytes > 0) {
         load_scales<A>(arguments.gemm, work, ring, step);
         load_scales<B>(arguments.gemm, work, ring, step);
         arrive_after_words(ring.full());
@@ -107,7 +107,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
 
   // The block must outlive the last arrivals from the other blocks' consumers.
   if (kPatchBlocks > 1) {
-    for (int i = 0; i < kStages; ++i, ring.advance()) await(ring.empty(), ring.lap ^ 1);
+    for (int i = 0; i < C::kStages; ++i, ring.advance()) await(ring.empty(), ring.lap ^ 1);
   }
   return has_work;
 }

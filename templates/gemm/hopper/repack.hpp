@@ -47,7 +47,7 @@ CK_DEVICE void repack(const RepackJob& job) {
 
   // An aligned vector may reach outside the matrix at either of its ends.
   if (from + begin - shift < matrix || from + end + 32 > matrix_end) {
-    for (u32 byte = begin + lane_id() * 16; byte < end; byte += 32 * 16) {
+    for (u32 byte = begin + lane_index() * 16; byte < end; byte += 32 * 16) {
       *reinterpret_cast<uint4*>(to + byte) = load_bytes(from + byte, end - byte);
     }
     return;
@@ -55,13 +55,13 @@ CK_DEVICE void repack(const RepackJob& job) {
   uint4 low[kVectors], high[kVectors];
 #pragma unroll
   for (int i = 0; i < kVectors; ++i) {
-    const u32 byte = min(begin + (i * 32 + lane_id()) * 16, (end - 1) / 16 * 16);
+    const u32 byte = min(begin + (i * 32 + lane_index()) * 16, (end - 1) / 16 * 16);
     low[i] = *reinterpret_cast<const uint4*>(from - shift + byte);
     high[i] = *reinterpret_cast<const uint4*>(from - shift + byte + 16);
   }
 #pragma unroll
   for (int i = 0; i < kVectors; ++i) {
-    const u32 byte = begin + (i * 32 + lane_id()) * 16;
+    const u32 byte = begin + (i * 32 + lane_index()) * 16;
     if (byte < end) *reinterpret_cast<uint4*>(to + byte) = shifted(low[i], high[i], shift);
   }
 }

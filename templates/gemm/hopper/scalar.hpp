@@ -41,16 +41,16 @@ CK_DEVICE void read_quads(float (&quads)[kLines][kQuad], u32 stage, u32 own, u32
 constexpr bool kPairsLines = !X::kAlongK;
 
 CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
-  constexpr int kRows = kBlocks * 2, kColumns = Y::kLines / 4;
+  constexpr int kRows = C::kBlocks * 2, kColumns = Y::kLines / 4;
   constexpr int kTogether = kPairsLines ? 2 : 1;
   float x[kRows / kTogether][kTogether][kQuad], y[kColumns / 2][2][kQuad];
 #pragma unroll
   for (int i = 0; i < kRows; i += kTogether) {
-    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane_id() / 4 * kTogether,
+    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane_index() / 4 * kTogether,
                   warp_line(0, i / 2) + i % 2 * 8, k);
   }
 #pragma unroll
-  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane_id() % 4 * 2, j * 8, k);
+  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane_index() % 4 * 2, j * 8, k);
 
   // Back and forth, so that each product shares a factor with the one before.
   constexpr int kInner = X::kAlongK ? kRows : kColumns;
@@ -66,12 +66,12 @@ CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
 
 CK_DEVICE void unpair_lines(Sums& sums) {
 #pragma unroll
-  for (int i = 0; i < kBlocks * kBlockSums / 2; ++i) {
+  for (int i = 0; i < C::kBlocks * kBlockSums / 2; ++i) {
     Sum* const own = &sums[i * 2 / kBlockSums][i * 2 % kBlockSums / 4 * 4 + i % 2];
     const Sum even = own[0], odd = own[2];
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      const u32 line = h * 8 + lane_id() / 4, from = line / 2 * 4 + lane_id() % 4;
+      const u32 line = h * 8 + lane_index() / 4, from = line / 2 * 4 + lane_index() % 4;
       const Sum of_even = __shfl_sync(~0U, even, from), of_odd = __shfl_sync(~0U, odd, from);
       own[h * 2] = line % 2 == 0 ? of_even : of_odd;
     }
@@ -86,9 +86,9 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
   for (u32 step = 0; step < steps; ++step, ring.advance()) {
     await(ring.full(), ring.lap);
     // Past some 512 instructions the loop falls out of the innermost instruction cache.
-    constexpr int kUnrolled = larger(512 / (kBlocks * kBlockSums * kQuad), 1);
+    constexpr int kUnrolled = larger(512 / (C::kBlocks * kBlockSums * kQuad), 1);
 #pragma unroll kUnrolled
-    for (u32 k = 0; k < kTileK; k += kQuad) multiply_quad(sums, ring.operands(), warp, k);
+    for (u32 k = 0; k < C::kTileK; k += kQuad) multiply_quad(sums, ring.operands(), warp, k);
     __syncwarp();
     ring.release();
   }

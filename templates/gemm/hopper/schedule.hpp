@@ -5,14 +5,14 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr u32 kPatchBlocks = kClusterM * kClusterN;
-constexpr u32 kClusterBlocks = kPatchBlocks * kClusterK;
-constexpr u32 kPatchRows = kTileM * kClusterM;
-constexpr u32 kOutputColumns = kTileN / kHalves;
+constexpr u32 kPatchBlocks = C::kClusterM * C::kClusterN;
+constexpr u32 kClusterBlocks = kPatchBlocks * C::kClusterK;
+constexpr u32 kPatchRows = C::kTileM * C::kClusterM;
+constexpr u32 kOutputColumns = C::kTileN / C::kHalves;
 
 CK_DEVICE u32 cluster_rank() { return blockIdx.x % kClusterBlocks; }
-CK_DEVICE u32 rank_m() { return cluster_rank() % kClusterM; }
-CK_DEVICE u32 rank_n() { return cluster_rank() / kClusterM % kClusterN; }
+CK_DEVICE u32 rank_m() { return cluster_rank() % C::kClusterM; }
+CK_DEVICE u32 rank_n() { return cluster_rank() / C::kClusterM % C::kClusterN; }
 CK_DEVICE u32 rank_k() { return cluster_rank() / kPatchBlocks; }
 
 struct Work {
@@ -21,13 +21,13 @@ struct Work {
   u32 row_end;      // m, or the end of the group
   u32 first_step;
 
-  CK_DEVICE Product product(const GemmParams& p) const {
-    Product product(p, 0);
-    product.member = outer_member * p.batch + member;
-    product.inner = member, product.outer = outer_member, product.group = group;
+  CK_DEVICE GemmOperands<C> operands(const GemmParams& p) const {
+    GemmOperands<C> gemm(p, 0);
+    gemm.member = outer_member * p.batch + member;
+    gemm.inner = member, gemm.outer = outer_member, gemm.group = group;
     // Other calls go to the generic kernel.
-    product.by_pointers = false, product.multiplies = true;
-    return product;
+    gemm.by_pointers = false, gemm.multiplies = true;
+    return gemm;
   }
 };
 
@@ -42,8 +42,8 @@ class Schedule {
 
   CK_DEVICE bool next(Work& work) {
     work = {};
-    const bool found = kGroups > 0 ? find_in_groups(work) : find_in_batch(work);
-    work.first_step = (work.split * kClusterK + rank_k()) * arguments_.steps;
+    const bool found = C::kGroups > 0 ? find_in_groups(work) : find_in_batch(work);
+    work.first_step = (work.split * C::kClusterK + rank_k()) * arguments_.steps;
     patch_ += stride_;
     return found;
   }
@@ -56,7 +56,7 @@ class Schedule {
     if (patch >= each) {
       u32 rest = patch / each;
       patch %= each;
-      if (kSplitsK) {
+      if (C::kSplitsK) {
         work.split = rest % arguments_.gemm.splits;
         rest /= arguments_.gemm.splits;
       }
@@ -71,18 +71,18 @@ class Schedule {
   // Each lane looks at one of 32 groups, and a prefix sum finds the one that holds the patch.
   CK_DEVICE bool find_in_groups(Work& work) {
     const auto offset = [&](u32 group) {
-      return group_boundary(arguments_.gemm, min(group, kGroups));
+      return group_boundary(arguments_.gemm, min(group, C::kGroups));
     };
     await_previous_grid();
-    for (; group_ + 1 <= kGroups; group_ += 32) {
-      const u32 begin = offset(group_ + lane_id());
-      const u32 end = max(offset(group_ + lane_id() + 1), begin);
+    for (; group_ + 1 <= C::kGroups; group_ += 32) {
+      const u32 begin = offset(group_ + lane_index());
+      const u32 end = max(offset(group_ + lane_index() + 1), begin);
       const u32 patches_m = (end - begin + kPatchRows - 1) / kPatchRows;
       u32 through = patches_m * arguments_.patches_n;
 #pragma unroll
       for (u32 distance = 1; distance < 32; distance *= 2) {
         const u32 earlier = __shfl_up_sync(~0U, through, distance);
-        if (lane_id() >= distance) through += earlier;
+        if (lane_index() >= distance) through += earlier;
       }
       const u32 lane = __popc(__ballot_sync(~0U, through <= patch_));
       if (lane < 32) {
@@ -108,8 +108,8 @@ class Schedule {
     const u32 across = within / height;
     const u32 patch_m = band * arguments_.band + within - across * height;
     const u32 patch_n = band % 2 == 0 ? across : arguments_.patches_n - 1 - across;
-    work.row = (patch_m * kClusterM + rank_m()) * kTileM;
-    work.column = (patch_n * kClusterN + rank_n()) * kOutputColumns;
+    work.row = (patch_m * C::kClusterM + rank_m()) * C::kTileM;
+    work.column = (patch_n * C::kClusterN + rank_n()) * kOutputColumns;
   }
 
   const Arguments& arguments_;
@@ -124,26 +124,26 @@ struct Ring {
   u32 stage = 0;
   u32 lap = 0;  // its parity
 
-  CK_DEVICE u32 operands() const { return shared + stage * kStageBytes; }
-  CK_DEVICE u32 scales() const { return shared + kScalesOffset + stage * kStageScaleBytes; }
-  CK_DEVICE u32 full() const { return shared + kBarriersOffset + stage * 8; }
-  CK_DEVICE u32 empty() const { return full() + kStages * 8; }
+  CK_DEVICE u32 operands() const { return shared + stage * C::kStageBytes; }
+  CK_DEVICE u32 scales() const { return shared + C::kScalesOffset + stage * C::kStageScaleBytes; }
+  CK_DEVICE u32 full() const { return shared + C::kBarriersOffset + stage * 8; }
+  CK_DEVICE u32 empty() const { return full() + C::kStages * 8; }
   /// Counts the bytes of the sums that the cluster's other slices of k send here.
-  CK_DEVICE u32 sums_arrived() const { return shared + kBarriersOffset + kStages * 16; }
+  CK_DEVICE u32 sums_arrived() const { return shared + C::kBarriersOffset + C::kStages * 16; }
 
   CK_DEVICE void advance() {
-    if (++stage == kStages) stage = 0, lap ^= 1;
+    if (++stage == C::kStages) stage = 0, lap ^= 1;
   }
   CK_DEVICE void skip(u32 steps) {
-    lap ^= (stage + steps) / kStages % 2;
-    stage = (stage + steps) % kStages;
+    lap ^= (stage + steps) / C::kStages % 2;
+    stage = (stage + steps) % C::kStages;
   }
 
   /// Tells every block that multicasts into this stage that the calling warp is done with it.
   CK_DEVICE void release() const {
-    if (lane_id() >= kPatchBlocks) return;
+    if (lane_index() >= kPatchBlocks) return;
     if (kPatchBlocks == 1) return arrive(empty());
-    arrive_remotely(in_block(rank_k() * kPatchBlocks + lane_id(), empty()));
+    arrive_remotely(in_block(rank_k() * kPatchBlocks + lane_index(), empty()));
   }
 };
 
@@ -154,20 +154,20 @@ CK_DEVICE void announce_barriers() {
 }
 CK_DEVICE void await_barriers() {
   if (kClusterBlocks > 1) return cluster_wait();
-  named_sync(0, kThreads);
+  named_sync(0, C::kThreads);
 }
 
 /// The row of A or column of B that lies in line `line` of the operand's tile.
 template <class Side>
 CK_DEVICE u32 channel_of(const GemmParams& p, const Work& work, u32 line) {
   if (!Side::kIsB) return work.row + line;
-  return work.column + (kGated ? line / kOutputColumns * p.n + line % kOutputColumns : line);
+  return work.column + (C::kGated ? line / kOutputColumns * p.n + line % kOutputColumns : line);
 }
 
 /// The same, where a line past the edge must still name something that exists.
 template <class Side>
 CK_DEVICE u32 channel_inside(const GemmParams& p, const Work& work, u32 line) {
-  return min(channel_of<Side>(p, work, line), (Side::kIsB ? p.n * kHalves : p.m) - 1);
+  return min(channel_of<Side>(p, work, line), (Side::kIsB ? p.n * C::kHalves : p.m) - 1);
 }
 
 }  // namespace ck_jit::device::hopper

@@ -11,30 +11,31 @@ class SmallOutput {
   CK_DEVICE SmallOutput(const GemmParams& params, u32 warp) : p_(params), warp_(warp) {}
 
   CK_DEVICE void prepare(const Work& work, u32 lane) {
-    const Product product = work.product(p_);
+    const GemmOperands<C> gemm = work.operands(p_);
 #pragma unroll
     for (int i = 0; i < kElements; ++i) {
-      const Place<1> at = place(product, work, lane, i);
-      const bool inside = at.row < min(work.row_end, work.row + kTileM) &&
+      const Place<C, 1> at = place(gemm, work, lane, i);
+      const bool inside = at.row < min(work.row_end, work.row + C::kTileM) &&
                           at.column < min(p_.n, work.column + kOutputColumns);
-      const i64 index = kD.row_major ? at.row * p_.d.ld + at.column : at.column * p_.d.ld + at.row;
-      addresses_[i] = inside ? advance<kD.type>(product.strided<kD.type>(p_.d), index) : nullptr;
+      const i64 index =
+          C::kD.row_major ? at.row * p_.d.ld + at.column : at.column * p_.d.ld + at.row;
+      addresses_[i] = inside ? advance<C::kD.type>(gemm.strided<C::kD.type>(p_.d), index) : nullptr;
       pin(addresses_[i]);
       epilogues_[i] = {};
-      if (inside) epilogues_[i].fetch(product, at);
+      if (inside) epilogues_[i].fetch(gemm, at);
     }
   }
 
   CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) const {
-    const Product product = work.product(p_);
-    Packed<kD.type, 1> values[kElements];
+    const GemmOperands<C> gemm = work.operands(p_);
+    Packed<C::kD.type, 1> values[kElements];
 #pragma unroll
     for (int i = 0; i < kElements; ++i) {
-      Sum own[kHalves][1];
+      Sum own[C::kHalves][1];
 #pragma unroll
-      for (int half = 0; half < int{kHalves}; ++half)
+      for (int half = 0; half < int{C::kHalves}; ++half)
         own[half][0] = sum_of(sums, half, i / kOutputSums, i % kOutputSums);
-      values[i] = epilogues_[i].evaluate(product, place(product, work, lane, i), own);
+      values[i] = epilogues_[i].evaluate(gemm, place(gemm, work, lane, i), own);
       pin(values[i].words.elements);  // or else each is evaluated behind its own branch
     }
 #pragma unroll
@@ -44,12 +45,13 @@ class SmallOutput {
   }
 
  private:
-  static constexpr int kElements = kIsSmall ? kOutputBlocks * kOutputSums : 1;
+  static constexpr int kElements = C::kIsSmall ? kOutputBlocks * kOutputSums : 1;
 
-  CK_DEVICE Place<1> place(const Product& product, const Work& work, u32 lane, int i) const {
+  CK_DEVICE Place<C, 1> place(const GemmOperands<C>& gemm, const Work& work, u32 lane,
+                              int i) const {
     const Lines lines = lines_of(warp_, lane, i / kOutputSums, i % kOutputSums);
-    Place<1> at(product, work.row + (kSwapped ? lines.y : lines.x),
-                work.column + (kSwapped ? lines.x : lines.y));
+    Place<C, 1> at(gemm, work.row + (C::kSwapped ? lines.y : lines.x),
+                   work.column + (C::kSwapped ? lines.x : lines.y));
     at.whole = true;
     return at;
   }
@@ -57,7 +59,7 @@ class SmallOutput {
   const GemmParams& p_;
   u32 warp_;                     // within its team
   Global addresses_[kElements];  // null: outside D
-  Epilogue<1> epilogues_[kElements];
+  Epilogue<C, 1> epilogues_[kElements];
 };
 
 }  // namespace ck_jit::device::hopper

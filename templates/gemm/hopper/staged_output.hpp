@@ -6,24 +6,24 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr int kChunkPitch = larger(kChunkBytes, 32);
-constexpr int kChunkColumns = kChunkPitch * 8 / kBits<kD.type>;
+constexpr int kChunkPitch = larger(C::kChunkBytes, 32);
+constexpr int kChunkColumns = kChunkPitch * 8 / kBits<C::kD.type>;
 constexpr int kBlockChunks = larger<int>(kOutputColumns / kChunkColumns, 1);
-constexpr int kChunks = kBlocks * kBlockChunks;
+constexpr int kChunks = C::kBlocks * kBlockChunks;
 
 // Read as the sums lie, a matrix would come 16 bytes of a row at a time. So the epilogue's first
 // 16-bit matrix, or else C, is read in whole rows and goes through the chunk's buffer.
 CK_DEVICE constexpr bool has_rows_like_d(MatrixKind kind) {
-  return kBits<kD.type> == 16 && kind.row_major &&
+  return kBits<C::kD.type> == 16 && kind.row_major &&
          (kind.type == Type::f16 || kind.type == Type::bf16);
 }
 
 template <int I = 0>
 CK_DEVICE constexpr int first_row_operand() {
-  if constexpr (I == kOperandCount) {
+  if constexpr (I == C::kOperandCount) {
     return -1;
   } else {
-    constexpr OperandKind kKind = kOperands[I];
+    constexpr OperandKind kKind = C::kOperands[I];
     const bool reads_rows = kKind.indexing == Indexing::matrix && !kKind.output;
     return reads_rows && has_rows_like_d(kKind.matrix) ? I : first_row_operand<I + 1>();
   }
@@ -31,19 +31,19 @@ CK_DEVICE constexpr int first_row_operand() {
 
 template <int I = 0>
 CK_DEVICE constexpr int matrix_operands() {
-  if constexpr (I == kOperandCount) {
+  if constexpr (I == C::kOperandCount) {
     return 0;
   } else {
-    return (kOperands[I].indexing == Indexing::matrix ? 1 : 0) + matrix_operands<I + 1>();
+    return (C::kOperands[I].indexing == Indexing::matrix ? 1 : 0) + matrix_operands<I + 1>();
   }
 }
 
 constexpr int kRowOperand = first_row_operand();
 constexpr bool kHasOtherMatrices = matrix_operands() > (kRowOperand >= 0 ? 1 : 0);
-constexpr bool kRowsOfC = !kFetches && has_rows_like_d(kC);
+constexpr bool kRowsOfC = !kFetches<C> && has_rows_like_d(C::kC);
 
 template <int I>
-CK_DEVICE u32& word_of(Operands<2, I>& operands) {
+CK_DEVICE u32& word_of(EpilogueOperands<C, 2, I>& operands) {
   if constexpr (I == kRowOperand) {
     return operands.run.words[0];
   } else {
@@ -60,12 +60,12 @@ class StagedOutput {
   /// and nothing clips a matrix that is taken as the sums lie.
   CK_DEVICE bool takes(const Work& work) const {
     const GemmParams& p = arguments_.gemm;
-    const bool rows_inside = work.row + warp_line(warp_, kBlocks - 1) + 16 <= work.row_end;
+    const bool rows_inside = work.row + warp_line(warp_, C::kBlocks - 1) + 16 <= work.row_end;
     const bool columns_inside = work.column + kOutputColumns <= p.n;
     const bool clips = !kHasOtherMatrices && (p.beta == 0 || kRowsOfC);
-    return kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches || p.beta == 0) &&
-           (rows_inside || (clips && kGroups == 0)) &&
-           (columns_inside || (clips && p.n % (128 / kBits<kD.type>) == 0));
+    return C::kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches<C> || p.beta == 0) &&
+           (rows_inside || (clips && C::kGroups == 0)) &&
+           (columns_inside || (clips && p.n % (128 / kBits<C::kD.type>) == 0));
   }
 
   /// Ahead of the main loop, starts loading the broadcasts and as many rows as there are
@@ -75,21 +75,21 @@ class StagedOutput {
     for (int i = 0; i < kHeld * kChunkVectors; ++i)
       rows_[i / kChunkVectors][i % kChunkVectors] = {};
     broadcasts_ = {};
-    if (!(kFetches || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return false;
-    if (kFetches) broadcasts_.load(work.product(arguments_.gemm), work, warp_, lane);
+    if (!(kFetches<C> || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return false;
+    if (kFetches<C>) broadcasts_.load(work.operands(arguments_.gemm), work, warp_, lane);
 #pragma unroll
     for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk);
-    return !kHasOtherMatrices && (kHeld == kChunks || (kFetches && kRowOperand < 0));
+    return !kHasOtherMatrices && (kHeld == kChunks || (kFetches<C> && kRowOperand < 0));
   }
 
   CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) {
-    if constexpr (!kFetches && !kGated) {
+    if constexpr (!kFetches<C> && !C::kGated) {
       if (arguments_.gemm.beta != 0) {
         store_chunks<true>(work, lane, sums);
         return forget();
       }
     }
-    if constexpr (!kDefersStores) return store_chunks<false>(work, lane, sums);
+    if constexpr (!C::kDefersStores) return store_chunks<false>(work, lane, sums);
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk)
       evaluate_chunk<false, false>(work, lane, sums, chunk, 0);
@@ -98,7 +98,7 @@ class StagedOutput {
   }
 
   CK_DEVICE void send_next(u32 lane) {
-    if (!kDefersStores || next_deferred_ == kChunks) return;
+    if (!C::kDefersStores || next_deferred_ == kChunks) return;
     const u32 buffer = take_buffer(lane);
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
@@ -112,7 +112,7 @@ class StagedOutput {
 
   CK_DEVICE void send_all(u32 lane) {
 #pragma unroll 1
-    while (kDefersStores && next_deferred_ < kChunks) send_next(lane);
+    while (C::kDefersStores && next_deferred_ < kChunks) send_next(lane);
   }
 
   /// Called after a tile that defers nothing, so that its epilogue may have the registers.
@@ -125,10 +125,10 @@ class StagedOutput {
  private:
   static constexpr int kChunkVectors = kChunkPitch / 32;  // of each lane
   // Most products have no C, and should not give up many registers for it.
-  static constexpr int kSpareRegisters = smaller(kRowOperand >= 0                        ? 64
-                                                 : kRowsOfC && !kGated && !kDefersStores ? 32
-                                                                                         : 0,
-                                                 larger(192 - kSumRegisters, 0));
+  static constexpr int kSpareRegisters = smaller(kRowOperand >= 0                              ? 64
+                                                 : kRowsOfC && !C::kGated && !C::kDefersStores ? 32
+                                                                                               : 0,
+                                                 larger(192 - C::kSumRegisters, 0));
   static constexpr int kHeld = smaller(kSpareRegisters / (4 * kChunkVectors), kChunks);
   static constexpr int kSlots = larger(kHeld, 1);
 
@@ -150,8 +150,8 @@ class StagedOutput {
 
   CK_DEVICE u32 take_buffer(u32 lane) {
     const u32 buffer = buffers_ + next_buffer_ * 16 * kChunkPitch;
-    next_buffer_ = next_buffer_ + 1 == kChunkBuffers ? 0 : next_buffer_ + 1;
-    if (lane == 0) await_stores<larger(kChunkBuffers - 1, 0)>();
+    next_buffer_ = next_buffer_ + 1 == C::kChunkBuffers ? 0 : next_buffer_ + 1;
+    if (lane == 0) await_stores<larger(C::kChunkBuffers - 1, 0)>();
     __syncwarp();
     return buffer;
   }
@@ -164,13 +164,13 @@ class StagedOutput {
                 {first_column(work, chunk), first_row(work, chunk), work.member, work.outer_member},
                 buffer);
     }
-    if (kDefersStores) __syncwarp();
+    if (C::kDefersStores) __syncwarp();
   }
 
   CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk) {
     const GemmParams& p = arguments_.gemm;
     const MatrixRef& ref = kRowOperand >= 0 ? p.operands[larger(kRowOperand, 0)].matrix : p.c;
-    const Global matrix = work.product(p).strided<Type::f16>(ref);
+    const Global matrix = work.operands(p).strided<Type::f16>(ref);
     const u32 column = min(first_column(work, chunk) + byte_of_vector(lane) / 2, p.n - 8);
 #pragma unroll
     for (int i = 0; i < kChunkVectors; ++i) {
@@ -184,7 +184,7 @@ class StagedOutput {
     constexpr bool kTakesRows = kReadsC ? kRowsOfC : kRowOperand >= 0;
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
-      if (warp_line(warp_, chunk / kBlockChunks) >= kTileM) continue;
+      if (warp_line(warp_, chunk / kBlockChunks) >= C::kTileM) continue;
       if (kTakesRows && kHeld == 0) load_rows(work, lane, chunk);
       const u32 buffer = take_buffer(lane);
       if (kTakesRows) {
@@ -207,24 +207,24 @@ class StagedOutput {
   CK_DEVICE void evaluate_chunk(const Work& work, u32 lane, const Sums& sums, int chunk,
                                 u32 buffer) {
     constexpr int kRuns = kChunkColumns / 4;
-    constexpr int kInFlight = smaller(kRuns, kSumRegisters > 160 ? 8 : 16);
-    constexpr int kRunBytes = kBits<kD.type> / 4;
-    const Product product = work.product(arguments_.gemm);
+    constexpr int kInFlight = smaller(kRuns, C::kSumRegisters > 160 ? 8 : 16);
+    constexpr int kRunBytes = kBits<C::kD.type> / 4;
+    const GemmOperands<C> gemm = work.operands(arguments_.gemm);
     const auto place = [&](int run) {
-      Place<2> at(product, first_row(work, chunk) + run % 2 * 8 + lane / 4,
-                  first_column(work, chunk) + run / 2 * 8 + lane % 4 * 2);
+      Place<C, 2> at(gemm, first_row(work, chunk) + run % 2 * 8 + lane / 4,
+                     first_column(work, chunk) + run / 2 * 8 + lane % 4 * 2);
       at.whole = true;
       return at;
     };
-    Epilogue<2, kReadsC> epilogues[kInFlight];
+    Epilogue<C, 2, kReadsC> epilogues[kInFlight];
     u32 blocks[4];
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {
       if (run % kInFlight == 0) {
 #pragma unroll
-        for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(product, place(run + i));
+        for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(gemm, place(run + i));
       }
-      Epilogue<2, kReadsC>& epilogue = epilogues[run % kInFlight];
+      Epilogue<C, 2, kReadsC>& epilogue = epilogues[run % kInFlight];
       broadcasts_.fill(epilogue, chunk / kBlockChunks, run % 2,
                        chunk % kBlockChunks * kChunkColumns + run / 2 * 8, lane);
       if constexpr (kTakesRows) {
@@ -234,15 +234,15 @@ class StagedOutput {
         if constexpr (!kReadsC) word_of(epilogue.operands) = blocks[run % 4];
       }
 
-      Sum own[kHalves][2];
+      Sum own[C::kHalves][2];
 #pragma unroll
-      for (int i = 0; i < int{kHalves} * 2; ++i) {
+      for (int i = 0; i < int{C::kHalves} * 2; ++i) {
         own[i / 2][i % 2] = sum_of(sums, i / 2, chunk / kBlockChunks,
                                    (chunk % kBlockChunks * kRuns + run) * 2 + i % 2);
       }
-      const Packed<kD.type, 2> values = epilogue.evaluate(product, place(run), own);
+      const Packed<C::kD.type, 2> values = epilogue.evaluate(gemm, place(run), own);
 
-      if constexpr (kDefersStores && !kReadsC) {
+      if constexpr (C::kDefersStores && !kReadsC) {
         deferred_[chunk][run / 4][run % 4] = values.words[0];
       } else if constexpr (kRunBytes == 4) {
         blocks[run % 4] = values.words[0];
@@ -252,7 +252,7 @@ class StagedOutput {
                                                       (run / 2 * 4 + lane % 4) * kRunBytes);
         if constexpr (kRunBytes == 2) shared_at<u16>(to) = values.words[0];
         if constexpr (kRunBytes > 2)
-          shared_at<Words<Packed<kD.type, 2>::kWords>>(to) = values.words;
+          shared_at<Words<Packed<C::kD.type, 2>::kWords>>(to) = values.words;
       }
     }
   }

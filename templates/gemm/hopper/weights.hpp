@@ -5,7 +5,7 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr bool kBf16 = kA.type == Type::bf16;
+constexpr bool kBf16 = C::kA.type == Type::bf16;
 
 // These work on pairs of A's type.
 
@@ -40,19 +40,19 @@ CK_DEVICE u32 raised_nibbles(u32 word, u32 pair) {
 }
 
 CK_DEVICE u32 convert_bytes(u16 bytes) {
-  if (kB.type == Type::i8) {
+  if (C::kB.type == Type::i8) {
     const u32 spread = __byte_perm(bytes, 0, 0x4140);
     // The low seven bits, less 128 if the eighth is set.
     return subtract_pairs(masked_into(spread, 0x007f007f, kIntegerBase),
                           masked_into(spread, 0x00800080, kIntegerBase));
   }
   u32 halves;
-  if (kB.type == Type::f8e4m3) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bytes));
-  if (kB.type != Type::f8e4m3) halves = __byte_perm(bytes, 0, 0x1404);
+  if (C::kB.type == Type::f8e4m3) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(bytes));
+  if (C::kB.type != Type::f8e4m3) halves = __byte_perm(bytes, 0, 0x1404);
   return kBf16 ? pack_bf16(f16_to_float(halves), f16_to_float(halves >> 16)) : halves;
 }
 
-constexpr bool kNibbles = kB.type == Type::u4;
+constexpr bool kNibbles = C::kB.type == Type::u4;
 
 /// One stage's factors, as pairs. A weight stands for (raised - offset - fraction) * scale: the
 /// offset takes away the base with the zero point, which leaves a fraction only if that is no
@@ -60,8 +60,8 @@ constexpr bool kNibbles = kB.type == Type::u4;
 struct Factors {
   CK_DEVICE explicit Factors(const FactorReader& read) {
     const auto twice = [](const FactorReader::Factor& x) {
-      return kBScale.type == kA.type ? __byte_perm(x.words[0], 0, 0x1010)
-                                     : pair_of(x.get(0), x.get(0));
+      return C::kBScale.type == C::kA.type ? __byte_perm(x.words[0], 0, 0x1010)
+                                           : pair_of(x.get(0), x.get(0));
     };
     constexpr u32 kMinusBase = kIntegerBase | 0x80008000;
     u32 fractions = 0;
@@ -75,19 +75,19 @@ struct Factors {
         scale[line][group] = twice(read.scale[line][group]);
       }
       offset[line][group] = kIntegerBase + 0x00080008;
-      if (!kBScale.zero_points) continue;
+      if (!C::kBScale.zero_points) continue;
       const u32 zero = twice(read.zero[line][group]);
       offset[line][group] = kNibbles ? subtract_pairs(zero, kMinusBase) : zero;
       fraction[line][group] =
           kNibbles ? subtract_pairs(zero, subtract_pairs(offset[line][group], kIntegerBase)) : 0;
       fractions |= fraction[line][group];
     }
-    has_fractions = kNibbles && kBScale.zero_points && __any_sync(~0U, fractions != 0);
+    has_fractions = kNibbles && C::kBScale.zero_points && __any_sync(~0U, fractions != 0);
   }
 
   template <bool kFractions>
   CK_DEVICE u32 apply(u32 weights, int line, int group) const {
-    if (kNibbles || kBScale.zero_points) weights = subtract_pairs(weights, offset[line][group]);
+    if (kNibbles || C::kBScale.zero_points) weights = subtract_pairs(weights, offset[line][group]);
     if (kFractions) weights = subtract_pairs(weights, fraction[line][group]);
     return kScalesWeights ? multiply_pairs(weights, scale[line][group]) : weights;
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "templates/gemm/tiled/output.hpp"
-#include "templates/gemm/tiled/stager.hpp"
 
 namespace ck_jit::device {
 
@@ -12,48 +11,55 @@ struct TileIndex {
 
 // The hardware deals workgroups to the chiplets in turn, and each has its own L2. So each gets a
 // stretch of tiles, walked in bands of a few rows, which keeps the tiles in flight near a square.
+template <u32 Band>
 CK_DEVICE TileIndex tile_at(u32 block, u32 rows, u32 columns, u32 chiplets) {
-  constexpr u32 kBand = kHasChiplets ? 4 : 8;
   const u32 tiles = rows * columns, chiplet = block % chiplets;
   const u32 tile =
       chiplet * (tiles / chiplets) + smaller(chiplet, tiles % chiplets) + block / chiplets;
-  const u32 first_row = tile / (kBand * columns) * kBand;
-  const u32 height = smaller(kBand, rows - first_row);
+  const u32 first_row = tile / (Band * columns) * Band;
+  const u32 height = smaller(Band, rows - first_row);
   const u32 within = tile - first_row * columns;
   return {first_row + within % height, within / height};
 }
 
-// Runs products [First, Last) of a step with `Moves` moves spread among them, in exactly this
+// Runs instructions [First, Last) of a step with `Moves` moves spread among them, in exactly this
 // order. The last `Slack` shares have no move, which gives the moves time to land before a barrier.
-template <int First, int Last, int Moves, int Slack, class Move>
-CK_DEVICE void interleave(WaveTile& tile, const Fragments& fragments, Move&& move) {
+template <int First, int Last, int Moves, int Slack, class Tile, class Operands, class Move>
+CK_DEVICE void interleave(Tile& tile, const Operands& operands, Move&& move) {
   constexpr int kShares = larger(Moves + Slack, 1);
   for_each_index<0, kShares>([&](auto share) CK_INLINE {
     constexpr int kShare = decltype(share)::value;
     if constexpr (kShare < Moves) move(share);
-    tile.multiply<First + (Last - First) * kShare / kShares,
-                  First + (Last - First) * (kShare + 1) / kShares>(fragments);
+    tile.template mma<First + (Last - First) * kShare / kShares,
+                      First + (Last - First) * (kShare + 1) / kShares>(operands.a, operands.b);
     keep_order();
   });
 }
 
+template <class C>
 struct MainLoop {
-  const Product& product;
-  Side<false> rows;
-  Side<true> columns;
+  using T = Tiling<C>;
+  using Tile = typename T::Tile;
+  using StagerA = typename T::StagerA;
+  using StagerB = typename T::StagerB;
+  static constexpr int kSteps = T::kSteps, kScaleGroups = Totals<C>::kScaleGroups;
+
+  const GemmOperands<C>& gemm;
+  RowSide<C> rows;
+  ColumnSide<C> columns;
   u8* lds;
-  Lane lane = {};
-  WaveTile tile = {};
-  Totals totals = {};
-  SubnormalGuard guard = {};
+  typename T::Lane lane = {};
+  Tile tile = {};
+  Totals<C> totals = {};
+  SubnormalGuard<C> guard = {};
 
   // The tile that may be partial goes first, so that the loop sees only whole ones.
   CK_DEVICE void run(u32 begin, u32 last) {
-    Stager<false> a(product, rows, lds);
-    Stager<true> b(product, columns, lds);
-    a.fetch_last(last);
-    b.fetch_last(last);
-    if constexpr (kPipelined) {
+    StagerA a(gemm, rows, {lds});
+    StagerB b(gemm, columns, {lds});
+    a.load_global_last(last);
+    b.load_global_last(last);
+    if constexpr (C::kPipelined) {
       run_pipelined(a, b, begin, last);
     } else {
       run_plain(a, b, begin, last);
@@ -61,76 +67,76 @@ struct MainLoop {
   }
 
   // For small tiles. The next tile loads during the products, and other workgroups fill the gaps.
-  CK_DEVICE void run_plain(Stager<false>& a, Stager<true>& b, u32 begin, u32 last) {
-    totals.fetch(product, rows, columns, lane, last);
+  CK_DEVICE void run_plain(StagerA& a, StagerB& b, u32 begin, u32 last) {
+    totals.fetch(gemm, rows, columns, lane, last);
 #pragma unroll 1
-    for (u32 next = begin; next <= last; next += kTileK) {
+    for (u32 next = begin; next <= last; next += C::kTileK) {
       sync_block();
-      a.deposit();
-      b.deposit();
+      a.store_lds();
+      b.store_lds();
       totals.next_tile();
       sync_block();
       if (next < last) {
-        a.fetch(next);
-        b.fetch(next);
-        totals.fetch(product, rows, columns, lane, next);
+        a.load_global(next);
+        b.load_global(next);
+        totals.fetch(gemm, rows, columns, lane, next);
       }
 #pragma unroll
       for (int group = 0; group < kScaleGroups; ++group) {
         multiply_steps(group * kSteps / kScaleGroups);
-        if constexpr (kScalesAlongK) totals.take(tile, group);
+        if constexpr (C::kScalesAlongK) totals.take(tile, group);
       }
-      if (kWideSums && (next % kSafeIntegerDepth == 0 || next == last)) totals.take(tile);
+      if (Totals<C>::kWidens && (next % kSafeIntegerDepth == 0 || next == last)) totals.take(tile);
     }
   }
 
   // The steps of one group of scales, or of the whole tile.
   CK_DEVICE void multiply_steps(u32 first) {
-    constexpr int kUnrolled = kLanesMultiplyAlone ? 1 : kSteps;
+    constexpr int kUnrolled = C::Mma::kLanes == Lanes::alone ? 1 : kSteps;
 #pragma unroll kUnrolled
     for (u32 step = first; step < first + kSteps / kScaleGroups; ++step) {
-      Fragments fragments;
+      Step<C> operands;
 #pragma unroll
-      for (int i = 0; i < Fragments::kReads; ++i) {
-        fragments.read(lds, lane, step, i);
-        guard.lift(fragments, i);
+      for (int i = 0; i < Step<C>::kReads; ++i) {
+        operands.read(lds, lane, step, i);
+        guard.lift(operands, i);
       }
-      guard.settle(tile, fragments, lds, lane, step);
-      tile.multiply(fragments);
+      guard.settle(tile, operands, lds, lane, step);
+      tile.mma(operands.a, operands.b);
     }
   }
 
   // For large tiles, whose waves may have a SIMD to themselves. While one tile is multiplied, the
-  // next goes from registers to LDS and the one after it is on its way from memory. No move and no
-  // barrier is without products to hide behind.
-  CK_DEVICE void run_pipelined(Stager<false>& a, Stager<true>& b, u32 begin, u32 last) {
-    constexpr int kAll = WaveTile::kProducts, kHalf = kAll / 2;
-    constexpr int kReads = Fragments::kReads * (kGuardsSubnormals ? 2 : 1);
-    constexpr int kSlack = kGuardsSubnormals ? 0 : kReads / 4 + 1;
-    constexpr int kMovesA = Stager<false>::kMoves, kMovesB = Stager<true>::kMoves;
+  // next goes from registers to LDS and the one after it is on its way from memory. Every move and
+  // barrier has multiplications to hide behind.
+  CK_DEVICE void run_pipelined(StagerA& a, StagerB& b, u32 begin, u32 last) {
+    constexpr int kAll = Tile::kInstructions, kHalf = kAll / 2;
+    constexpr int kReads = Step<C>::kReads * (C::kGuardsSubnormals ? 2 : 1);
+    constexpr int kSlack = C::kGuardsSubnormals ? 0 : kReads / 4 + 1;
+    constexpr int kMovesA = StagerA::kMoves, kMovesB = StagerB::kMoves;
     // Loading a whole tile again costs less than a branch in the loop.
-    const u32 last_whole = last < kTileK ? 0 : last - kTileK;
+    const u32 last_whole = last < C::kTileK ? 0 : last - C::kTileK;
 
-    Fragments even, odd;
-    const auto reads = [&](Fragments& into, u32 step) CK_INLINE {
+    Step<C> even, odd;
+    const auto reads = [&](Step<C>& into, u32 step) CK_INLINE {
       return [&into, step, this](auto i) CK_INLINE {
-        if (i.value < Fragments::kReads) return into.read(lds, lane, step, i.value);
-        guard.lift(into, i.value - Fragments::kReads);
+        if (i.value < Step<C>::kReads) return into.read(lds, lane, step, i.value);
+        guard.lift(into, i.value - Step<C>::kReads);
       };
     };
-    a.deposit();
-    a.fetch(smaller(begin, last_whole));
-    b.deposit();
-    b.fetch(smaller(begin, last_whole));
+    a.store_lds();
+    a.load_global(smaller(begin, last_whole));
+    b.store_lds();
+    b.load_global(smaller(begin, last_whole));
     sync_block();
     for_each_index<0, kReads>(reads(even, 0));
-    if constexpr (kSumsInAccumulators) tile.move_to_accumulators();
+    if constexpr (C::kSumsInAccumulators) tile.move_to_accumulators();
 
 #pragma unroll 1
-    for (u32 k = last, next = begin; next <= last; k = next, next += kTileK) {
-      const u32 after_next = smaller(next + kTileK, last_whole);
+    for (u32 k = last, next = begin; next <= last; k = next, next += C::kTileK) {
+      const u32 after_next = smaller(next + C::kTileK, last_whole);
       guard.settle(tile, even, lds, lane, 0);
-      totals.fetch(product, rows, columns, lane, k);
+      totals.fetch(gemm, rows, columns, lane, k);
       keep_order();
 #pragma unroll
       for (u32 step = 0; step + 2 < kSteps; step += 2) {
@@ -143,39 +149,40 @@ struct MainLoop {
       guard.settle(tile, odd, lds, lane, kSteps - 1);
       sync_block();  // every wave has read the whole tile
       interleave<kHalf, kAll, kMovesA, 0>(
-          tile, even, [&](auto i) CK_INLINE { a.refill<decltype(i)::value>(after_next); });
+          tile, even, [&](auto i) CK_INLINE { a.template refill<decltype(i)::value>(after_next); });
       interleave<0, kHalf, kMovesB, 1>(
-          tile, odd, [&](auto i) CK_INLINE { b.refill<decltype(i)::value>(after_next); });
+          tile, odd, [&](auto i) CK_INLINE { b.template refill<decltype(i)::value>(after_next); });
       sync_block();  // the next tile is whole
       interleave<kHalf, kAll, kReads, kSlack>(tile, odd, reads(even, 0));
       totals.next_tile();
-      if constexpr (kScalesAlongK) totals.take(tile);
+      if constexpr (C::kScalesAlongK) totals.take(tile);
     }
   }
 };
 
 // x counts tiles, y slices of k, and z members of the batch.
+template <class C>
 CK_DEVICE void tiled_gemm(const GemmParams& p) {
-  CK_LDS(lds, kLdsBytes);
-  Product product(p, p.first_member + block_z());
-  constexpr u32 kOutputColumns = kTileN / kHalves;
-  const TileIndex index =
-      tile_at(p.first_tile + block_x(), product.row_slots<kTileM>(),
-              ceil_div(product.n(), kOutputColumns), kHasChiplets ? p.chiplets : 1);
-  const Side<false> rows = {product.enter_slot<kTileM>(index.row), product.m()};
-  const Side<true> columns = {index.column * kOutputColumns, product.n()};
-  if (kGroups > 0 && rows.first >= product.row_end()) return;
+  CK_LDS(lds, Tiling<C>::kLdsBytes);
+  GemmOperands<C> gemm(p, p.first_member + block_z());
+  constexpr u32 kOutputColumns = C::kTileN / C::kHalves;
+  const TileIndex index = tile_at<C::kHasChiplets ? 4 : 8>(
+      p.first_tile + block_x(), gemm.template row_slots<C::kTileM>(),
+      ceil_div(gemm.n(), kOutputColumns), C::kHasChiplets ? p.chiplets : 1);
+  const RowSide<C> rows = {gemm.template enter_slot<C::kTileM>(index.row), gemm.m()};
+  const ColumnSide<C> columns = {index.column * kOutputColumns, gemm.n()};
+  if (C::kGroups > 0 && rows.first >= gemm.row_end()) return;
 
-  MainLoop loop = {product, rows, columns, lds};
+  MainLoop<C> loop = {gemm, rows, columns, lds};
   if (p.k != 0) {
-    const u32 begin = kSplits ? block_y() * p.k_per_split : 0;
-    const u32 end = kSplits ? smaller(begin + p.k_per_split, product.k()) : product.k();
-    loop.run(begin, (end - 1) / kTileK * kTileK);
+    const u32 begin = C::kSplits ? block_y() * p.k_per_split : 0;
+    const u32 end = C::kSplits ? smaller(begin + p.k_per_split, gemm.k()) : gemm.k();
+    loop.run(begin, (end - 1) / C::kTileK * C::kTileK);
   }
-  if constexpr (kHasTotals) {
-    write_tile(product, rows, columns, loop.totals, lds);
+  if constexpr (C::kScalesAlongK || Totals<C>::kWidens) {
+    write_tile(gemm, rows, columns, loop.totals, lds);
   } else {
-    write_tile(product, rows, columns, loop.tile, lds);
+    write_tile(gemm, rows, columns, loop.tile, lds);
   }
 }
 

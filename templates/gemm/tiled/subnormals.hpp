@@ -3,42 +3,42 @@
 // meets a larger f16, or a subnormal bf16, is multiplied by the f32 instruction instead.
 #pragma once
 
-#include "templates/gemm/tiled/wave_tile.hpp"
+#include "templates/gemm/tiled/tiling.hpp"
 
 namespace ck_jit::device {
 
-constexpr float kLift = kGuardsSubnormals && kLdsTypeA == Type::f16 ? 1024 : 1;
-// Other quantised weights are normal as 16-bit floats, and often over 64.
-constexpr bool kGuardsB = kBits<kB.type> == 16 ||
-                          (kLift != 1 && (kB.type == Type::f8e5m2 || kB.type == Type::f8e5m2fnuz));
-constexpr float kLiftB = kGuardsB ? kLift : 1;
+template <class C>
+class SubnormalGuard<C, true> {
+  using Mma = typename C::Mma;
+  using Tile = typename Tiling<C>::Tile;
+  using Lane = typename Tile::Lane;
+  static constexpr float kLift = Mma::kTypeA == Type::f16 ? 1024 : 1;
+  // Other quantised weights are normal as 16-bit floats, and often over 64.
+  static constexpr bool kGuardsB =
+      kBits<C::kB.type> == 16 ||
+      (kLift != 1 && (C::kB.type == Type::f8e5m2 || C::kB.type == Type::f8e5m2fnuz));
+  static constexpr float kLiftB = kGuardsB ? kLift : 1;
 
-// Watches the fragments of one step.
-#ifndef CK_GUARDS_SUBNORMALS
-struct SubnormalGuard {
-  CK_DEVICE void lift(Fragments&, int) {}
-  CK_DEVICE void settle(WaveTile&, Fragments&, const u8*, Lane, u32) {}
-};
-#else
-class SubnormalGuard {
  public:
-  CK_DEVICE void lift(Fragments& fragments, int which) {
-    if (Fragments::is_b(which) && !kGuardsB) return;
-    auto words = bit_cast<Words<4> >(fragments[which]);
+  static constexpr float kSumsLift = kLift * kLiftB;
+
+  CK_DEVICE void lift(Step<C>& operands, int which) {
+    if (Step<C>::is_b(which) && !kGuardsB) return;
+    auto words = bit_cast<Words<4>>(operands[which]);
 #pragma unroll
     for (int i = 0; i < 4; ++i) words[i] = lifted(words[i]);
-    fragments[which] = bit_cast<Fragments::Slices>(words);
+    operands[which] = bit_cast<typename Mma::Fragment>(words);
   }
 
   // Called once all are lifted, while LDS still holds the step. If the 16-bit instruction would be
   // wrong, this multiplies in its place and leaves it zeros.
-  CK_DEVICE void settle(WaveTile& tile, Fragments& fragments, const u8* lds, Lane lane, u32 step) {
+  CK_DEVICE void settle(Tile& tile, Step<C>& operands, u8* lds, Lane lane, u32 step) {
     const bool unfit = kLift != 1 ? (seen_ & 0x7fff7fff) != 0
                                   : smaller(seen_ >> 16, seen_ & 0xffff) < kLeastNormalBf16;
     seen_ = kNothingSeen;
-    if (__builtin_expect(__builtin_amdgcn_ballot_w64(unfit) != 0, 0)) {
+    if (__builtin_expect(wave_any(unfit), 0)) {
       multiply_in_f32(tile, lds, lane, step);
-      fragments = {};
+      operands = {};
     }
   }
 
@@ -62,27 +62,26 @@ class SubnormalGuard {
     }
   }
 
-  static CK_DEVICE void multiply_in_f32(WaveTile& tile, const u8* lds, Lane lane, u32 step) {
+  static CK_DEVICE void multiply_in_f32(Tile& tile, u8* lds, Lane lane, u32 step) {
 #pragma unroll 1
-    for (u32 byte = 0; byte < kFragmentBytes; byte += 2) {
-      float x[Fragments::kReads];
+    for (u32 byte = 0; byte < Mma::kFragmentBytes; byte += 2) {
+      float x[Step<C>::kReads];
 #pragma unroll
-      for (int i = 0; i < Fragments::kReads; ++i) {
-        const u8* element = lds + Fragments::offset(lane, step, i, 0) + byte;
-        const Packed<kLdsTypeA, 1> run = {{*reinterpret_cast<const u16*>(element)}};
-        x[i] = run.get(0) * (Fragments::is_b(i) ? kLiftB : kLift);
+      for (int i = 0; i < Step<C>::kReads; ++i) {
+        const u8* element = lds + Step<C>::offset(lane, step, i, 0) + byte;
+        const Packed<Mma::kTypeA, 1> run = {{*reinterpret_cast<const u16*>(element)}};
+        x[i] = run.get(0) * (Step<C>::is_b(i) ? kLiftB : kLift);
       }
 #pragma unroll
-      for (int i = 0; i < kFragmentsM * kFragmentsN; ++i) {
-        auto& sums = tile.sums[i / kFragmentsN][i % kFragmentsN];
+      for (int i = 0; i < Tile::kFragmentsM * Tile::kFragmentsN; ++i) {
+        auto& sums = tile.sums[i / Tile::kFragmentsN][i % Tile::kFragmentsN];
         sums = __builtin_amdgcn_mfma_f32_16x16x4f32(
-            x[i % kFragmentsN], x[kFragmentsN + i / kFragmentsN], sums, 0, 0, 0);
+            x[i % Tile::kFragmentsN], x[Tile::kFragmentsN + i / Tile::kFragmentsN], sums, 0, 0, 0);
       }
     }
   }
 
   u32 seen_ = kNothingSeen;
 };
-#endif
 
 }  // namespace ck_jit::device

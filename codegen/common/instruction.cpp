@@ -1,6 +1,9 @@
-#include "codegen/gemm/tiled/instruction.hpp"
+#include "codegen/common/instruction.hpp"
+
+#include <array>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/common/errors.hpp"
 
 namespace ck_jit::codegen {
 namespace {
@@ -31,14 +34,14 @@ constexpr std::string_view kFloatMma = R"(CK_MMA("{0}", "+f", b, a, a2, sums, su
 constexpr std::string_view kIntegerMma = R"(CK_MMA("{0}", "+r", b, a, a2, sums, sums2);)";
 // The formats are 0 for e4m3 and 1 for e5m2, and a scale of 127 is 2^0.
 constexpr std::string_view kScaledMfma =
-    "sums = __builtin_amdgcn_{0}(b, a, sums, kLdsTypeB == Type::f8e5m2, kLdsTypeA == Type::f8e5m2, "
+    "sums = __builtin_amdgcn_{0}(b, a, sums, kTypeB == Type::f8e5m2, kTypeA == Type::f8e5m2, "
     "0, 127, 0, 127);";
 constexpr std::string_view kFma = "sums[0] = multiply_add(a, b, sums[0]);";
 // The elements stay packed in LDS, which halves its traffic, and are widened in registers.
 constexpr std::string_view kPackedFma =
-    "const Packed<kLdsTypeA, 32 / kBits<kLdsTypeA>> x = {{{{a}}}}, y = {{{{b}}}};\n"
-    "  for_each_index<0, 32 / kBits<kLdsTypeA>>([&](auto i) CK_INLINE {{\n"
-    "    sums[0] = multiply_add(x.get<Partial>(i.value), y.get<Partial>(i.value), sums[0]);\n"
+    "const Packed<kTypeA, 32 / kBits<kTypeA>> x = {{{{a}}}}, y = {{{{b}}}};\n"
+    "  for_each_index<0, 32 / kBits<kTypeA>>([&](auto i) CK_INLINE {{\n"
+    "    sums[0] = multiply_add(x.get<Sum>(i.value), y.get<Sum>(i.value), sums[0]);\n"
     "  }});";
 
 constexpr DType f64 = DType::f64, f32 = DType::f32, f16 = DType::f16, bf16 = DType::bf16;
@@ -123,22 +126,33 @@ const Instruction* find(Isa isa, Math math, DType a, DType b) {
 
 }  // namespace
 
-int Instruction::rows(int wave_size) const {
-  return lanes == Lanes::alone ? wave_size / columns() : columns();
-}
-
 DType Instruction::partial_type() const { return a == f64 ? f64 : a == i8 ? DType::i32 : f32; }
 
 bool Instruction::flushes_on(Isa isa) const { return (flushes & on(isa)) != 0; }
 
-const Instruction& instruction_for(const Target& target, const Signature& s) {
-  // Operands without an instruction are converted on their way into LDS. Every fp8 value is a
-  // normal bf16, and every 16-bit float fits an f32.
-  const DType half = is_fp8(s.a.dtype) ? bf16 : s.a.dtype;
-  const Isa isa = target.hardware.isa;
-  if (const Instruction* own = find(isa, s.math, s.a.dtype, s.b.dtype)) return *own;
-  if (const Instruction* converted = find(isa, s.math, half, half)) return *converted;
-  return *find(isa, s.math, f32, f32);
+const Instruction& instruction_for(Isa isa, DType a, DType b, Math math) {
+  // Every fp8 value is a normal bf16, and every 16-bit float fits an f32. Where B's type differs,
+  // it holds quantised weights, which fit A's.
+  const DType half = is_fp8(a) ? bf16 : a;
+  if (const Instruction* own = find(isa, math, a, b)) return *own;
+  if (const Instruction* converted = find(isa, math, half, half)) return *converted;
+  if (!is_half(half)) fail(Status::internal_error, "no instruction multiplies {}", name_of(a));
+  return *find(isa, math, f32, f32);
+}
+
+std::string mma_source(std::string_view name, const Instruction& x, const Hardware& hardware) {
+  constexpr std::array<std::string_view, 4> kLanes = {"alone", "blocked", "interleaved",
+                                                      "paired_rows"};
+  return fmt::format(R"(struct {} : MmaLayout<Type::{}, Type::{}, {}, {}, Lanes::{}, {}, {}> {{
+  static CK_DEVICE void mma(Slice a, [[maybe_unused]] Slice a2, Slice b, Accumulator& sums,
+                            [[maybe_unused]] Accumulator& sums2) {{
+    {}
+  }}
+}};
+)",
+                     name, name_of(x.a), name_of(x.b), device_scalar(x.partial_type()), x.slice,
+                     kLanes.at(static_cast<std::size_t>(x.lanes)), hardware.wave_size,
+                     x.lane_groups, fmt::format(fmt::runtime(x.statement), x.name));
 }
 
 }  // namespace ck_jit::codegen

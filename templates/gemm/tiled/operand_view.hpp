@@ -1,0 +1,154 @@
+// The views of A and B.
+#pragma once
+
+#include "templates/gemm/tiled/side.hpp"
+#include "templates/tile/view.hpp"
+
+namespace ck_jit::device {
+
+template <class C, bool IsB>
+struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
+  using Tensor = GemmOperands<C>;
+  using Origin = Side<C, IsB>;
+  using Zero = Packed<C::kBScale.type, 1>;
+  static constexpr bool kHasZeros = IsB && C::kBScale.zero_points;
+
+  template <class Piece>
+  static CK_DEVICE void read_zeros(const Tensor& gemm, const Origin& side, Piece piece, u32 k,
+                                   Zero* zeros) {
+    k = smaller(k, gemm.k() - 1);
+#pragma unroll
+    for (u32 i = 0; i < Piece::kLines; ++i) {
+      const u32 channel = side.channel(piece.line() + i);
+      zeros[i] = Zero::load_whole(gemm.b_zero(channel, k));
+    }
+  }
+};
+
+// A specialised kernel's: it keeps a 32-bit offset for each load, and moves loads back at the
+// edges.
+template <class C, bool IsB, bool Generic = C::kGeneric>
+class OperandView : public OperandViewBase<C, IsB> {
+  using S = Side<C, IsB>;
+  using Base = OperandViewBase<C, IsB>;
+  static constexpr int kTypeBits = kBits<S::kType>;
+  // The last tile along k is cut into granules, which move back whole, so that A and B agree.
+  static constexpr u32 kGranule =
+      128 / smaller(smaller(kBits<C::kA.type>, kBits<C::kB.type>), kBits<C::Mma::kTypeA>);
+
+ public:
+  using Load = typename Base::Load;
+  using Cursor = u32;  // bytes from the tile's start
+  static constexpr bool kLoadsLastApart = C::kK == kDynamic || C::kK % C::kTileK != 0;
+
+  CK_DEVICE OperandView(const GemmOperands<C>& gemm, const S& side)
+      : gemm_(gemm),
+        side_(side),
+        ld_(IsB ? gemm.p.b.ld : gemm.p.a.ld),
+        base_(IsB ? gemm.b() : gemm.a()) {}
+
+  template <class Piece, u32 Pieces>
+  CK_DEVICE void locate(const S& side, const Piece (&pieces)[Pieces],
+                        Cursor (&offsets)[Pieces][Piece::kLoads]) {
+    if (S::kAlongK) base_ = advance<S::kType>(base_, side.first * ld_);
+    const auto ld_bytes = static_cast<u32>(ld_ * kTypeBits / 8);
+#pragma unroll
+    for (u32 n = 0; n < Pieces; ++n) {
+      const u32 channel = side.channel(pieces[n].line(), Piece::kLines);
+#pragma unroll
+      for (u32 i = 0; i < Piece::kLoads; ++i) {
+        offsets[n][i] = S::kAlongK
+                            ? (channel - side.first) * ld_bytes + pieces[n].depth() * kTypeBits / 8
+                            : (pieces[n].depth() + i) * ld_bytes + channel * (kTypeBits / 8);
+      }
+    }
+  }
+
+  template <class Piece>
+  CK_DEVICE Load load(Cursor& offset, Piece /*piece*/, u32 /*i*/, u32 k) const {
+    // Hidden from the optimiser, the offset stays 32 bits wide beside a scalar base, and the load
+    // needs no vector arithmetic.
+    CK_IN_REGISTER(offset);
+    return Base::load_vector(tile_at(k) + offset);
+  }
+
+  template <class Piece>
+  CK_DEVICE u32 load_last(const Cursor* offsets, Piece piece, u32 k, Load* loads) const {
+    const u32 within = piece.depth() % kGranule;
+    const u32 back = moved_back(k + piece.depth() - within, kGranule, gemm_.k());
+    const Global tile = tile_at(static_cast<i64>(k) - back);
+#pragma unroll
+    for (u32 i = 0; i < Piece::kLoads; ++i) {
+      loads[i] = Base::load_vector(tile + offsets[i]);
+      erase_repeats(loads[i], hide_range(static_cast<i32>(back - within - i)));
+    }
+    return k + piece.depth() - back;
+  }
+
+  template <class Piece>
+  CK_DEVICE void load_zeros(Piece piece, u32 k, typename Base::Zero* zeros) const {
+    Base::read_zeros(gemm_, side_, piece, k, zeros);
+  }
+
+ private:
+  CK_DEVICE Global tile_at(i64 k) const {
+    return advance<S::kType>(base_, S::kAlongK ? k : k * ld_);
+  }
+
+  // Zeroes the first `count` places along k, which the tile before this one covers.
+  static CK_DEVICE void erase_repeats(Load& run, i32 count) {
+#pragma unroll
+    for (int word = 0; word < Load::kWords; ++word) {
+      const i32 bits = S::kAlongK ? count * kTypeBits - 32 * word : count * 32;
+      run.words[word] &= bits >= 32 ? 0 : ~0U << larger(bits, 0);
+    }
+  }
+
+  const GemmOperands<C>& gemm_;
+  S side_;
+  i64 ld_;
+  Global base_;
+};
+
+// The generic kernel's: it takes any stride and alignment, and gives zeros past the edges.
+template <class C, bool IsB>
+class OperandView<C, IsB, true> : public OperandViewBase<C, IsB> {
+  using S = Side<C, IsB>;
+  using Base = OperandViewBase<C, IsB>;
+
+ public:
+  using Load = typename Base::Load;
+
+  CK_DEVICE OperandView(const GemmOperands<C>& gemm, S side)
+      : gemm_(gemm),
+        side_(side),
+        ld_(IsB ? gemm.p.b.ld : gemm.p.a.ld),
+        base_(IsB ? gemm.b() : gemm.a()) {}
+
+  template <class Piece>
+  CK_DEVICE Load load(typename Base::Cursor /*cursor*/, Piece piece, u32 i, u32 k) const {
+    return load_checked(piece.line(), k + piece.depth() + i);
+  }
+
+  template <class Piece>
+  CK_DEVICE void load_zeros(Piece piece, u32 k, typename Base::Zero* zeros) const {
+    Base::read_zeros(gemm_, side_, piece, k, zeros);
+  }
+
+ private:
+  CK_DEVICE Load load_checked(u32 line, u32 k) const {
+    const u32 channel = side_.channel(line);
+    const u32 start = side_.first + line % S::kHalfLines;
+    if (k >= gemm_.k() || start >= side_.extent) return {};
+    const u32 count = S::kAlongK ? gemm_.k() - k : side_.extent - start;
+    return Base::load_padded(
+        advance<S::kType>(base_, S::kAlongK ? channel * ld_ + k : k * ld_ + channel), count);
+  }
+
+  const GemmOperands<C>& gemm_;
+  S side_;
+  i64 ld_;
+  Global base_;
+};
+
+}  // namespace ck_jit::device

@@ -1,0 +1,44 @@
+// The tiled GEMM's tiles, made from the Config that codegen/gemm/tiled/tiled_source.cpp writes.
+#pragma once
+
+#include "templates/gemm/tiled/operand_view.hpp"
+#include "templates/gemm/tiled/shape.hpp"
+#include "templates/tile/register_tile.hpp"
+#include "templates/tile/stager.hpp"
+
+namespace ck_jit::device {
+
+template <class C>
+struct Tiling {
+  using Mma = typename C::Mma;
+  static constexpr TiledShape kShape = {Mma::kShape, kBits<Mma::kTypeA>, sizeof(typename C::Sum),
+                                        C::kTileM,   C::kTileN,          C::kTileK,
+                                        C::kWavesM,  C::kWavesN};
+  static constexpr u32 kThreads = kShape.threads(), kLdsBytes = kShape.lds_bytes();
+  static constexpr int kSteps = kShape.steps();
+
+  using ViewA = OperandView<C, false>;
+  using ViewB = OperandView<C, true>;
+  using LdsA = LdsTileFor<ViewA, Mma::kTypeA, C::kTileM, C::kTileK>;
+  using LdsB = LdsTileFor<ViewB, Mma::kTypeB, C::kTileN, C::kTileK, LdsA::kEnd>;
+  using StagerA = Stager<ViewA, LdsA, kThreads, C::kPipelined>;
+  using StagerB = Stager<ViewB, LdsB, kThreads, C::kPipelined>;
+  using Tile = RegisterTile<Mma, C::kTileM / C::kWavesM, C::kTileN / C::kWavesN, C::kWavesN>;
+  using Lane = typename Tile::Lane;
+};
+
+template <class C>
+using Step =
+    typename Tiling<C>::Tile::template Operands<typename Tiling<C>::LdsA, typename Tiling<C>::LdsB>;
+
+// Does nothing where the instruction keeps subnormals. subnormals.hpp has the other case.
+template <class C, bool Guards = C::kGuardsSubnormals>
+struct SubnormalGuard {
+  static constexpr float kSumsLift = 1;
+
+  CK_DEVICE void lift(Step<C>& /*operands*/, int /*which*/) {}
+  CK_DEVICE void settle(typename Tiling<C>::Tile& /*tile*/, Step<C>& /*operands*/, u8* /*lds*/,
+                        typename Tiling<C>::Lane /*lane*/, u32 /*step*/) {}
+};
+
+}  // namespace ck_jit::device

@@ -1,0 +1,58 @@
+// An operand's tile in LDS: a line of Depth elements along k for each row of A or column of B,
+// whatever the layout in memory. The chunks of a line are swizzled against bank conflicts.
+#pragma once
+
+#include "templates/tile/mma_shape.hpp"
+#include "templates/tile/packed.hpp"
+
+namespace ck_jit::device {
+
+template <class T>
+CK_DEVICE T read_lds(const u8* address) {
+  CK_TRACE(lds_read, address, sizeof(T));
+  return *reinterpret_cast<const T*>(address);
+}
+
+template <class T>
+CK_DEVICE void write_lds(u8* address, T value) {
+  CK_TRACE(lds_write, address, sizeof(T));
+  *reinterpret_cast<T*>(address) = value;
+}
+
+// A transposing stager writes lines that lie StoreStride apart at once; any other passes 0. The
+// tile starts Start bytes after `base`.
+template <Type T, u32 Lines, u32 Depth, u32 StoreStride = 0, u32 Start = 0>
+struct LdsTile {
+  static constexpr Type kType = T;
+  static constexpr u32 kLines = Lines, kDepth = Depth;
+  static constexpr u32 kLineBytes = Depth * kBits<T> / 8;
+  static constexpr u32 kEnd = Start + Lines * kLineBytes;
+
+  u8* base;
+
+  // Where a byte of line `line + step` lies. The step is a constant, given apart so that it becomes
+  // the instruction's immediate offset.
+  static CK_DEVICE u32 offset(u32 line, u32 step, u32 byte) {
+    constexpr u32 kPeriod = kBankChunks * larger(StoreStride, 1U);
+    return Start + step * kLineBytes +
+           (line * kLineBytes + (byte ^ swizzle(line + step % kPeriod) * kChunk));
+  }
+
+ private:
+  static constexpr u32 kPatterns = smaller(kLineBytes / kChunk, kBankChunks);
+  static_assert(kBankChunks % kPatterns == 0 && kLineBytes % (kPatterns * kChunk) == 0,
+                "the swizzle would move chunks out of their line");
+
+  static CK_DEVICE u32 swizzle(u32 line) {
+    u32 pattern = line / (kBankChunks / kPatterns);
+    if constexpr (StoreStride != 0) pattern ^= line / StoreStride;
+    return pattern % kPatterns;
+  }
+};
+
+// The tile of type T that a stager fills from a View.
+template <class View, Type T, u32 Lines, u32 Depth, u32 Start = 0>
+using LdsTileFor =
+    LdsTile<T, Lines, Depth, View::kAlongK ? 0 : larger(128 / kBits<View::kType>, 4), Start>;
+
+}  // namespace ck_jit::device

@@ -1,0 +1,69 @@
+// An Mma is a multiplying instruction with its lane layout. codegen/common/instruction.hpp writes
+// one as a struct that derives from MmaLayout and has a function mma().
+//
+// B is the instruction's first operand. So all of a lane's sums in a fragment lie in one row.
+#pragma once
+
+#include "templates/tile/mma_shape.hpp"
+#include "templates/tile/packed.hpp"
+
+namespace ck_jit::device {
+
+// The order in which the lanes take k: each group of lanes takes RunBytes in its turn. Any order
+// gives the same product, so long as A and B have the same one.
+template <u32 RunBytes>
+struct KOrder {
+  static constexpr u32 kRunBytes = RunBytes;
+};
+
+template <Type A, Type B, class SumType, class SliceType, Lanes Layout, int WaveSize,
+          int LaneGroups>
+struct MmaLayout {
+  static constexpr MmaShape kShape = {Layout, WaveSize, LaneGroups, sizeof(SliceType)};
+  static constexpr Type kTypeA = A, kTypeB = B;
+  static constexpr Lanes kLanes = Layout;
+  static constexpr u32 kWaveLanes = WaveSize, kLaneGroups = LaneGroups;
+  static constexpr u32 kRows = kShape.rows(), kColumns = kShape.columns();
+  static constexpr int kLaneSums = kShape.lane_sums();
+  static constexpr u32 kFragmentBytes = kShape.fragment_bytes();
+  static constexpr int kSlices = kFragmentBytes / sizeof(SliceType);
+  static constexpr u32 kStepDepth = kShape.step_bytes() * 8 / kBits<A>;
+  static constexpr bool kPairsRows = Layout == Lanes::paired_rows;
+  // The lanes that share a row, and how far apart they are.
+  static constexpr u32 kRowLanes = kWaveLanes / kRows;
+  static constexpr u32 kRowLaneStride = Layout == Lanes::alone || kPairsRows ? 1 : kRows;
+
+  using Sum = SumType;
+  using Slice = SliceType;
+  using Accumulator = Vector<Sum, kLaneSums>;
+  // The order that is fastest to read from LDS.
+  using Order = KOrder<kPairsRows ? 4 : kFragmentBytes>;
+
+  // A lane's share of kRows rows of A, or of kColumns columns of B, for one step.
+  struct Fragment {
+    Slice slices[kSlices];
+  };
+
+  static CK_DEVICE u32 row(u32 lane) {
+    return Layout == Lanes::alone ? lane / kColumns : kPairsRows ? lane / 4 : lane % kRows;
+  }
+  static CK_DEVICE u32 column_read(u32 lane) { return kPairsRows ? lane / 4 : lane % kColumns; }
+  static CK_DEVICE u32 group(u32 lane) { return kPairsRows ? lane % 4 : lane / kRows; }
+  static CK_DEVICE u32 column_summed(u32 lane, int sum) {
+    if (Layout == Lanes::alone) return lane % kColumns;
+    return Layout == Lanes::interleaved ? group(lane) + sum * kRowLanes
+                                        : group(lane) * kLaneSums + sum;
+  }
+
+  // Where in its line a byte of the lane's fragment for a step lies.
+  template <u32 RunBytes>
+  static CK_DEVICE u32 byte_in_line(u32 lane, u32 step, u32 byte, KOrder<RunBytes> /*order*/) {
+    if constexpr (RunBytes != kFragmentBytes) {
+      const u32 own = step * kFragmentBytes + byte;
+      step = own / RunBytes, byte = own % RunBytes;
+    }
+    return (step * kLaneGroups + group(lane) % kLaneGroups) * RunBytes + byte;
+  }
+};
+
+}  // namespace ck_jit::device

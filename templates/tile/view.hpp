@@ -1,0 +1,91 @@
+// A view is an operand in global memory, as a stager sees it: lines, each of which runs along k. It
+// owns the addresses, the edges and the zero points. It is made from a View::Tensor, and the
+// View::Origin of the workgroup's lines within that.
+//
+// A stager asks for pieces. A piece starts at piece.line() and piece.depth() within the tile, and
+// takes Piece::kLoads loads of 16 bytes. Load i starts at depth() + i, and runs along k if the view
+// is kAlongK, or else across the lines.
+#pragma once
+
+#include "templates/tile/packed.hpp"
+
+namespace ck_jit::device {
+
+// What a view has unless it says otherwise. Each adds load(cursor, piece, i, k), for the tile at k.
+template <Type T, bool AlongK>
+struct ViewBase {
+  static constexpr Type kType = T;
+  static constexpr bool kAlongK = AlongK;  // k is contiguous in memory
+  static constexpr u32 kVector = 128 / kBits<T>;
+  using Load = Packed<T, kVector>;
+
+  // What is worked out once for each load, such as an offset.
+  struct Cursor {};
+  template <class Origin, class Pieces, class Cursors>
+  CK_DEVICE void locate(Origin /*origin*/, const Pieces& /*pieces*/, Cursors& /*cursors*/) {}
+
+  // Whether load_last(cursors, piece, k, loads) must take the tile that may cross the end of k. It
+  // gives the k at which it read the piece.
+  static constexpr bool kLoadsLastApart = false;
+
+  // Whether load_zeros(piece, k, zeros) gives each of its lines a Zero to subtract.
+  static constexpr bool kHasZeros = false;
+  struct Zero {};
+
+  static CK_DEVICE Load load_vector(Global address) {
+    CK_TRACE(operand_read, address, sizeof(Load));
+    return Load::load_whole(address);
+  }
+
+  // At any alignment. The elements from `count` on are zeros, and are not read.
+  static CK_DEVICE Load load_padded(Global address, u32 count) {
+    if (count >= kVector && takes_vector<sizeof(Load)>(address)) return load_vector(address);
+
+    constexpr Type kUnit = T == Type::u4 || T == Type::f64 ? Type::i32 : T;
+    constexpr u32 kPerWord = 32 / kBits<kUnit>;
+    const u32 units = smaller(count, kVector) * kBits<T> / kBits<kUnit>;
+    Load run = {};
+#pragma unroll 1
+    for (u32 i = 0; i < units; ++i) {
+      const u32 bits = Packed<kUnit, 1>::load_whole(advance<kUnit>(address, i)).words[0];
+#pragma unroll
+      for (u32 word = 0; word < Load::kWords; ++word) {
+        run.words[word] |= word == i / kPerWord ? bits << (i % kPerWord * kBits<kUnit>) : 0;
+      }
+    }
+    return run;
+  }
+};
+
+// A matrix of any size, stride and alignment, with zeros past its edges.
+template <Type T, bool AlongK>
+class PaddedView : public ViewBase<T, AlongK> {
+  using Base = ViewBase<T, AlongK>;
+
+ public:
+  struct Tensor {
+    Global address;
+    i64 ld;
+    u32 lines, depth;
+  };
+  using Origin = u32;  // the first line
+
+  CK_DEVICE PaddedView(const Tensor& matrix, u32 first_line)
+      : matrix_(matrix), first_line_(first_line) {}
+
+  template <class Piece>
+  CK_DEVICE typename Base::Load load(typename Base::Cursor /*cursor*/, Piece piece, u32 i,
+                                     u32 tile_k) const {
+    const u32 line = first_line_ + piece.line(), k = tile_k + piece.depth() + i;
+    if (line >= matrix_.lines || k >= matrix_.depth) return {};
+    return Base::load_padded(
+        advance<T>(matrix_.address, AlongK ? line * matrix_.ld + k : k * matrix_.ld + line),
+        AlongK ? matrix_.depth - k : matrix_.lines - line);
+  }
+
+ private:
+  Tensor matrix_;
+  u32 first_line_;
+};
+
+}  // namespace ck_jit::device
