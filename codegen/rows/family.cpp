@@ -13,6 +13,8 @@ namespace {
 
 using std::int64_t;
 
+bool has_range(const ck_jit_rows_problem& p) { return p.n_range.sizing == CK_JIT_SIZE_DYNAMIC; }
+
 class RowFamily : public Family {
  public:
   RowFamily(std::shared_ptr<const RowProblem> problem, Target target, Card card)
@@ -41,15 +43,18 @@ class RowFamily : public Family {
     rows::check_overlap(signature_, tensors_, call.params<Bound>().params);
   }
 
-  int planned_bucket(const Problem& /*problem*/, const Call& call) const override {
-    return call.bucket;
+  // Only a group norm can have a dynamic n and no range, and each of its kernels takes any n.
+  int planned_bucket(const Problem& problem, const Call& call) const override {
+    const ck_jit_rows_problem& p = description_of(problem);
+    return is_dynamic() && !has_range(p) ? bucket_of(p.n) : call.bucket;
   }
 
   int bucket_count() const override { return is_dynamic() ? kBuckets : 1; }
 
   std::vector<int> buckets(const Problem& problem) const override {
     if (!is_dynamic()) return {0};
-    const SizeRange range = range_of(description_of(problem).n_range);
+    const ck_jit_rows_problem& p = description_of(problem);
+    const SizeRange range = has_range(p) ? range_of(p.n_range) : dynamic(p.n, p.n);
     std::vector<int> list;
     for (int i = bucket_of(range.min); i <= bucket_of(range.max); ++i) list.push_back(i);
     return list;
@@ -72,7 +77,9 @@ class RowFamily : public Family {
                               const Kernel& kernel) const override {
     const ck_jit_rows_problem& p = description_of(problem);
     const int64_t m = p.m_range.sizing == CK_JIT_SIZE_DYNAMIC ? p.m_range.max : max_size;
-    const int64_t n = std::min(longest(bucket), range_of(p.n_range).max);
+    const int64_t n = has_range(p)   ? std::min(longest(bucket), p.n_range.max)
+                      : is_dynamic() ? max_size
+                                     : p.n;
     return static_cast<const RowKernel&>(kernel).workspace_bound(m, n, card_);
   }
 

@@ -71,9 +71,10 @@ class Share {
       Total parts[kAtOnce];
       for (bool written = false; !written;) {
         written = true;
-        unroll<kAtOnce>([&](u32 i) CK_INLINE {
-          const u32 from = smaller(first + i * Team, split_.slices - 1);
-          written &= read(slot(pass_, cell, from), parts[i]);
+        // The compiler would merge a loop here with the one that waits, and not unroll it.
+        for_each_index<0, kAtOnce>([&](auto i) CK_INLINE {
+          const u32 from = smaller(first + i.value * Team, split_.slices - 1);
+          written &= read(slot(pass_, cell, from), parts[i.value]);
         });
       }
       unroll<kAtOnce>([&](u32 i) CK_INLINE {
@@ -131,9 +132,9 @@ class Share {
   static CK_DEVICE bool read(Global slot, Total& total) {
     WordsOf<Total> parts;
     bool written = true;
-    unroll<sizeof(Total) / 4>([&](u32 i) CK_INLINE {
-      parts.words[i] = atomic_load<u32>(slot + 4 * i);
-      written &= parts.words[i] != kUnwritten;
+    for_each_index<0, sizeof(Total) / 4>([&](auto i) CK_INLINE {
+      parts.words[i.value] = atomic_load<u32>(slot + 4 * i.value);
+      written &= parts.words[i.value] != kUnwritten;
     });
     total = bit_cast<Total>(parts);
     return written;

@@ -2,6 +2,7 @@
  * launch but reads no operand, so one buffer stands for all inputs, and outputs are mere addresses.
  */
 #include <ck_jit/ck_jit.h>
+#include <ck_jit/rows.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,9 @@ static int32_t device[4096], qweight[8192], qzeros[64], packed[8192], zeros[256]
 static const int m = 16, n = 256, k = 256, tokens = 100, count = 4;
 static void *x = device, *w = device, *bias = device, *scratch = device;
 static void* y = (void*)((uintptr_t)1 << 60);
+static void *residual = (void*)((uintptr_t)2 << 60), *dw = (void*)((uintptr_t)3 << 60);
+static float* scales = (float*)((uintptr_t)4 << 60);
+static void *mean = device, *rstd = device;
 static void *activation_scales = device, *weight_scale_inv = device;
 static void *packed_on_device = device, *scales_on_device = device, *zeros_on_device = device;
 static const int32_t* offsets = device;
@@ -33,6 +37,7 @@ static void expect_no_error(void) {
 
 #ifdef __cplusplus
 #include <ck_jit/ck_jit.hpp>
+#include <ck_jit/rows.hpp>
 
 /* An example may change `p` and `args` or declare its own. What it leaves must be a valid launch.
  */
