@@ -8,8 +8,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp
 add_library(ck_jit_tools STATIC ${sources})
 target_include_directories(ck_jit_tools PRIVATE ${CK_JIT_CSV_INCLUDE_DIR})
 target_link_libraries(ck_jit_tools
-  PUBLIC ck_jit_runtime
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::ck_jit_yaml ${CK_JIT_CSV_LIBRARY})
+  PUBLIC ck_jit_runtime nlohmann_json::nlohmann_json
+  PRIVATE CLI11::CLI11 PkgConfig::ck_jit_yaml ${CK_JIT_CSV_LIBRARY})
 # This file runs once a program, and optimising CLI11 takes several times as long as the rest.
 set_property(SOURCE cli/command.cpp PROPERTY COMPILE_OPTIONS -O0)
 

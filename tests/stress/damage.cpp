@@ -142,9 +142,8 @@ Outcome damage(const Settings& settings) {
     ++counts.at(harm);
     rounds.run(static_cast<Harm>(harm));
   }
-  tools::Record kinds;
-  for (std::size_t i = 0; i < counts.size(); ++i)
-    kinds.emplace_back(kHarmNames.at(i), counts.at(i));
+  tools::Record kinds = tools::Record::object();
+  for (std::size_t i = 0; i < counts.size(); ++i) kinds[kHarmNames.at(i)] = counts.at(i);
   return {
       {{"caches", kinds},
        {"warned_once", rounds.warned},

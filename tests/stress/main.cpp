@@ -13,7 +13,7 @@ int run(Outcome (*scenario)(const Settings&), const Settings& settings, codegen:
     return kSkipped;
   }
   Outcome outcome = scenario(settings);
-  outcome.figures.emplace_back("faults", outcome.faults);
+  outcome.figures["faults"] = outcome.faults;
   tools::print_fields(outcome.figures);
   return outcome.faults == 0 ? tools::kSuccess : tools::kFailure;
 }

@@ -193,10 +193,10 @@ class Bench {
     std::vector<Record> rows;
     for (const Measurement& m : measurements) {
       rows.push_back(problem_row(m));
-      if (options_.json) rows.back().insert(rows.back().end(), m.details.begin(), m.details.end());
+      if (options_.json) rows.back().update(m.details);
       if (m.candidates.empty()) continue;
       if (options_.json) {
-        rows.back().emplace_back("candidates", candidate_rows(m));
+        rows.back()["candidates"] = candidate_rows(m);
       } else {
         fmt::print("{}\n", to_text(*m.listed.problem));
         print_table(candidate_rows(m));
@@ -206,7 +206,7 @@ class Bench {
     Record summary = {{"device", describe_device(device_.platform, device_.index)},
                       {"peer", peer_name()}};
     if (options_.json) {
-      summary.insert(summary.end(), {{"results", rows}, {"labels", label_rows(measurements)}});
+      summary.update({{"results", rows}, {"labels", label_rows(measurements)}});
       return print_json(summary);
     }
     print_fields(summary);

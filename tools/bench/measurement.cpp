@@ -49,19 +49,19 @@ int copies_to_rotate(const codegen::Target& target, const check::Trial& trial) {
 Record problem_row(const Measurement& m) {
   Record row = problem_columns(m.listed);
   const auto text = [](const std::string& x) { return x.empty() ? Value() : Value(x); };
-  row.insert(row.end(), {{"us", microseconds(m.ours)},
-                         {"tflops", figure(m.work.flop / m.ours * 1e-12)},
-                         {"gb_per_s", figure(m.work.bytes / m.ours * 1e-9)},
-                         {"of_floor", figure(m.floor / m.ours)}});
+  row.update({{"us", microseconds(m.ours)},
+              {"tflops", figure(m.work.flop / m.ours * 1e-12)},
+              {"gb_per_s", figure(m.work.bytes / m.ours * 1e-9)},
+              {"of_floor", figure(m.floor / m.ours)}});
   if (m.has_peer) {
-    row.insert(row.end(), {{"peer_us", microseconds(m.peer)},
-                           {"speedup", figure(m.peer / m.ours)},
-                           {"over_best_peer", figure(m.best_peer / m.ours)}});
+    row.update({{"peer_us", microseconds(m.peer)},
+                {"speedup", figure(m.peer / m.ours)},
+                {"over_best_peer", figure(m.best_peer / m.ours)}});
   }
-  row.insert(row.end(), {{"of_best_candidate", figure(fastest_candidate(m) / m.ours)},
-                         {"tile", text(m.tile)},
-                         {"right", m.fault.empty()},
-                         {"remark", text(m.remark)}});
+  row.update({{"of_best_candidate", figure(fastest_candidate(m) / m.ours)},
+              {"tile", text(m.tile)},
+              {"right", m.fault.empty()},
+              {"remark", text(m.remark)}});
   return row;
 }
 
@@ -104,13 +104,12 @@ std::vector<Record> label_rows(const std::vector<Measurement>& measurements) {
       return m.listed.label == label && m.has_peer;
     };
     if (std::any_of(measurements.begin(), measurements.end(), has_peer)) {
-      row.insert(row.end(),
-                 {{"compared", speedups.size()},
+      row.update({{"compared", speedups.size()},
                   {"speedup", figure(geometric_mean(speedups))},
                   {"lowest_speedup", figure(lowest)},
                   {"over_best_peer", figure(geometric_mean(over_ours(&Measurement::best_peer)))}});
     }
-    row.emplace_back("of_best_candidate", figure(geometric_mean(over_ours(fastest_candidate))));
+    row["of_best_candidate"] = figure(geometric_mean(over_ours(fastest_candidate)));
   }
   return rows;
 }

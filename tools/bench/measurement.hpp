@@ -20,7 +20,7 @@ struct Measurement {
   ListedProblem listed;
   std::string tile;
   codegen::Work work;
-  Record details;  // only in JSON
+  Record details = Record::object();  // only in JSON
   double ours = 0;
   bool has_peer = false;           // its operation has one, on some devices
   double peer = 0, best_peer = 0;  // its first choice, and the fastest of its first few

@@ -110,12 +110,12 @@ Record problem_columns(const ListedProblem& listed) {
     if (std::any_of(fields.begin(), fields.end(), is_detail)) {
       details += fmt::format("{}{}={}", details.empty() ? "" : "; ", name, value);
     } else if (value.find_first_not_of("0123456789") == std::string::npos) {
-      columns.emplace_back(name, std::stoll(value));
+      columns[name] = std::stoll(value);
     } else {
-      columns.emplace_back(name, value);
+      columns[name] = value;
     }
   }
-  columns.emplace_back("details", details);
+  columns["details"] = details;
   return columns;
 }
 

@@ -1,6 +1,6 @@
 #include "tools/cli/report.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,53 +8,26 @@
 namespace ck_jit::tools {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-struct ToJson {
-  Json operator()(std::monostate /*nothing*/) const { return nullptr; }
-  Json operator()(const std::vector<Value>& list) const {
-    Json array = Json::array();
-    for (const Value& value : list) array.push_back(std::visit(*this, value.data));
-    return array;
-  }
-  Json operator()(const Record& record) const {
-    Json object = Json::object();
-    for (const auto& [key, value] : record) object[key] = std::visit(*this, value.data);
-    return object;
-  }
-  template <class Scalar>
-  Json operator()(const Scalar& value) const {
-    return value;
-  }
-};
-
-struct ToText {
-  std::string operator()(std::monostate /*nothing*/) const { return {}; }
-  std::string operator()(bool truth) const { return truth ? "yes" : "no"; }
-  std::string operator()(std::int64_t number) const { return std::to_string(number); }
-  std::string operator()(double number) const {
+std::string to_text(const Value& value) {
+  if (value.is_null()) return {};
+  if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
+  if (value.is_number_integer()) return value.dump();
+  if (value.is_number()) {
+    const auto number = value.get<double>();
     return fmt::format("{:.{}f}", number, std::abs(number) >= 100 ? 1 : 3);
   }
-  std::string operator()(std::string text) const {
+  if (value.is_string()) {
     // A label must not break its row, or steer the terminal.
+    auto text = value.get<std::string>();
     std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
     return text;
   }
-  std::string operator()(const std::vector<Value>& list) const {
-    std::string text;
-    for (const Value& value : list) {
-      text += (text.empty() ? "" : ", ") + std::visit(*this, value.data);
-    }
-    return text;
+  std::vector<std::string> parts;
+  for (const auto& item : value.items()) {
+    parts.push_back((value.is_object() ? item.key() + "=" : "") + to_text(item.value()));
   }
-  std::string operator()(const Record& record) const {
-    std::string text;
-    for (const auto& [key, value] : record) {
-      text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, std::visit(*this, value.data));
-    }
-    return text;
-  }
-};
+  return fmt::format("{}", fmt::join(parts, value.is_object() ? " " : ", "));
+}
 
 struct Column {
   std::string key;
@@ -66,8 +39,7 @@ struct Column {
 }  // namespace
 
 std::string to_json(const Value& value, bool indented) {
-  return std::visit(ToJson(), value.data)
-      .dump(indented ? 2 : -1, ' ', false, Json::error_handler_t::replace);
+  return value.dump(indented ? 2 : -1, ' ', false, Value::error_handler_t::replace);
 }
 
 void print_json(const Value& value) { fmt::print("{}\n", to_json(value, true)); }
@@ -75,18 +47,19 @@ void print_json(const Value& value) { fmt::print("{}\n", to_json(value, true)); 
 void print_table(const std::vector<Record>& rows) {
   std::vector<Column> columns;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    for (const auto& field : rows[row]) {
-      const Value& value = field.second;
+    std::size_t next = 0;  // where a new column goes
+    for (const auto& field : rows[row].items()) {
       auto column = std::find_if(columns.begin(), columns.end(),
-                                 [&](const Column& x) { return x.key == field.first; });
+                                 [&](const Column& x) { return x.key == field.key(); });
       if (column == columns.end()) {
-        column = columns.insert(column, {field.first, {field.first}});
+        column = columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(next),
+                                {field.key(), {field.key()}});
         column->cells.resize(rows.size() + 1);
       }
-      column->cells[row + 1] = std::visit(ToText(), value.data);
+      next = column - columns.begin() + 1;
+      column->cells[row + 1] = to_text(field.value());
       column->width = std::max(column->width, column->cells[row + 1].size());
-      column->numeric |= std::holds_alternative<std::int64_t>(value.data) ||
-                         std::holds_alternative<double>(value.data);
+      column->numeric |= field.value().is_number();
     }
   }
   for (std::size_t row = 0; row <= rows.size() && !rows.empty(); ++row) {
@@ -103,13 +76,13 @@ void print_table(const std::vector<Record>& rows) {
 
 void print_fields(const Record& record, int indent) {
   std::size_t width = 0;
-  for (const auto& field : record) width = std::max(width, field.first.size());
-  for (const auto& [key, value] : record) {
-    const std::string text = std::visit(ToText(), value.data);
+  for (const auto& field : record.items()) width = std::max(width, field.key().size());
+  for (const auto& [key, value] : record.items()) {
+    const std::string text = to_text(value);
     if (text.empty()) continue;
-    if (const auto* inner = std::get_if<Record>(&value.data)) {
+    if (value.is_object()) {
       fmt::print("{:{}}{}\n", "", indent, key);
-      print_fields(*inner, indent + 2);
+      print_fields(value, indent + 2);
     } else {
       fmt::print("{:{}}{:<{}}  {}\n", "", indent, key, width, text);
     }

@@ -102,10 +102,10 @@ struct CacheCommand {
                       {"name", key.name},
                       {"device", key.device}});
       if (!json) return;
-      rows.back().insert(rows.back().end(), {{"problem", row.entry.problem},
-                                             {"generator", key.generator},
-                                             {"options", key.options},
-                                             {"compiler", row.entry.compiler}});
+      rows.back().update({{"problem", row.entry.problem},
+                          {"generator", key.generator},
+                          {"options", key.options},
+                          {"compiler", row.entry.compiler}});
     });
     json ? print_json(Record{{"entries", rows}}) : print_table(rows);
     return kSuccess;
@@ -127,8 +127,8 @@ struct CacheCommand {
                      {"problems", opened.problems().size()},
                      {"entries", entries}};
     for (const char* key : {"compiled", "warmed", "tuned", "stale", "damaged"})
-      record.emplace_back(key, counts[key]);
-    record.emplace_back("archs", Record(by_arch.begin(), by_arch.end()));
+      record[key] = counts[key];
+    record["archs"] = by_arch;
     const int status = report(record);
     if (counts["stale"] > 0)
       note(

@@ -25,24 +25,24 @@ Record describe_rocm(const Options& options, bool json) {
                    {"hip", or_nothing(rocm.hip)},
                    {"hiprtc", or_nothing(rocm.hiprtc)},
                    {"comgr", or_nothing(rocm.comgr)}};
-  if (json) record.emplace_back("searched", rocm.searched);
-  if (!rocm.has_compiler()) record.emplace_back("advice", rocm.advice());
+  if (json) record["searched"] = rocm.searched;
+  if (!rocm.has_compiler()) record["advice"] = rocm.advice();
   return record;
 }
 
 Record describe_compilers(const Options& options, bool json) {
   const Value missing = json ? Value() : Value("not found");
-  Record record;
+  Record record = Record::object();
   for (const auto& [name, toolchain] : {std::pair{"hip", codegen::Toolchain::hiprtc},
                                         {"cuda", codegen::Toolchain::nvrtc},
                                         {"sim", codegen::Toolchain::host_clang}}) {
     const runtime::Installation found = runtime::find_installation(toolchain, options.rocm_path);
-    record.emplace_back(name, found.files.empty() ? missing : found.files.front());
+    record[name] = found.files.empty() ? missing : Value(found.files.front());
   }
   try {
-    record.emplace_back("helper", runtime::find_helper(options.helper));
+    record["helper"] = runtime::find_helper(options.helper);
   } catch (const Error& error) {
-    record.insert(record.end(), {{"helper", missing}, {"advice", error.what()}});
+    record.update({{"helper", missing}, {"advice", error.what()}});
   }
   return record;
 }
@@ -54,9 +54,9 @@ Record describe_devices(const Options& options, bool json) {
     std::vector<Record> list;
     for (int i = 0; i < platform.device_count(); ++i) {
       list.push_back(describe_device(platform, i));
-      if (!json) record.emplace_back(std::to_string(i), list.back());
+      if (!json) record[std::to_string(i)] = list.back();
     }
-    if (json) record.emplace_back("list", list);
+    if (json) record["list"] = list;
     return record;
   } catch (const Error& error) {
     if (error.status() != Status::no_device) throw;
@@ -69,14 +69,13 @@ Record describe_caches(const Options& options) {
   Record record = {{"writable", {}}, {"system", runtime::system_cache_paths(options)}};
   try {
     const std::string path = runtime::writable_cache_path(options, runtime::Folders::leave);
-    record.front().second = path;
+    record["writable"] = path;
     const std::string folder = runtime::nearest_folder(path);
     if (access(folder.c_str(), W_OK) != 0) {
-      record.emplace_back("advice",
-                          folder + " cannot be written; CK_JIT_CACHE can name another file");
+      record["advice"] = folder + " cannot be written; CK_JIT_CACHE can name another file";
     }
   } catch (const Error& error) {
-    record.emplace_back("advice", error.what());
+    record["advice"] = error.what();
   }
   return record;
 }
@@ -87,10 +86,10 @@ Record describe_environment() {
   names.insert(names.end(), {"HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK", "HIP_VISIBLE_DEVICES",
                              "ROCR_VISIBLE_DEVICES", "HIPRTC_COMPILE_OPTIONS_APPEND",
                              "AMD_COMGR_DRIVER_OPTIONS_APPEND", "GPU_ENABLE_WGP_MODE"});
-  Record record;
+  Record record = Record::object();
   for (const std::string& name : names) {
     const std::string value = runtime::environment(name.c_str());
-    if (!value.empty()) record.emplace_back(name, value);
+    if (!value.empty()) record[name] = value;
   }
   return record;
 }

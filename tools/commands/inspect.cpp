@@ -130,16 +130,13 @@ class Inspector {
     const runtime::Binary binary = compiler.compile(x.kernel->target(), source);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     x.figures = figures_of(*x.kernel, binary);
-    x.figures.emplace_back("compile_seconds", elapsed.count());
+    x.figures["compile_seconds"] = elapsed.count();
     if (source_) x.source = source.text;
     const std::string disassembly = compiler.disassemble(x.kernel->target(), binary);
-    const auto add = [&](const Record& more) {
-      x.figures.insert(x.figures.end(), more.begin(), more.end());
-    };
-    x.figures.emplace_back("compute_units", x.card.compute_units);
+    const auto add = [&](const Record& more) { x.figures.update(more); };
+    x.figures["compute_units"] = x.card.compute_units;
     for (const codegen::Figure& figure : x.kernel->figures(*x.listed.problem, x.card)) {
-      std::visit([&](const auto& value) { x.figures.emplace_back(figure.name, value); },
-                 figure.value);
+      std::visit([&](const auto& value) { x.figures[figure.name] = value; }, figure.value);
     }
     add(loop_figures(count_main_loop(disassembly)));
     if (traffic_ && !x.kernel->target().is_nvidia()) {
@@ -151,7 +148,7 @@ class Inspector {
 
   static Record row_of(const Inspected& x) {
     Record row = problem_columns(x.listed);
-    row.insert(row.end(), x.figures.begin(), x.figures.end());
+    row.update(x.figures);
     return row;
   }
 
@@ -159,9 +156,9 @@ class Inspector {
     std::vector<Record> rows;
     for (const Inspected& x : kernels_) {
       Record& row = rows.emplace_back(row_of(x));
-      row.emplace_back("kernel", x.kernel->name());
-      if (source_) row.emplace_back("source", x.source);
-      if (disassembly_) row.emplace_back("disassembly", x.disassembly);
+      row["kernel"] = x.kernel->name();
+      if (source_) row["source"] = x.source;
+      if (disassembly_) row["disassembly"] = x.disassembly;
     }
     print_json(Record{{"kernels", rows}});
   }
@@ -173,7 +170,7 @@ class Inspector {
     if (rows.size() > 1 && !source_ && !disassembly_) return print_table(rows);
     for (const Inspected& x : kernels_) {
       Record fields = {{"problem", to_text(*x.listed.problem)}, {"kernel", x.kernel->name()}};
-      fields.insert(fields.end(), x.figures.begin(), x.figures.end());
+      fields.update(x.figures);
       // In a comment, so that what is printed compiles.
       if (source_) fmt::print("/*\n");
       print_fields(fields);

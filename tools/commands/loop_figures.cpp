@@ -122,14 +122,14 @@ runtime::sim::Traffic simulate_traffic(const codegen::Kernel& kernel,
 }
 
 Record loop_figures(const LoopCount& count) {
-  if (count.matrix == 0) return {};
+  if (count.matrix == 0) return Record::object();
   return {{"loop_matrix", count.matrix},
           {"loop_other", count.other},
           {"other_per_mflop", count.other / count.mflop}};
 }
 
 Record traffic_figures(const runtime::sim::Traffic& traffic) {
-  if (traffic.fetched_bytes == 0) return {};
+  if (traffic.fetched_bytes == 0) return Record::object();
   return {{"bank_conflicts", traffic.lds_conflict_cycles},
           {"line_use",
            static_cast<double>(traffic.used_bytes) / static_cast<double>(traffic.fetched_bytes)}};

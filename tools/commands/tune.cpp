@@ -66,18 +66,18 @@ class TuneCommand {
     if (should_be_stored && !bucket.stored) ++failed_;
 
     Record& row = rows_.emplace_back(problem_columns(listed));
-    row.insert(row.end(), {{"timed_at", fmt::format("{}", fmt::join(bucket.sizes, "x"))},
-                           {"tried", bucket.candidates.size()},
-                           {"untuned_us", untuned.seconds * 1e6},
-                           {"tuned_us", tuned.seconds * 1e6},
-                           {"speedup", untuned.seconds / tuned.seconds},
-                           {"tile", tuned.variant}});
+    row.update({{"timed_at", fmt::format("{}", fmt::join(bucket.sizes, "x"))},
+                {"tried", bucket.candidates.size()},
+                {"untuned_us", untuned.seconds * 1e6},
+                {"tuned_us", tuned.seconds * 1e6},
+                {"speedup", untuned.seconds / tuned.seconds},
+                {"tile", tuned.variant}});
     if (!json_) return;
     std::vector<Record> candidates;
     candidates.reserve(bucket.candidates.size());
     for (const auto& [tile, seconds] : bucket.candidates)
       candidates.push_back({{"tile", tile}, {"us", seconds * 1e6}});
-    row.insert(row.end(), {{"stored", bucket.stored}, {"candidates", candidates}});
+    row.update({{"stored", bucket.stored}, {"candidates", candidates}});
   }
 
   void print(const Record& device) const {

@@ -51,11 +51,11 @@ class Verifier {
       const Outcome outcome = verify(*engine, *listed.problem);
       failed += outcome.fault.empty() ? 0 : 1;
       Record& row = rows.emplace_back(problem_columns(listed));
-      row.insert(row.end(), {{"ok", outcome.fault.empty()},
-                             {"launches", outcome.launches},
-                             {"checked", outcome.checked},
-                             {"worst", outcome.worst},
-                             {"fault", outcome.fault}});
+      row.update({{"ok", outcome.fault.empty()},
+                  {"launches", outcome.launches},
+                  {"checked", outcome.checked},
+                  {"worst", outcome.worst},
+                  {"fault", outcome.fault}});
       if (!json_) print_outcome(listed, outcome);
     }
     const auto count = static_cast<int64_t>(rows.size());

@@ -1,12 +1,12 @@
 #include "tools/helper/comgr.hpp"
 
-#include <elf.h>
-
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
+
+#include "src/system/elf_reader.hpp"
 
 namespace ck_jit::helper {
 namespace {
@@ -36,34 +36,24 @@ void expect(int status) {
   }
 }
 
-template <class Record>
-Record record_at(const std::string& code, std::uint64_t offset) {
-  Record record{};
-  code.copy(reinterpret_cast<char*>(&record), sizeof record, offset);
-  return record;
-}
-
 struct Function {
   std::string name, code;
 };
 
 /// By address.
 std::map<std::uint64_t, Function> functions_in(const std::string& code) {
-  const auto header = record_at<Elf64_Ehdr>(code, 0);
-  const auto section = [&](std::size_t index) {
-    return record_at<Elf64_Shdr>(code, header.e_shoff + index * sizeof(Elf64_Shdr));
-  };
+  const runtime::ElfReader elf([&](char* to, std::size_t bytes, std::uint64_t offset) {
+    return offset < code.size() ? code.copy(to, bytes, offset) : 0;
+  });
   std::map<std::uint64_t, Function> functions;
-  for (std::size_t index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr table = section(index);
+  for (const Elf64_Shdr& table : elf.sections()) {
     if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
-    for (std::uint64_t at = 0; at < table.sh_size; at += sizeof(Elf64_Sym)) {
-      const auto symbol = record_at<Elf64_Sym>(code, table.sh_offset + at);
+    for (const Elf64_Sym& symbol : elf.records_in<Elf64_Sym>(table)) {
       if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
-      const Elf64_Shdr text = section(symbol.st_shndx);
+      const Elf64_Shdr& text = elf.sections().at(symbol.st_shndx);
       functions[symbol.st_value] = {
-          &code.at(section(table.sh_link).sh_offset + symbol.st_name),
-          code.substr(text.sh_offset + symbol.st_value - text.sh_addr, symbol.st_size)};
+          elf.name(table, symbol.st_name),
+          elf.bytes(text.sh_offset + symbol.st_value - text.sh_addr, symbol.st_size)};
     }
   }
   return functions;

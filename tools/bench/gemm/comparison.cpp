@@ -36,10 +36,8 @@ class GemmComparison final : public Comparison {
 
   Record details(const check::Trial& trial) const override {
     const check::GemmOperands& operands = operands_of(trial);
-    if (operands.launched.groups.count == 0) return {};
-    Value offsets;
-    offsets.data = std::vector<Value>(operands.group_offsets.begin(), operands.group_offsets.end());
-    return {{"group_offsets", offsets}};
+    if (operands.launched.groups.count == 0) return Record::object();
+    return {{"group_offsets", operands.group_offsets}};
   }
 
   std::vector<check::LaunchFunction> choices(const codegen::Problem& problem, check::Trial& ours,
