@@ -81,7 +81,8 @@ class FactorReader {
     const u32 begin = first_k_ / C::kTileK * C::kTileK;
     const u32 last = (min(begin + steps * C::kTileK, p_.k) - 1) / C::kBScale.size;
     float largest[kOwnLines] = {};
-    for (u32 first = begin / C::kBScale.size; first <= last; first += 32) {
+    // A slice past the end of k reads the last scale too, and must not overflow with it.
+    for (u32 first = min(begin / C::kBScale.size, last); first <= last; first += 32) {
 #pragma unroll
       for (int i = 0; i < 8 * kOwnLines; ++i) {
         const i64 along = min(first + i % 8 * 4 + lane_index() % 4, last) * p_.b_scale.k_step;
