@@ -103,7 +103,7 @@ CK_DEVICE u32 pack_bf16(float low, float high) {
 template <int Mantissa>
 CK_DEVICE u32 pack_fp8(float low, float high) {
   u16 pair;
-  if constexpr (Mantissa == 3) {
+  if constexpr (Mantissa == 3) {  // NOLINT(bugprone-branch-clone): the check does not read asm
     asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(pair) : "f"(low), "f"(high));
   } else {
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %2, %1;" : "=h"(pair) : "f"(low), "f"(high));

@@ -44,8 +44,8 @@ struct GemmOperands {
   CK_DEVICE u32 row_begin() const { return C::kGroups > 0 ? group_boundary(p, group) : 0; }
   CK_DEVICE u32 row_end() const { return C::kGroups > 0 ? group_boundary(p, group + 1) : m(); }
 
-  // A group owns the tile slots from begin / rows + its index on. That leaves room for its tiles,
-  // and ascends, so a slot's group is found by bisection with no sum over the groups before it.
+  // A slot is a row of tiles in the grid. Group g starts at slot row_begin() / Rows + g. That
+  // leaves room for its tiles and ascends, so bisection finds a slot's group with no prefix sum.
   template <u32 Rows>
   CK_DEVICE u32 row_slots() const {
     return C::kGroups > 0 ? m() / Rows + C::kGroups : ceil_div(m(), Rows);

@@ -82,6 +82,7 @@ struct RegisterTile {
       }
     }
 
+#ifdef __CUDA_ARCH__
     // By ldmatrix. mma.sync wants two fragments of A in alternate registers, so one read of A takes
     // a slice of two fragments.
     CK_DEVICE void read_blocks(const u8* lds, Lane lane, u32 step, bool of_b, int i) {
@@ -92,9 +93,7 @@ struct RegisterTile {
       const u32 at = of_b ? LdsB::offset(line, i * Mma::kColumns, chunk * kChunk)
                           : LdsA::offset(line, i / 2 * 2 * Mma::kRows, chunk * kChunk);
       u32 x[4];
-#ifdef __CUDA_ARCH__
       load_blocks(lds_address(lds + at), x);
-#endif
       if (of_b) {
         b.fragments[i] = {{{x[0], x[1]}, {x[2], x[3]}}};
       } else {
@@ -102,6 +101,7 @@ struct RegisterTile {
         a.fragments[i / 2 * 2 + 1].slices[i % 2] = {x[1], x[3]};
       }
     }
+#endif
   };
 
   // One operand of a step.

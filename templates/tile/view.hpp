@@ -36,31 +36,13 @@ struct ViewBase {
     CK_TRACE(operand_read, address, sizeof(Load));
     return Load::load_whole(address);
   }
-
-  // At any alignment. The elements from `count` on are zeros, and are not read.
-  static CK_DEVICE Load load_padded(Global address, u32 count) {
-    if (count >= kVector && takes_vector<sizeof(Load)>(address)) return load_vector(address);
-
-    constexpr Type kUnit = T == Type::u4 || T == Type::f64 ? Type::i32 : T;
-    constexpr u32 kPerWord = 32 / kBits<kUnit>;
-    const u32 units = smaller(count, kVector) * kBits<T> / kBits<kUnit>;
-    Load run = {};
-#pragma unroll 1
-    for (u32 i = 0; i < units; ++i) {
-      const u32 bits = Packed<kUnit, 1>::load_whole(advance<kUnit>(address, i)).words[0];
-#pragma unroll
-      for (u32 word = 0; word < Load::kWords; ++word) {
-        run.words[word] |= word == i / kPerWord ? bits << (i % kPerWord * kBits<kUnit>) : 0;
-      }
-    }
-    return run;
-  }
 };
 
 // A matrix of any size, stride and alignment, with zeros past its edges.
 template <Type T, bool AlongK>
 class PaddedView : public ViewBase<T, AlongK> {
   using Base = ViewBase<T, AlongK>;
+  static_assert(kBits<T> >= 8);
 
  public:
   struct Tensor {
@@ -78,9 +60,16 @@ class PaddedView : public ViewBase<T, AlongK> {
                                      u32 tile_k) const {
     const u32 line = first_line_ + piece.line(), k = tile_k + piece.depth() + i;
     if (line >= matrix_.lines || k >= matrix_.depth) return {};
-    return Base::load_padded(
-        advance<T>(matrix_.address, AlongK ? line * matrix_.ld + k : k * matrix_.ld + line),
-        AlongK ? matrix_.depth - k : matrix_.lines - line);
+    const Global address =
+        advance<T>(matrix_.address, AlongK ? line * matrix_.ld + k : k * matrix_.ld + line);
+    const u32 count = smaller(AlongK ? matrix_.depth - k : matrix_.lines - line, Base::kVector);
+    auto run = Base::Load::load_some(address, count);
+#pragma unroll
+    for (int word = 0; word < Base::Load::kWords; ++word) {
+      const i32 bits = static_cast<i32>(count * kBits<T>) - 32 * word;
+      run.words[word] &= bits >= 32 ? ~0U : ~(~0U << larger(bits, 0));
+    }
+    return run;
   }
 
  private:

@@ -5,6 +5,3 @@ find_path(CK_JIT_CUDA_HEADERS cublasLt.h HINTS ENV CUDA_PATH /usr/local/cuda PAT
 if(CK_JIT_CUDA_HEADERS)
   target_include_directories(cuda_tests SYSTEM PRIVATE ${CK_JIT_CUDA_HEADERS})
 endif()
-
-add_executable(write-nvidia-sources lint/write_sources.cpp)
-target_link_libraries(write-nvidia-sources PRIVATE ck_jit_codegen)

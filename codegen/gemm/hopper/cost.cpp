@@ -153,8 +153,9 @@ class Estimate {
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
     const double tile =
-        t_.waves_n == 1 ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
-                        : std::max(loop, (loop + finish) / 2);
+        g_.teams.count == 1
+            ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
+            : std::max(loop, (loop + finish) / 2);
     const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
@@ -197,21 +198,22 @@ class Estimate {
   /// One step's use of the tensor cores and of shared memory.
   double multiplying(const Costs& c) const {
     const double y = g_.y().lines;
-    const double blocks = t_.waves_m * g_.blocks;
-    const double lone = t_.waves_m == 1 ? c.lone_step : 0;
+    const double blocks = g_.teams.warpgroups * g_.blocks;
+    const double lone = g_.teams.warpgroups == 1 ? c.lone_step : 0;
     if (g_.form == Form::scalar) {
       const double reads =
           (g_.x().along_k ? 0.5 : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
       const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
       return t_.k * (c.fma * (1 + wide) * blocks * y / 2 +
-                     c.fma_read * reads * std::max(t_.waves_m, 2) / 2) +
+                     c.fma_read * reads * std::max(g_.teams.warpgroups, 2) / 2) +
              lone;
     }
     if (g_.by_warps) {
       const double panels = t_.k / 256.0;
       const double converting =
           g_.blocks * (c.warp_panel + c.warp_panel_line * y) + c.warp_rows_line * y;
-      return panels * converting * (t_.waves_m + c.lone_warp / t_.waves_m) + c.warp_step;
+      return panels * converting * (g_.teams.warpgroups + c.lone_warp / g_.teams.warpgroups) +
+             c.warp_step;
     }
     const double instructions = blocks * t_.k * g_.y().bits / 256;
     const double read_kb = instructions * ((g_.form == Form::dequantising ? 0 : 2) + y / 32);
@@ -222,16 +224,16 @@ class Estimate {
       const double panels = t_.k / 128.0;
       const double adding = y / 2 * (c.panel_sum + (g_.y().scales > 1 ? c.line_scale_sum : 0));
       // A warpgroup multiplies and adds in turn.
-      const double alone = time / t_.waves_m + panels * g_.blocks * (c.panel + adding);
+      const double alone = time / g_.teams.warpgroups + panels * g_.blocks * (c.panel + adding);
       time = overlapped({time, alone}, c.step_overlap) +
              panels * c.staged_scale * (g_.a.scales + g_.b.scales);
     }
     if (g_.form == Form::dequantising) {
       const double batches =
           t_.k / 64.0 * g_.blocks * (s_.has_weight_factors() ? 1 : 1 - c.weight_factors);
-      time =
-          overlapped({time, batches * c.weight_batch * t_.waves_m, batches * c.lone_weight_batch},
-                     c.step_overlap);
+      time = overlapped(
+          {time, batches * c.weight_batch * g_.teams.warpgroups, batches * c.lone_weight_batch},
+          c.step_overlap);
     }
     return time + c.shared_power_kb * read_kb + c.step + lone;
   }
@@ -247,7 +249,7 @@ class Estimate {
     if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
     if (g_.sum_registers > 160 && (!staged || matrices_ > 0)) each *= c.crowded_registers;
     if (t_.splits && !g_.swapped) each = c.partial_element * g_.b.halves;
-    double time = c.tile + elements * each * (1 + t_.waves_m) / 2;
+    double time = c.tile + elements * each * (1 + g_.teams.warpgroups) / 2;
     if (t_.cluster_k > 1) {
       time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
                              (t_.cluster_k - 1) / t_.cluster_k;

@@ -59,6 +59,7 @@ Form form_of(const Signature& s) {
 Geometry::Geometry(const Signature& s, const Tile& t)
     : form(form_of(s)),
       swapped(t.swapped),
+      teams(Teams::of(t)),
       a(side_of(s.a.dtype, s.a.layout == Layout::row_major, t.m, 1, t.cluster_n, t.k)),
       b(side_of(s.b.dtype, s.b.layout == Layout::col_major, t.n, s.b_columns_per_output(),
                 t.cluster_m, t.k)) {
@@ -70,13 +71,13 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   by_warps = s.b.dtype == DType::u4 && t.m <= 32 && t.k % 256 == 0 &&
              (!varies_along_k(s.b_scale) || s.b_scale.size % 64 == 0);
 
-  blocks = divide_up(x().lines, 64 * t.waves_m);
+  blocks = divide_up(x().lines, 64 * teams.warpgroups);
   const int block_sums = y().lines / 2;
   sum_registers = blocks * block_sums + (form == Form::by_panels      ? block_sums
                                          : form == Form::dequantising ? 40 * blocks
                                          : form == Form::scalar       ? 12 * blocks
                                                                       : 0);
-  const int warpgroups = t.waves_m * t.waves_n;
+  const int warpgroups = teams.warpgroups * teams.count;
   consumer_warps = 4 * warpgroups;
   moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 96 : 64);
   threads = 32 * (consumer_warps + (moves_registers ? 4 : 1));
@@ -84,7 +85,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   stage_bytes = a.bytes + b.bytes;
   stage_scale_bytes = divide_up(t.k / y().panel_k * (a.scales + b.scales), 2) * 8;
   const int ring_bytes = t.stages * stage_bytes;
-  const int team_warps = 4 * t.waves_m;
+  const int team_warps = 4 * teams.warpgroups;
   const int sums_bytes =
       divide_up(team_warps, t.cluster_k) * (t.cluster_k - 1) * blocks * block_sums * 128;
   const int own_sums_bytes = sums_bytes <= kSeparateSumsBytes ? sums_bytes : 0;
@@ -107,7 +108,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
         std::max((kSharedBytes - ring_bytes - rest) / consumer_warps / 1024 * 1024, kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
-    defers_stores = t.waves_m == 2 && t.cluster_k == 1 && a.bits == 16 &&
+    defers_stores = teams.warpgroups == 2 && t.cluster_k == 1 && a.bits == 16 &&
                     bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
                     std::none_of(operands.begin(), operands.end(), is_matrix);
   }
@@ -119,11 +120,10 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   barriers_offset = scales_offset + t.stages * stage_scale_bytes;
   shared_bytes = barriers_offset + barriers_bytes;
 
-  // The instruction always reads 64 lines of X. Those past a shorter tile give sums that nobody
-  // uses.
-  const bool whole_blocks = x().lines == 64 * t.waves_m * blocks;
+  // The instruction always reads 64 lines of X. The sums of those past the tile are unused.
+  const bool whole_blocks = x().lines == 64 * teams.warpgroups * blocks;
   const bool short_block =
-      x().lines < 64 && t.waves_m == 1 && (form == Form::plain || form == Form::by_panels);
+      x().lines < 64 && teams.warpgroups == 1 && (form == Form::plain || form == Form::by_panels);
   const int y_multiple = s.a.dtype == DType::i8 && y().lines > 32 ? 16 : 8;
   valid = loadable(a, t.k) && loadable(b, t.k) && (whole_blocks || short_block) &&
           y().lines <= 256 && y().lines % y_multiple == 0 &&
@@ -133,7 +133,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
           shared_bytes <= kSharedBytes && sums_bytes <= ring_bytes && t.stages >= 2 &&
           (swapped || form != Form::dequantising) && (!swapped || blocks % b.halves == 0) &&
           (form != Form::dequantising || t.k % 128 == 0) &&
-          (t.waves_n == 1 || (t.cluster_k == 1 && t.waves_m == 1));
+          (teams.count == 1 || (t.cluster_k == 1 && teams.warpgroups == 1));
 }
 
 }  // namespace ck_jit::codegen::hopper

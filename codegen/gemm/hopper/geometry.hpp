@@ -36,8 +36,17 @@ struct Side {
   int scales = 0;  // factors that the producer loads for each panel
 };
 
-/// A Tile's waves_m counts the warpgroups of a team, which share a tile. Its waves_n counts the
-/// teams: two take turns at the tensor cores, so that one's epilogue hides behind the other's loop.
+/// How the consumers are grouped. A team's warpgroups share a tile. Two teams take turns at the
+/// tensor cores, so that one's epilogue hides behind the other's loop.
+struct Teams {
+  int warpgroups = 1;  // of each
+  int count = 1;
+
+  // Kernels' names and stored tuning spell the two as a tile's waves.
+  static Teams of(const Tile& tile) { return {tile.waves_m, tile.waves_n}; }
+  void put_in(Tile& tile) const { tile.waves_m = warpgroups, tile.waves_n = count; }
+};
+
 struct Geometry {
   Geometry(const Signature& signature, const Tile& tile);
 
@@ -47,6 +56,7 @@ struct Geometry {
   Form form;
   bool by_warps = false;  // dequantising, with mma.sync
   bool swapped;
+  Teams teams;
   Side a, b;
   int blocks = 0;         // of 64 lines of X, for each warpgroup
   int sum_registers = 0;  // of a consumer thread, with what else its loop must keep

@@ -33,8 +33,7 @@ std::string tile_members(const Tile& t, const Geometry& g) {
   const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
   std::string text = side_source("A", g.a, t.swapped ? g.b.bytes : 0, t.swapped ? 0 : scale_bytes);
   text += side_source("B", g.b, t.swapped ? 0 : g.a.bytes, t.swapped ? scale_bytes : 0);
-  text +=
-      fmt::format(R"(  using X = {};
+  text += fmt::format(R"(  using X = {};
   using Y = {};
 
   static constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
@@ -42,9 +41,10 @@ std::string tile_members(const Tile& t, const Geometry& g) {
   static constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
   static constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
 )",
-                  t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
-                  g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m, t.cluster_n,
-                  t.cluster_k, g.threads, t.waves_n, t.waves_m, g.blocks, g.sum_registers);
+                      t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
+                      g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m,
+                      t.cluster_n, t.cluster_k, g.threads, g.teams.count, g.teams.warpgroups,
+                      g.blocks, g.sum_registers);
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {};

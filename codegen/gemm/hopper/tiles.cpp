@@ -68,7 +68,7 @@ class MenuWriter {
     Tile tile;
     tile.loop = &hopper_loop();
     tile.k = panels * 128 * 8 / std::max(bits_of(signature_.b.dtype), 8);
-    tile.waves_m = warpgroups, tile.waves_n = (traits & kTwoTeams) != 0 ? 2 : 1;
+    Teams{warpgroups, (traits & kTwoTeams) != 0 ? 2 : 1}.put_in(tile);
     tile.swapped = (traits & kSwapped) != 0, tile.splits = (traits & kSplits) != 0;
     for (const int m : ms) {
       for (const int n : ns) {

@@ -12,7 +12,8 @@ CK_DEVICE void add_slices(const GemmParams& params) {
   add_partial_sums<C, kInFlight>(params);
 }
 
-// Few slices mean a large D, which wants many threads with few registers. Many want long batches.
+// With few slices D is large, and wants threads with few registers. With many, more loads in
+// flight.
 
 extern "C" __global__ void __launch_bounds__(kPartialThreads, 1)
     ck_jit_add_few_slices(const __grid_constant__ GemmParams params) {

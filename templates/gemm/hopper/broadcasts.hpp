@@ -24,7 +24,7 @@ class Broadcasts {
   }
 
   /// Replaces what `epilogue` fetched of them, for this lane's run in the 8 columns from `column`
-  /// on. The compiler drops the loads that are then unused, here and there.
+  /// on. The compiler drops the loads that this leaves unused.
   template <bool kReadsC>
   CK_DEVICE void fill(Epilogue<C, 2, kReadsC>& epilogue, int block, int row_half, int column,
                       u32 lane) const {

@@ -1,4 +1,4 @@
-// The way to D that takes any alignment, edge and layout. Pieces of 16 lines of X pass through
+// Stores D at any alignment, edge and layout. Pieces of 16 lines of X pass through
 // shared memory, so that neighbouring lanes get neighbouring elements of D.
 #pragma once
 
@@ -20,7 +20,7 @@ struct DirectOutput {
       const u32 x = warp_line(warp, piece / kBlockPieces), y = piece % kBlockPieces * kPieceYLines;
       if (x >= x_lines || y >= y_lines) continue;
       __syncwarp();
-      // Registers are named by constants, so every piece has its own branch for this much.
+      // A register's index must be a constant, so each piece is spilt in a branch of its own.
 #pragma unroll
       for (int known = 0; known < kOutputBlocks * kBlockPieces; ++known) {
         if (known == piece)

@@ -34,7 +34,7 @@ class FactorReader {
           channel_inside<B>(p, work, warp_line(warp, line / 2) + line % 2 * 8 + lane_index() / 4);
       scales_[line] = work.operands(p).b_scale(channel, 0);
       zeros_[line] = work.operands(p).b_zero(channel, 0);
-      // Or else the compiler works them out anew in every step.
+      // Pinned, or the compiler works the addresses out again in every step.
       pin(scales_[line]);
       if (C::kBScale.zero_points) pin(zeros_[line]);
     }
@@ -52,7 +52,7 @@ class FactorReader {
     for (int i = 0; i < (kNormalises ? C::kBlocks * kBlockSums : 0); ++i) {
       const int block = i / kBlockSums, at = i % kBlockSums;
       sums[block][at] *=
-          bit_cast<float>((254U << 23) - bit_cast<u32>(per_unit[block * 2 + at / 2 % 2]));
+          bit_cast<Sum>((254U << 23) - bit_cast<u32>(per_unit[block * 2 + at / 2 % 2]));
     }
   }
 

@@ -1,5 +1,5 @@
 // Hopper's GEMM kernel. One producer warp feeds a ring of stages through the copy engine, and one
-// or two teams of consumer warpgroups multiply them. Blocks stay for tile after tile.
+// or two teams of consumer warpgroups multiply them. Blocks are persistent.
 #pragma once
 
 #include "templates/gemm/hopper/output.hpp"
@@ -40,12 +40,11 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   while (working) {
     Work next;
     const auto issued = [&](bool last) {
-      if (!last) return output.go_on();
+      if (!last) return output.send_next();
       pass_turn();
       if (kLooksAhead) working = schedule.next(next);
     };
-    // The first products wait for these factors, so nothing stands between them and the grid
-    // before.
+    // The factors' addresses are worked out before the wait, so that their loads follow it at once.
     FactorReader reader(arguments.gemm, work, warp);
     if (C::kHasWeightFactors) await_previous_grid();
     reader.start(arguments.steps);
@@ -68,7 +67,8 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   output.finish();
 }
 
-// By single threads of two warps: lanes would take turns, with a fence for each.
+// One thread in each of two warps calls this. Lanes of one warp would run in turn, each with a
+// fence.
 CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   if (warp == 0) {
 #pragma unroll

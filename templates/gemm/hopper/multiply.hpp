@@ -1,8 +1,8 @@
 // What the forms of the consumers' main loop share; a kernel has one of plain.hpp,
 // by_panels.hpp, dequantising.hpp, by_warps.hpp and scalar.hpp.
 //
-// X is the matrix instruction's first operand and Y
-// its second: A and B, or B and A where they are swapped.
+// X is the matrix instruction's first operand and Y its second: A and B, or B and A where they are
+// swapped.
 //
 // A warpgroup multiplies blocks of 64 lines of X by all lines of Y. Sum 4 j + 2 h + i of a block
 // belongs to its line 16 warp + 8 h + lane / 4, and to Y's line 8 j + 2 (lane % 4) + i.
@@ -44,7 +44,7 @@ CK_DEVICE Lines lines_of(u32 warp, u32 lane, int block, int i) {
   return {warp_line(warp, block) + i / 2 % 2 * 8 + lane / 4, i / 4 * 8 + lane % 4 * 2 + i % 2};
 }
 
-/// Of the lines from `line` on, at element `k` of the stage.
+/// The descriptor of the lines from `line` on, at element `k` of the stage.
 template <class Side>
 CK_DEVICE u64 descriptor(u32 stage_over_16, u32 line, u32 k) {
   const u32 panel = k / Side::kPanelK * Side::kLines * 128;

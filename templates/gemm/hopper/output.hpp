@@ -28,7 +28,7 @@ class Output {
   }
 
   CK_DEVICE void store(const Work& work, const Sums& sums) {
-    // Or else the compiler works out every address ahead of the main loop, and spills them.
+    // Pinned, or the compiler works out every address ahead of the main loop and spills them.
     pin(lane_);
     if constexpr (C::kIsSmall) return small_.store(work, lane_, sums);
     if constexpr (C::kSplitsK && !C::kSwapped) return store_partial(work, sums);
@@ -42,7 +42,7 @@ class Output {
   }
 
   /// Goes on with the previous tile's stores, between two steps of the main loop.
-  CK_DEVICE void go_on() { staged_.send_next(lane_); }
+  CK_DEVICE void send_next() { staged_.send_next(lane_); }
 
   /// Shared memory must outlive the stores that read it.
   CK_DEVICE void finish() {
@@ -51,7 +51,7 @@ class Output {
   }
 
  private:
-  /// Until the copy engine has read them all.
+  /// Waits until the copy engine has read all of this warp's buffers.
   CK_DEVICE void await_buffers() const {
     if (C::kChunkBytes > 0 && lane_ == 0) await_stores<0>();
     __syncwarp();
@@ -76,7 +76,7 @@ class Output {
 
   CK_DEVICE u32 thread() const { return warp_ * 32 + lane_; }
 
-  /// Starts what the epilogue will read on its way to the caches, while the tile is multiplied.
+  /// Prefetches what the epilogue will read, while the tile is multiplied.
   CK_DEVICE void prefetch(const Work& work) const {
     const GemmParams& p = arguments_.gemm;
     const GemmOperands<C> gemm = work.operands(p);

@@ -126,7 +126,7 @@ CK_DEVICE void store_box(const TensorMap& map, Coordinates at, u32 from) {
       : "memory");
 }
 
-/// Until all but this thread's last `kPending` stores have read their shared memory.
+/// Waits until all but this thread's last `kPending` stores have read their shared memory.
 template <int kPending>
 CK_DEVICE void await_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
@@ -142,7 +142,7 @@ CK_DEVICE void arrive_after_words(u32 barrier) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
-/// Of memory that nothing reads again, and so should push nothing out of the caches.
+/// Loads memory that is not read again, without pushing other lines out of the caches.
 CK_DEVICE uint4 load_once(const void* address) {
   uint4 x;
   asm volatile("ld.global.L1::no_allocate.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"

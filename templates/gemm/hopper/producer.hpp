@@ -86,7 +86,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
     const u32 end = work.first_step + arguments.steps;
-    // As late as can be: all that comes before overlaps the previous grid.
+    // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
     admit_next_grid();
 #pragma unroll 1

@@ -1,4 +1,4 @@
-// The way to D for a tile of so few sums that latency is all. Each thread works out its
+// Stores a tile so small that latency sets its time. Each thread works out its
 // addresses and loads its operands ahead of the main loop, and stores its sums from where they lie.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The fast way to an aligned D. A warp evaluates its sums where they lie, and hands chunks of 16
+// Stores an aligned D fast. A warp evaluates its sums where they lie, and hands chunks of 16
 // rows to the copy engine, which stores them while the warp multiplies its next tile.
 #pragma once
 
@@ -143,7 +143,7 @@ class StagedOutput {
   }
   static CK_DEVICE u32 byte_of_vector(u32 lane) { return lane % (kChunkPitch / 16) * 16; }
 
-  /// What the lane names to move the chunk's `i`th 16 columns as four blocks.
+  /// The lane's address for load_blocks() or store_blocks() of the chunk's `i`th 16 columns.
   static CK_DEVICE u32 blocks_line(u32 buffer, u32 lane, int i) {
     return buffer + swizzled<kChunkPitch>(lane % 16, (i * 2 + lane / 16) * 16);
   }

@@ -141,8 +141,24 @@ class OperandView<C, IsB, true> : public OperandViewBase<C, IsB> {
     const u32 start = side_.first + line % S::kHalfLines;
     if (k >= gemm_.k() || start >= side_.extent) return {};
     const u32 count = S::kAlongK ? gemm_.k() - k : side_.extent - start;
-    return Base::load_padded(
-        advance<S::kType>(base_, S::kAlongK ? channel * ld_ + k : k * ld_ + channel), count);
+    const Global address =
+        advance<S::kType>(base_, S::kAlongK ? channel * ld_ + k : k * ld_ + channel);
+    if (count >= S::kVector && takes_vector<sizeof(Load)>(address))
+      return Base::load_vector(address);
+
+    constexpr Type kUnit = S::kType == Type::u4 || S::kType == Type::f64 ? Type::i32 : S::kType;
+    constexpr u32 kPerWord = 32 / kBits<kUnit>;
+    const u32 units = smaller(count, S::kVector) * kBits<S::kType> / kBits<kUnit>;
+    Load run = {};
+#pragma unroll 1
+    for (u32 i = 0; i < units; ++i) {
+      const u32 bits = Packed<kUnit, 1>::load_whole(advance<kUnit>(address, i)).words[0];
+#pragma unroll
+      for (u32 word = 0; word < Load::kWords; ++word) {
+        run.words[word] |= word == i / kPerWord ? bits << (i % kPerWord * kBits<kUnit>) : 0;
+      }
+    }
+    return run;
   }
 
   const GemmOperands<C>& gemm_;

@@ -26,7 +26,7 @@ extern const __device__ uint3 threadIdx, blockIdx, gridDim;
 unsigned min(unsigned, unsigned), max(unsigned, unsigned);
 float fmaf(float, float, float), rintf(float);
 double fma(double, double, double), rint(double);
-float fmaxf(float, float), sqrtf(float);
+float fabsf(float), fmaxf(float, float), sqrtf(float);
 double fmax(double, double), sqrt(double);
 bool isnan(float);
 

@@ -1,0 +1,52 @@
+// Writes kernels that between them use every template, for tools/lint: NVIDIA's as .cu, and AMD's
+// as .cpp, in the form that sim compiles.
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "codegen/common/source.hpp"
+#include "src/ops/operations.hpp"
+#include "tests/cuda/samples.hpp"
+
+int main(int count, char** arguments) try {
+  using namespace ck_jit;
+  if (count != 2) throw std::invalid_argument("usage: write-kernel-sources FOLDER");
+  int written = 0;
+  const auto save = [&](const codegen::Target& target, const codegen::Source& source) {
+    std::ofstream file(
+        fmt::format("{}/{}.{}", arguments[1], written++, target.is_nvidia() ? "cu" : "cpp"));
+    file.exceptions(std::ios::failbit | std::ios::badbit);
+    file << source.text;
+  };
+  const auto write = [&](const char* name, const std::string& text, bool generic = false) {
+    const codegen::Target target = codegen::parse_target(name);
+    const codegen::Kernels kernels =
+        list_kernels(target, *ops::parse_problem(codegen::split_fields(text)));
+    save(target, (generic ? kernels.back() : kernels.front())->source());
+  };
+
+  for (const char* fields : test::kHopperProblems) {
+    for (const char* sizes : {"m=4096; n=4096; k=4096", "m=8; n=64; k=65536"})
+      write("sm_90", fmt::format("{}; {}", sizes, fields));
+  }
+  write("sm_80", "m=4096; n=4096; k=4096; dtype=bf16");
+  write("sim:gfx942", "m=4096; n=4096; k=4096; dtype=bf16; epilogue=gelu(acc + bias[n])");
+  write("sim:gfx90a", "m=8; n=1001; k=65535; dtype=f16; layout=crr");
+  write("sim:gfx1100", "m=8; n=64; k=256; dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros",
+        true);
+
+  // Templates that a kernel does not instantiate are still read.
+  for (const ops::Entry& entry : ops::operations()) {
+    if (entry.operation.is_default) continue;
+    const std::vector<check::SuiteEntry> suite = entry.reference.suite();
+    write("sim:gfx942", suite.front().problem);
+    write("sim:gfx1100", suite.back().problem);
+  }
+  const codegen::Target target = codegen::parse_target("sim:gfx1100");
+  codegen::SourceWriter writer(target, "what no operation includes");
+  writer.include("tile/chain.hpp");
+  save(target, writer.finish());
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}
