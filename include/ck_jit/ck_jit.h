@@ -261,7 +261,7 @@ typedef struct ck_jit_args {
   void* workspace; /* null, or of size 0: the library's own scratch memory is used */
   size_t workspace_size;
   /* With no workspace, ck_jit_run() calls this once if its kernel needs one, in place of using
-   * scratch memory. A null result fails the call, with nothing launched. Plans never call it. */
+   * scratch memory. After a null result it goes on as if there were none. Plans never call it. */
   void* (*allocate)(size_t bytes, void* user_data);
   void* user_data;
 } ck_jit_args;

@@ -70,16 +70,11 @@ struct Runner {
     const Module* module = slot->module.load(std::memory_order_acquire);
     if (module == nullptr) module = load_late(*slot);
     if (module == nullptr) return false;
-    if (bytes > 0 && !has_workspace(call) && allocator.allocate != nullptr) allocate(bytes);
-    return launch(family.device, kernel, *module, call, bytes, stream);
-  }
-
-  void allocate(std::size_t bytes) {
-    call.workspace = allocator.allocate(bytes, allocator.user_data);
-    call.workspace_size = bytes;
-    if (call.workspace == nullptr) {
-      fail(Status::out_of_memory, "allocate gave no workspace of {} bytes", bytes);
+    if (bytes > 0 && !has_workspace(call) && allocator.allocate != nullptr) {
+      call.workspace = allocator.allocate(bytes, allocator.user_data);
+      call.workspace_size = bytes;
     }
+    return launch(family.device, kernel, *module, call, bytes, stream);
   }
 
   const Module* load_late(Slot& slot) {

@@ -85,6 +85,48 @@ TEST_F(AnyOperation, MistakesAreNamed) {
   EXPECT_THAT(mock_hip::take_launches(), IsEmpty());
 }
 
+TEST_F(AnyOperation, AsksTheCallerForTheWorkspaceThatItsKernelNeeds) {
+  const Context context;
+  const auto problem = parse("m=3; n=5; k=40000; dtype=f16");
+  struct Memory {
+    void* address;
+    std::vector<std::size_t> requests;
+  } memory = {nullptr, {}};
+  ck_jit_args args = with({});
+  args.user_data = &memory;
+  args.allocate = [](std::size_t bytes, void* user_data) {
+    auto& own = *static_cast<Memory*>(user_data);
+    own.requests.push_back(bytes);
+    return own.address;
+  };
+  std::size_t needed = 0;
+  detail::check(ck_jit_get_workspace_size(context.get(), problem.get(), &args, &needed));
+  ASSERT_GT(needed, 0U);
+
+  detail::check(ck_jit_run(context.get(), problem.get(), &args, nullptr));
+  EXPECT_FALSE(mock_hip::take_launches().empty());
+  memory.address = address(0x40000000);
+  detail::check(ck_jit_run(context.get(), problem.get(), &args, nullptr));
+  EXPECT_THAT(memory.requests, ElementsAre(needed, needed));
+  EXPECT_EQ(params_of(mock_hip::take_launches().at(0)).workspace, 0x40000000U);
+}
+
+TEST_F(AnyOperation, ScansAnExpression) {
+  std::vector<std::string> found;
+  const auto note = [](const char* name, const char* axes, int is_written, void* list) {
+    static_cast<std::vector<std::string>*>(list)->push_back(std::string(name) + "[" + axes + "]" +
+                                                            (is_written != 0 ? " written" : ""));
+  };
+  int gated = 0;
+  detail::check(ck_jit_expression_scan("gemm", "s * swiglu + w[ n ]", note, &found, &gated));
+  EXPECT_EQ(gated, 1);
+  detail::check(ck_jit_expression_scan("gemm", "save(h[m,n], acc)", note, &found, &gated));
+  EXPECT_EQ(gated, 0);
+  EXPECT_THAT(found, ElementsAre("s[]", "w[n]", "h[m,n] written"));
+  EXPECT_EQ(ck_jit_expression_scan("gemm", "acc +", note, &found, nullptr),
+            CK_JIT_INVALID_ARGUMENT);
+}
+
 TEST_F(AnyOperation, PrefetchTakesTheTunedKernelInThePlaceOfTheUntunedOne) {
   const std::string winner = cache::ranked_tile("gfx942", small_problem(), 5);
   cache::put_earlier_tuning(default_cache(), "gfx942", "AMD Instinct MI300X/304", small_problem(),
