@@ -1,6 +1,6 @@
-"""GEMM kernels that are written and compiled at run time, for any DLPack tensor.
+"""GPU kernels that are written and compiled at run time, for any DLPack tensor.
 
-`gemm` multiplies. `ck_jit.torch` has PyTorch operators and layers, and is loaded on first use.
+`ck_jit.torch` has PyTorch operators and layers, and is loaded on first use.
 """
 
 from importlib import import_module
@@ -22,6 +22,7 @@ from ck_jit._context import (
 )
 from ck_jit._errors import ArgumentError, Error
 from ck_jit._gemm import gemm
+from ck_jit._rows import group_norm, layer_norm, quantize, rms_norm, softmax
 from ck_jit._weights import pack_weights
 
 __version__: str = _native.version()
@@ -36,9 +37,14 @@ __all__ = [
     "counters",
     "device_info",
     "gemm",
+    "group_norm",
+    "layer_norm",
     "pack_weights",
     "prefetch",
+    "quantize",
+    "rms_norm",
     "set_default_context",
+    "softmax",
     "tune",
     "wait",
     "warm",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from importlib import import_module
 from numbers import Real
@@ -12,12 +13,9 @@ from ck_jit import _jax_trace, _native
 from ck_jit._context import Context, native_of
 from ck_jit._errors import ArgumentError
 from ck_jit._expression import operand_label
-from ck_jit._frameworks import JAX, View, framework_of, stream_handle
-from ck_jit._launch import CACHE_SIZE, Describe, Launch, Options, prepare
+from ck_jit._frameworks import JAX, PYTORCH, View, framework_of, stream_handle
+from ck_jit._launch import CACHE_SIZE, Describe, Launch, Numbers, Options, Tensors, prepare
 from ck_jit._spec import CPU, Spec, one_device
-
-Tensors = dict[str, Any]
-Numbers = dict[str, float]
 
 
 def number(name: str, value: object) -> float:
@@ -111,11 +109,12 @@ def _run(
     context: _native.Context,
 ) -> list[Any]:
     global _torch_launch
-    if _torch_launch is None and "torch" in sys.modules:
+    if _torch_launch is None and framework_of(next(iter(tensors.values()))) is PYTORCH:
         _torch_launch = import_module("ck_jit._torch_launch")
     if stream is None and _torch_launch is not None and _torch_launch.takes(tensors.values()):
-        made: list[Any] = _torch_launch.launch(describe, options, tensors, numbers, context)
-        return made
+        # A faulty call launches nothing, and the general path below words its error.
+        with suppress(ArgumentError):
+            return list(_torch_launch.launch(describe, options, tensors, numbers, context))
     run = partial(_run_on_views, describe, options, numbers, context)
     if _jax_trace.is_traced(tensors):
         launch = prepare(describe, options, _jax_trace.specs_of(tensors), list(numbers))
@@ -136,7 +135,14 @@ def call(
 ) -> list[Any]:
     """Runs an operation, and returns the outputs that were not given, in the description's order."""
     global _untraced_run
+    native = native_of(context)
+    if stream is None and _torch_launch is not None:
+        made: list[Any] | None = _torch_launch.launch_if_cached(
+            describe, options, tensors, numbers, native
+        )
+        if made is not None:
+            return made
     # Dynamo would judge the tensors by its stand-ins, which have no addresses or tangents.
     if _untraced_run is None and "torch._dynamo" in sys.modules:
         _untraced_run = sys.modules["torch"].compiler.disable(_run)
-    return (_untraced_run or _run)(describe, options, tensors, numbers, stream, native_of(context))
+    return (_untraced_run or _run)(describe, options, tensors, numbers, stream, native)

@@ -108,7 +108,7 @@ class Framework:
         )
 
     def allocator(self, device: Device) -> Allocator | None:
-        """Gives workspaces that are safe to drop once their kernel is queued."""
+        """Gives workspaces that are safe to drop once their kernel is queued, or the address 0."""
         return None
 
 
@@ -178,7 +178,10 @@ class CuPy(NumPy):
 
     def allocator(self, device: Device) -> Allocator:
         def allocate(size: int) -> tuple[object, int]:
-            memory = sys.modules["cupy"].cuda.alloc(size)
+            try:
+                memory = sys.modules["cupy"].cuda.alloc(size)
+            except MemoryError:
+                return None, 0
             return memory, memory.ptr
 
         return allocate
@@ -222,11 +225,6 @@ class PyTorch(Framework):
                 plain |= native.DispatchKeySet(getattr(native.DispatchKey, key)).raw_repr()
         return ~plain
 
-    def check_allocated(self, name: str, tensor: Any) -> None:
-        """FSDP frees memory under its views, whose addresses are then null plus their offsets."""
-        if tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize and tensor.numel() > 0:
-            raise ArgumentError(f"{name} has no memory, as its storage was freed")
-
     def check_plain(self, name: str, tensor: Any) -> None:
         torch = sys.modules["torch"]
         native = torch._C
@@ -249,8 +247,9 @@ class PyTorch(Framework):
             and native._get_dispatch_mode(native._TorchDispatchModeKey.PROXY) is not None
         ):
             raise ArgumentError("PyTorch is tracing, and cannot see this call; use ck_jit.torch")
-        if tensor.storage_offset():
-            self.check_allocated(name, tensor)
+        # FSDP frees memory under its views, whose addresses are then null plus their offsets.
+        if tensor.data_ptr() == tensor.storage_offset() * tensor.itemsize and tensor.numel() > 0:
+            raise ArgumentError(f"{name} has no memory, as its storage was freed")
 
     def note_written(self, tensor: Any) -> None:
         sys.modules["torch"].autograd.graph.increment_version(tensor)
@@ -283,7 +282,10 @@ class PyTorch(Framework):
         where = "cpu" if device == CPU else device.number
 
         def allocate(size: int) -> tuple[object, int]:
-            memory = torch.empty(size, dtype=torch.uint8, device=where)
+            try:
+                memory = torch.empty(size, dtype=torch.uint8, device=where)
+            except torch.cuda.OutOfMemoryError:
+                return None, 0
             return memory, memory.data_ptr()
 
         return allocate

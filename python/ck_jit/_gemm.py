@@ -62,18 +62,19 @@ def gemm(
         Error: There is no device or no compiler, or one of them failed.
     """
     tensors: dict[str, Any] = {"a": a, "b": b}
-    numbers = {"alpha": _call.number("alpha", alpha)}
-    for name, x in (
-        ("out", out),
-        ("c", c),
-        ("a_scale", a_scale),
-        ("b_scale", b_scale),
-        ("b_zero", b_zero),
-        ("group_offsets", group_offsets),
-    ):
-        if x is not None:
-            tensors[name] = x
+    numbers = {"alpha": alpha if type(alpha) is float else _call.number("alpha", alpha)}
+    if out is not None:
+        tensors["out"] = out
+    if a_scale is not None:
+        tensors["a_scale"] = a_scale
+    if b_scale is not None:
+        tensors["b_scale"] = b_scale
+    if b_zero is not None:
+        tensors["b_zero"] = b_zero
+    if group_offsets is not None:
+        tensors["group_offsets"] = group_offsets
     if c is not None:
+        tensors["c"] = c
         numbers["beta"] = 1.0 if beta is None else _call.number("beta", beta)
     elif beta is not None and _call.number("beta", beta) != 0:
         raise ArgumentError(f"beta is {beta}, but there is no c. To add to out, pass c=out")

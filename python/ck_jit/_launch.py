@@ -7,7 +7,7 @@ strides to a `Description`. It may be slow, as its results are cached.
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ck_jit import _native
 from ck_jit._context import problem_text
@@ -21,6 +21,8 @@ CACHE_SIZE = 16384
 
 Fields = dict[str, object]
 Specs = Mapping[str, Spec]
+Tensors = dict[str, Any]
+Numbers = dict[str, float]
 Options = tuple[Hashable, ...]
 # An operand's ld, stride, outer_stride and group_stride.
 OperandStrides = tuple[int, int, int, int]

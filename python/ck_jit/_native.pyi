@@ -1,6 +1,6 @@
 import enum
-from collections.abc import Callable, Mapping, Sequence
-from typing import overload
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, overload
 
 WEIGHT_FORMATS: dict[str, int]
 SCALE_DTYPES: dict[str, int]
@@ -42,6 +42,25 @@ class Launch:
         values: list[float],
     ) -> None: ...
 
+class TorchLaunch:
+    def __init__(
+        self,
+        launch: Launch,
+        element_bytes: Sequence[int],
+        factories: Sequence[Callable[[], object]],
+        written: Sequence[str],
+        stream: Callable[[], int],
+        allocate: Callable[[int], tuple[object, int]],
+        note_written: Callable[[Any], None],
+    ) -> None: ...
+    def run(
+        self, tensors: dict[str, Any], numbers: dict[str, float], context: Context, /
+    ) -> list[Any]: ...
+
+def are_plain_tensors(tensors: Iterable[object], types: tuple[type, ...], /) -> bool: ...
+def torch_signature(
+    describe: Hashable, options: Hashable, tensors: dict[str, Any], numbers: dict[str, float], /
+) -> Hashable: ...
 def version() -> str: ...
 def read_capsule(
     capsule: object,

@@ -3,15 +3,14 @@
 A call like an earlier one costs a dictionary lookup, its outputs' allocation and the launch.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
 from torch._C import (
     _are_functorch_transforms_active,
-    _dispatch_keys,
     _get_tracing_state,
     _is_torch_function_mode_enabled,
     _len_torch_dispatch_stack,
@@ -21,13 +20,13 @@ from torch.compiler import is_compiling
 
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
-from ck_jit._frameworks import PYTORCH, Allocator, dtype_in
-from ck_jit._launch import CACHE_SIZE, Describe, Launch, Options, prepare
+from ck_jit._frameworks import PYTORCH, dtype_in
+from ck_jit._launch import CACHE_SIZE, Describe, Numbers, Options, Tensors, prepare
+from ck_jit._native import are_plain_tensors, torch_signature
 from ck_jit._placement import StrideError
-from ck_jit._spec import CPU, Device, Spec
+from ck_jit._spec import CPU, DTYPES, Device, Spec
 
 _PLAIN = (Tensor, torch.nn.Parameter)
-_SPECIAL_KEYS = PYTORCH.special_keys
 
 
 def is_direct(tensors: Iterable[Tensor | None]) -> bool:
@@ -36,20 +35,14 @@ def is_direct(tensors: Iterable[Tensor | None]) -> bool:
     It may then go round the dispatcher, which alone costs a Python operator more than all of
     F.linear.
     """
-    if (
+    return not (
         is_compiling()
         or _len_torch_dispatch_stack()
         or _is_torch_function_mode_enabled()
         or _get_tracing_state()
         or forward_ad._current_level >= 0
-    ):
-        return False
-    for x in tensors:
-        if x is not None and (
-            type(x) not in _PLAIN or _dispatch_keys(x).raw_repr() & _SPECIAL_KEYS
-        ):
-            return False
-    return not _are_functorch_transforms_active()
+        or _are_functorch_transforms_active()
+    ) and are_plain_tensors(tensors, _PLAIN)
 
 
 def needs_gradient(tensors: Iterable[Tensor | None]) -> bool:
@@ -62,22 +55,17 @@ def needs_gradient(tensors: Iterable[Tensor | None]) -> bool:
 
 def takes(tensors: Iterable[Any]) -> bool:
     """Whether `launch` serves a call that has no derivatives, whatever its arguments are."""
-    for x in tensors:
-        if type(x) not in _PLAIN or (x.requires_grad and is_grad_enabled()):
+    if not is_direct(tensors):
+        return False
+    for x in tensors:  # noqa: SIM110, as a generator costs more than the loop
+        if x is None or (x.requires_grad and is_grad_enabled()):
             return False
-    return is_direct(tensors)
-
-
-class _Entry(NamedTuple):
-    launch: Launch
-    run: Callable[..., None]
-    factories: list[Callable[[], Tensor]]  # of the new outputs
-    stream: Callable[[], int]
-    allocate: Allocator
+    return True
 
 
 # For tensors that must be copied first, the arguments of their StrideError.
-_cache: dict[Hashable, _Entry | tuple[str, Spec, str]] = {}
+_Entry = _native.TorchLaunch | tuple[str, Spec, str]
+_cache: dict[Hashable, _Entry] = {}
 
 
 def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:
@@ -95,62 +83,58 @@ def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:
     return lambda: here() if current() == number else anywhere()
 
 
-def _entry(
-    describe: Describe, options: Options, tensors: Mapping[str, Tensor | None], numbers: list[str]
-) -> _Entry | tuple[str, Spec, str]:
+def _entry(describe: Describe, options: Options, tensors: Tensors, numbers: Numbers) -> _Entry:
     specs = {name: PYTORCH.spec(name, x) for name, x in tensors.items() if x is not None}
     try:
-        prepared = prepare(describe, options, specs, numbers)
+        prepared = prepare(describe, options, specs, list(numbers))
     except StrideError as error:
         return error.arguments
     device = prepared.device
-    return _Entry(
-        prepared,
-        prepared.native.run,
+    return _native.TorchLaunch(
+        prepared.native,
+        [0 if 0 in x.shape else DTYPES[x.dtype].bits // 8 for x in prepared.given.values()],
         [_factory(spec, device, prepared.zeroed) for spec in prepared.new.values()],
+        prepared.written,
         int if device == CPU else partial(torch._C._cuda_getCurrentRawStream, device.number),
         PYTORCH.allocator(device),
+        torch.autograd.graph.increment_version,
     )
 
 
 def launch(
     describe: Describe,
     options: Options,
-    tensors: Mapping[str, Tensor | None],
-    numbers: Mapping[str, float],
+    tensors: Tensors,
+    numbers: Numbers,
     context: _native.Context,
     check: Callable[..., object] | None = None,
 ) -> list[Tensor]:
     """Returns the new outputs. `check` is given the tensors, unless the call is cached."""
-    parts: list[Hashable] = [describe, options, *numbers]
-    values: list[float] = []
-    for name, x in tensors.items():
-        if x is not None:
-            parts += name, x.shape, x.stride(), x.dtype, x.device
-            values.append(x.data_ptr())
-            if x.storage_offset():
-                PYTORCH.check_allocated(name, x)
-    key = tuple(parts)
+    key = torch_signature(describe, options, tensors, numbers)
     if (entry := _cache.get(key)) is None:
         if check is not None:
             check(*tensors.values())
         if len(_cache) >= CACHE_SIZE:
             _cache.clear()
-        entry = _cache[key] = _entry(describe, options, tensors, list(numbers))
-    if not isinstance(entry, _Entry):
+        entry = _cache[key] = _entry(describe, options, tensors, numbers)
+    if isinstance(entry, tuple):
         raise StrideError(*entry)
+    return entry.run(tensors, numbers, context)
 
-    prepared, run, factories, stream, allocate = entry
-    made = []
-    for factory in factories:
-        made.append(out := factory())
-        values.append(out.data_ptr())
-    values += numbers.values()
-    try:
-        run(context, stream(), allocate, values)
-    except ArgumentError as error:
-        prepared.explain(error)
-        raise
-    for name in prepared.written:
-        PYTORCH.note_written(tensors[name])
-    return made
+
+def launch_if_cached(
+    describe: Describe,
+    options: Options,
+    tensors: Tensors,
+    numbers: Numbers,
+    context: _native.Context,
+) -> list[Tensor] | None:
+    """None, with nothing launched, for a new call, a faulty one, or one that Dynamo traces."""
+    if takes(tensors.values()):
+        entry = _cache.get(torch_signature(describe, options, tensors, numbers))
+        if isinstance(entry, _native.TorchLaunch):
+            try:
+                return entry.run(tensors, numbers, context)
+            except ArgumentError:
+                return None
+    return None

@@ -28,8 +28,8 @@ class Launch {
          Constants constants);
 
   /// `values` has one for each parameter: an int is an address, and a float a number. `allocate`
-  /// gives a workspace of so many bytes as (owner, address); if it is None, the library allocates.
-  /// The GIL is held only to read the values and to call `allocate`.
+  /// gives a workspace of so many bytes as (owner, address). If that is 0, or `allocate` is None,
+  /// the library sees to it. The GIL is held only to read the values and to call `allocate`.
   void run(const Context& context, Address stream, nanobind::handle allocate,
            const nanobind::list& values) const;
 

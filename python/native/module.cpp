@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "python/native/launch.hpp"
+#include "python/native/torch_launch.hpp"
 
 namespace ck_jit::python {
 namespace {
@@ -162,6 +163,17 @@ NB_MODULE(_native, module) {
           nb::init<Device, const std::string&, std::vector<Launch::Parameter>, Launch::Constants>(),
           "device"_a, "problem"_a, "parameters"_a, "constants"_a)
       .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "values"_a);
+
+  using Objects = std::vector<nb::object>;
+  nb::class_<TorchLaunch>(module, "TorchLaunch")
+      .def(nb::init<nb::object, std::vector<std::size_t>, Objects, Objects, nb::object, nb::object,
+                    nb::object>(),
+           "launch"_a, "element_bytes"_a, "factories"_a, "written"_a, "stream"_a, "allocate"_a,
+           "note_written"_a)
+      // Arguments with no names are parsed faster.
+      .def("run", &TorchLaunch::run);
+  module.def("are_plain_tensors", are_plain_tensors);
+  module.def("torch_signature", torch_signature);
 
   using Names = std::map<std::string, int>;
   module.attr("WEIGHT_FORMATS") = Names{{"gptq", CK_JIT_WEIGHTS_GPTQ},

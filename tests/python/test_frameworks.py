@@ -182,7 +182,7 @@ def test_mixed_frameworks_are_ordered():
 
 @needs_gpu
 def test_a_graph_captures_a_product_and_its_workspace():
-    a, b = random(3, 40001, dtype=torch.float16), random(40001, 5, dtype=torch.float16)
+    a, b = random(3, 40000, dtype=torch.float16), random(5, 40000, dtype=torch.float16).T
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         out = ck_jit.gemm(a, b)
@@ -205,3 +205,18 @@ def test_a_gpu_that_is_not_the_current_one():
     a, b = random(3, 4).to(1), random(4, 5).to(1)
     assert_close(ck_jit.gemm(a, b), a.double() @ b.double())
     assert torch.cuda.current_device() == 0
+
+
+def test_a_product_runs_when_the_framework_has_no_workspace(monkeypatch):
+    a, b = random(3, 40000, dtype=torch.float16), random(5, 40000, dtype=torch.float16).T
+    requests = []
+
+    def exhausted(size, **options):
+        requests.append(size)
+        raise torch.cuda.OutOfMemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "empty", exhausted)
+        out = ck_jit.gemm(a, b)
+    assert len(requests) == 1
+    assert_close(out, a.double() @ b.double())

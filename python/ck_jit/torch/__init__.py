@@ -1,6 +1,6 @@
 """PyTorch operators on ck_jit's kernels, and layers that use them.
 
-Importing this registers `torch.ops.ck_jit.linear`, `matmul` and `scaled_mm`.
+Importing this registers them in `torch.ops.ck_jit`.
 """
 
 from typing import TYPE_CHECKING
@@ -8,8 +8,22 @@ from typing import TYPE_CHECKING
 from ck_jit.torch._functions import linear, matmul, scaled_mm
 from ck_jit.torch._layers import Linear, swap_linear_layers, warm
 from ck_jit.torch._math import set_math
+from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rms_norm, softmax
 
-__all__ = ["Linear", "linear", "matmul", "scaled_mm", "set_math", "swap_linear_layers", "warm"]
+__all__ = [
+    "Linear",
+    "group_norm",
+    "layer_norm",
+    "linear",
+    "log_softmax",
+    "matmul",
+    "rms_norm",
+    "scaled_mm",
+    "set_math",
+    "softmax",
+    "swap_linear_layers",
+    "warm",
+]
 
 if TYPE_CHECKING:
     from ck_jit.torch._conv1d import Conv1D as Conv1D

@@ -37,7 +37,7 @@ class Derivatives(NamedTuple):
     tangent: Callable[[Any, Sequence[Any], Sequence[Any]], Tensor]
 
 
-def run_backward(backward: Backward, ctx: Any, grad: Tensor) -> Gradients:
+def _run_backward(backward: Backward, ctx: Any, grad: Tensor) -> Gradients:
     """In the forward pass's types, even if autocast is on by now."""
     if not torch._C._is_any_autocast_enabled() or grad.is_meta:
         return backward(ctx, grad)
@@ -45,10 +45,34 @@ def run_backward(backward: Backward, ctx: Any, grad: Tensor) -> Gradients:
         return backward(ctx, grad)
 
 
-def single_level_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
-    """Function.apply, less its Python, which would send a call through torch.func's levels."""
+def _function(name: str, *methods: Callable[..., Any]) -> Callable[..., Any]:
+    """A Function's apply, less its Python, which would send a call through torch.func's levels."""
+    members = {method.__name__: staticmethod(method) for method in methods}
+    function = type(f"ck_jit_{name}", (torch.autograd.Function,), members)
     apply: Callable[..., Any] = super(torch.autograd.Function, function).apply  # type: ignore[misc]
     return apply
+
+
+def _padded(ctx: Any, gradients: Gradients) -> Gradients:
+    """With None for the arguments after the last that can have one."""
+    return *gradients, *(None,) * (len(ctx.needs_input_grad) - len(gradients))
+
+
+def direct_recorder(
+    name: str, compute: Callable[..., Any], derivatives: Derivatives
+) -> Callable[..., Tensor]:
+    """Records a direct call, which has no tangents and no levels, and gives its first result."""
+    prepare, gradients, _ = derivatives
+
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        results = compute(*inputs)
+        prepare(ctx, inputs, results)
+        return results[0] if isinstance(results, tuple) else results
+
+    def backward(ctx: Any, grad: Tensor) -> Gradients:
+        return _padded(ctx, _run_backward(gradients, ctx, grad))
+
+    return _function(name, forward, backward)
 
 
 def recorder(name: str, derivatives: Derivatives) -> Callable[..., Any]:
@@ -67,8 +91,7 @@ def recorder(name: str, derivatives: Derivatives) -> Callable[..., Any]:
         return results
 
     def backward(ctx: Any, grad: Tensor | None, *unused: None) -> Gradients:
-        found = () if grad is None else run_backward(gradients, ctx, grad)
-        return *found, *(None,) * (len(ctx.needs_input_grad) - len(found))
+        return _padded(ctx, () if grad is None else _run_backward(gradients, ctx, grad))
 
     def jvp(ctx: Any, *tangents: Tensor | None) -> Gradients | Tensor | None:
         if not ctx.out_dtype.is_floating_point:
@@ -79,8 +102,7 @@ def recorder(name: str, derivatives: Derivatives) -> Callable[..., Any]:
             found = tangent(ctx, primals, tangents[:-1])
         return (found, *(None,) * ctx.statistics) if ctx.statistics else found
 
-    methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
-    return single_level_apply(type(f"ck_jit_{name}", (torch.autograd.Function,), methods))
+    return _function(name, forward, backward, jvp)
 
 
 def _is_differentiated(args: Sequence[Any]) -> bool:

@@ -1,7 +1,6 @@
 """An operator takes any tensor, so it copies those that a kernel cannot read where they lie."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -9,10 +8,8 @@ from torch import Tensor
 from ck_jit import _context, _torch_launch
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import PYTORCH
-from ck_jit._launch import Describe, Options
+from ck_jit._launch import Describe, Numbers, Options, Tensors
 from ck_jit._placement import StrideError
-
-Tensors = dict[str, Any]  # each a tensor or None
 
 
 def _aligned(x: Tensor | None) -> Tensor | None:
@@ -27,11 +24,11 @@ def launch(
     describe: Describe,
     options: Options,
     tensors: Tensors,
-    numbers: Mapping[str, float],
+    numbers: Numbers,
     check: Callable[..., object] | None,
     relayout: Callable[[Tensors], Tensors],
 ) -> list[Tensor]:
-    """`relayout` copies tensors whose strides were refused."""
+    """A tensor may be None. `relayout` copies those whose strides were refused."""
     try:
         return _torch_launch.launch(describe, options, tensors, numbers, _context.default, check)
     except ArgumentError as error:

@@ -1,29 +1,18 @@
 """The products as functions: autocast, vectors, and the direct way where there is one."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 
 from ck_jit._torch_launch import is_direct, needs_gradient
-from ck_jit.torch import _autocast, _autograd, _gradients, _kernels
+from ck_jit.torch import _autocast, _autograd, _gradients, _kernels, _tangents
 from ck_jit.torch._operators import ops
 
-
-class _Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        out = _kernels.linear(x, weight, bias)
-        _gradients.prepare_linear(ctx, (x, weight), out)
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> _gradients.Gradients:
-        return _autograd.run_backward(_gradients.linear, ctx, *grads)
-
-
-_recorded_linear = _autograd.single_level_apply(_Linear)
+_recorded_linear = _autograd.direct_recorder(
+    "linear",
+    _kernels.linear,
+    _autograd.Derivatives(_gradients.prepare_linear, _gradients.linear, _tangents.linear),
+)
 
 
 def needs_stock_operator(*tensors: Tensor | None) -> bool:

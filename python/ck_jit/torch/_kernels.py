@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ck_jit import _gemm_problem
 from ck_jit._expression import operand_label
-from ck_jit._launch import Description, Specs
+from ck_jit._launch import Description, Specs, Tensors
 from ck_jit._placement import StrideError, merged_stride
 from ck_jit._spec import Spec, dtype_named
 from ck_jit.torch import _results
-from ck_jit.torch._copies import Tensors, launch
+from ck_jit.torch._copies import launch
 from ck_jit.torch._math import math_for
 
 BIAS_EPILOGUE = "acc + bias[n]"

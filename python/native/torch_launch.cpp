@@ -1,0 +1,123 @@
+#include "python/native/torch_launch.hpp"
+
+#include <ck_jit/types.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace ck_jit::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// Interned once and never freed, as calls may outlast the module.
+struct Names {
+  nb::handle shape = PyUnicode_InternFromString("shape");
+  nb::handle stride = PyUnicode_InternFromString("stride");
+  nb::handle dtype = PyUnicode_InternFromString("dtype");
+  nb::handle get_device = PyUnicode_InternFromString("get_device");
+  nb::handle data_ptr = PyUnicode_InternFromString("data_ptr");
+  nb::handle storage_offset = PyUnicode_InternFromString("storage_offset");
+  nb::handle numel = PyUnicode_InternFromString("numel");
+  nb::handle is_cuda = PyUnicode_InternFromString("is_cuda");
+  nb::handle is_cpu = PyUnicode_InternFromString("is_cpu");
+  nb::handle is_nested = PyUnicode_InternFromString("is_nested");
+  nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+};
+
+const Names& names() {
+  static const Names interned;
+  return interned;
+}
+
+void append_sizes(const nb::object& sizes, std::vector<std::int64_t>& words) {
+  const auto tuple = nb::borrow<nb::tuple>(sizes);
+  words.push_back(static_cast<std::int64_t>(tuple.size()));
+  for (const nb::handle size : tuple) words.push_back(nb::cast<std::int64_t>(size));
+}
+
+bool has_plain_memory(nb::handle x) {
+  constexpr Address kWidestElement = 16;
+  const Names& n = names();
+  const auto is_true = [](const nb::object& flag) { return flag.ptr() == Py_True; };
+  if (!is_true(x.attr(n.is_cuda)) && !is_true(x.attr(n.is_cpu))) return false;
+  if (is_true(x.attr(n.is_nested)) || is_true(x.attr(n.is_neg)())) return false;
+  try {
+    // A lazy zero, a functional wrapper and a freed tensor have a null address, plus their offset.
+    return nb::cast<Address>(x.attr(n.data_ptr)()) >
+               nb::cast<Address>(x.attr(n.storage_offset)()) * kWidestElement ||
+           nb::cast<std::int64_t>(x.attr(n.numel)()) == 0;
+  } catch (const nb::python_error& error) {
+    // Sparse tensors, and the wrappers of torch.func, have no address.
+    if (!error.matches(PyExc_RuntimeError)) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+bool are_plain_tensors(nb::handle tensors, const nb::tuple& types) {
+  for (const nb::handle x : tensors) {
+    if (x.is_none()) continue;
+    bool has_plain_type = false;
+    for (const nb::handle type : types) has_plain_type |= x.type().is(type);
+    if (!has_plain_type || !has_plain_memory(x)) return false;
+  }
+  return true;
+}
+
+nb::object torch_signature(nb::handle describe, nb::handle options, const nb::dict& tensors,
+                           const nb::dict& numbers) {
+  const Names& n = names();
+  const std::size_t count = 3 + tensors.size() + numbers.size();
+  nb::object key = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  if (!key.is_valid()) throw nb::python_error();
+  Py_ssize_t next = 0;
+  const auto append = [&](nb::handle x) { PyTuple_SetItem(key.ptr(), next++, x.inc_ref().ptr()); };
+
+  std::vector<std::int64_t> words;
+  words.reserve(12 * tensors.size());
+  append(describe), append(options);
+  for (const auto [name, x] : tensors) {
+    append(x.is_none() ? x : name);
+    if (x.is_none()) continue;
+    append_sizes(x.attr(n.shape), words);
+    append_sizes(x.attr(n.stride)(), words);
+    // Each type is one object, which lasts as long as PyTorch.
+    words.push_back(reinterpret_cast<std::intptr_t>(nb::getattr(x, n.dtype).ptr()));
+    words.push_back(nb::cast<std::int64_t>(x.attr(n.get_device)()));
+  }
+  for (const auto [name, value] : numbers) append(name);
+  append(nb::bytes(words.data(), words.size() * sizeof(std::int64_t)));
+  return key;
+}
+
+nb::list TorchLaunch::run(const nb::dict& tensors, const nb::dict& numbers,
+                          const Context& context) const {
+  const Names& n = names();
+  nb::list values, made;
+  for (const auto [name, x] : tensors) {
+    if (x.is_none()) continue;
+    const std::size_t bytes = element_bytes.at(values.size());
+    const nb::object address = x.attr(n.data_ptr)();
+    // FSDP frees memory under its views, whose addresses are then null plus their offsets.
+    if (bytes > 0 &&
+        nb::cast<Address>(address) == nb::cast<Address>(x.attr(n.storage_offset)()) * bytes) {
+      throw Error(Status::invalid_argument,
+                  std::string(nb::str(name).c_str()) + " has no memory, as its storage was freed");
+    }
+    values.append(address);
+  }
+  for (const nb::object& factory : factories) {
+    const nb::object out = factory();
+    made.append(out);
+    values.append(out.attr(n.data_ptr)());
+  }
+  for (const auto [name, value] : numbers) values.append(value);
+
+  nb::cast<const Launch&>(launch).run(context, nb::cast<Address>(stream()), allocate, values);
+  for (const nb::object& name : written) note_written(tensors[name]);
+  return made;
+}
+
+}  // namespace ck_jit::python
