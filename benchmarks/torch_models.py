@@ -1,21 +1,19 @@
 #!/usr/bin/env python3
 """Times ck_jit.torch beside stock PyTorch on a GPU, and compares their logits.
 
-Usage: torch_models.py [host] [gpt2] [llama]. The models are built from their configs, with random
+Usage: torch_models.py [gpt2] [llama]. The models are built from their configs, with random
 weights in bf16. It needs transformers, and for Llama 3 8B's reference in f32, 60 GB.
 """
 
 import copy
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 import transformers
 from torch import Tensor
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
@@ -35,38 +33,6 @@ def in_turns(timers: list[Callable[[], float]]) -> list[float]:
     """Each one's median."""
     rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
-
-
-def host_microseconds(work: Work, calls: int = 200) -> float:
-    """Few enough calls that the driver's queue never fills."""
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    for _ in range(calls):
-        work()
-    return (time.perf_counter() - start) / calls * 1e6
-
-
-def host_cost() -> None:
-    print("host cost of one eager call: stock us, ours us, ours / stock")
-    for tokens, n, k in (((16,), 768, 768), ((1, 1), 4096, 4096), ((4, 128), 3072, 768)):
-        x = torch.randn(*tokens, k, **ON_GPU)
-        layer = torch.nn.Linear(k, n, **ON_GPU)
-        weight, bias = layer.weight.detach(), layer.bias.detach()
-        cases: dict[str, list[Work]] = {
-            name: [partial(function, *inputs) for function in (F.linear, ck_jit.torch.linear)]
-            for name, inputs in (
-                ("no bias", (x, weight)),
-                ("bias", (x, weight, bias)),
-                ("no bias, autograd", (x, layer.weight)),
-                ("bias, autograd", (x, layer.weight, layer.bias)),
-            )
-        }
-        cases["gemm, torch.matmul"] = [partial(f, x, weight.T) for f in (torch.matmul, ck_jit.gemm)]
-        for name, pair in cases.items():
-            stock, ours = in_turns([partial(host_microseconds, work) for work in pair])
-            print(
-                f"  {tokens!s:9} {n} x {k} {name:19} {stock:6.1f} {ours:6.1f} {ours / stock:5.2f}"
-            )
 
 
 def captured(work: Work, reset: Work = lambda: None, replays: int = 10) -> Callable[[], float]:
@@ -159,7 +125,7 @@ def llama() -> None:
 
 
 def main() -> None:
-    parts = {"host": host_cost, "gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama)}
+    parts = {"gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama)}
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(__doc__)
