@@ -68,7 +68,7 @@ Blueprint blueprint_of(const Signature& s, const Target& target, const Shape& sh
 
   // A thread with a packet of channels has many totals to keep.
   const bool is_lean = own == 1 && s.real() == DType::f32 && s.epilogue.operands.size() <= 2;
-  b.blocks_per_cu = std::max<int>(is_lean ? 1024 : 512 / b.threads, 1);
+  b.blocks_per_cu = std::max((is_lean ? 1024 : 512) / b.threads, 1);
   b.waves_per_simd = target.is_nvidia() ? std::max(b.blocks_per_cu * b.threads / 128, 1) : 1;
   const int64_t total_bytes = bytes_of(s.real(), s.backward ? 2 : 3);
   const int64_t table_bytes = per_round * (shape.lanes | 1) * total_bytes;

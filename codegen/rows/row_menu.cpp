@@ -10,10 +10,15 @@ namespace {
 
 using std::int64_t;
 
+// Counts of registers are for one thread. Those of NVIDIA's compute unit give a thread 64 if it has
+// 1,024 of them, 128 if it has 512, and 255 if it has 256.
+constexpr int kWordsInFlight = 16;  // enough to keep memory busy, with 1,024 threads
+
 struct Shape {
   int team = 1, packets = 1;
   bool resident = true;
   bool sums_columns = false, loads_ahead = false;
+  int threads_per_cu = 1024;
 };
 
 class RowMenu {
@@ -29,18 +34,23 @@ class RowMenu {
     const auto add = [&](const std::optional<Shape>& shape) {
       if (shape) add_if_new(list, blueprint_of(*shape));
     };
-    const int usual = usual_packets();
     if (s_.gradients() > 0) {
-      add(summing(packets_within(16, 2 * loaded_words() + summed_words()), true));
-      add(summing(packets_within(16, loaded_words() + summed_words()), false));
+      add(summing(512, 64, true));
+      add(summing(256, 160, false));
     }
-    for (const int packets : {usual, usual / 2, usual * 2}) add(resident(std::max(packets, 1)));
+    const int usual = std::max(kWordsInFlight / (loaded_words() + operands() / 2), 1);
+    for (const int packets : {usual, usual / 2, usual * 2, usual * 4}) {
+      add(resident(std::max(packets, 1)));
+    }
     add(streaming(usual));
     add(streaming(std::max(usual / 2, 1)));
     return list;
   }
 
  private:
+  int operands() const { return static_cast<int>(s_.epilogue.operands.size()); }
+  int group_threads() const { return s_.quantize > 0 ? static_cast<int>(s_.quantize) / width_ : 1; }
+
   int words_of(DType type) const {
     return type == DType::unspecified ? 0 : static_cast<int>(ceil_div(bytes_of(type, width_), 4));
   }
@@ -49,23 +59,20 @@ class RowMenu {
   int loaded_words() const {
     return words_of(s_.input()) + words_of(s_.residual) + (s_.backward ? words_of(s_.y) : 0);
   }
-  int summed_words() const { return s_.gradients() * words_of(s_.real()); }
 
-  int packets_within(int quarters, int words) const { return std::max(4 * quarters / words, 1); }
-
-  // Enough loads in flight to keep memory busy, in few enough registers to keep many waves.
-  int usual_packets() const {
-    const int words = loaded_words() + static_cast<int>(s_.epilogue.operands.size()) / 2;
-    return std::max<int>(16 / words, 1);
+  // Whether so many packets leave room, in 64 registers, for all else that the kernel does.
+  bool is_lean(int packets, bool resident) const {
+    const int vectors =
+        (words_of(s_.weight) + words_of(s_.bias) + words_of(s_.x) - 1) / words_of(s_.x);
+    const int extras = vectors + operands() + (s_.passes() - 2) + (s_.quantize > 0 ? 1 : 0) +
+                       (resident ? 0 : 1) + (width_ < 4 ? 1 : 0);
+    const int words = packets * std::max(loaded_words(), words_of(s_.y));
+    return s_.real() == DType::f32 && words <= kWordsInFlight && extras <= 2;
   }
 
-  // A workgroup of 1,024 threads leaves each of them too few registers on the others.
-  int most_threads() const {
-    const Isa isa = target_.hardware.isa;
-    return target_.is_nvidia() || (is_cdna(isa) && isa != Isa::cdna1) ? 1024 : 512;
+  int threads_per_cu(int packets, bool resident) const {
+    return is_lean(packets, resident) ? 1024 : 512;
   }
-
-  int group_threads() const { return s_.quantize > 0 ? static_cast<int>(s_.quantize) / width_ : 1; }
 
   // A team reads at least a few neighbouring packets at once, and holds any group whole.
   Shape sharing(int packets) const {
@@ -77,36 +84,48 @@ class RowMenu {
   }
 
   std::optional<Shape> resident(int packets) const {
-    const Shape shape = sharing(packets);
-    if (shape.team > std::max(most_threads(), group_threads())) return {};
-    if (shape.packets * loaded_words() > (shape.team > 512 ? 32 : 64)) return {};
+    Shape shape = sharing(packets);
+    shape.threads_per_cu = threads_per_cu(shape.packets, true);
+    // Other cards have half the registers for a workgroup.
+    const Isa isa = target_.hardware.isa;
+    const bool is_roomy = target_.is_nvidia() || (is_cdna(isa) && isa != Isa::cdna1);
     // With one pass there is nothing to hold, and a long row is better spread.
-    if (s_.passes() == 1 && shape.team > std::max(256, group_threads())) return {};
+    const int most =
+        s_.passes() == 1 ? 256 : std::min<int>(shape.threads_per_cu, is_roomy ? 1024 : 512);
+    const bool is_bare = width_ >= 4 && s_.quantize == 0 && s_.is_softmax() && operands() == 0;
+    const int words = shape.packets * std::max(loaded_words(), words_of(s_.y));
+    if (shape.team > most || words > (is_bare ? 64 : 32)) return {};
     return shape;
   }
 
-  std::optional<Shape> summing(int packets, bool loads_ahead) const {
-    Shape shape = sharing(packets);
-    shape.sums_columns = true, shape.loads_ahead = loads_ahead;
-    if (shape.team > 512) return {};
+  // Each thread has `words` for its rows and its sums.
+  std::optional<Shape> summing(int threads, int words, bool loads_ahead) const {
+    const int each = loaded_words() * (loads_ahead ? 2 : 1) + s_.gradients() * words_of(s_.real());
+    Shape shape = sharing(std::max(words / (each + (width_ < 4 ? 2 : 0)), 1));
+    shape.sums_columns = true, shape.loads_ahead = loads_ahead, shape.threads_per_cu = threads;
+    if (shape.team > threads) return {};
     return shape;
   }
 
   Shape streaming(int packets) const {
-    return {std::max<int>(256, group_threads()), packets, false};
+    // A group of single elements may need the largest workgroup, whose threads have few registers.
+    const int team = std::max(256, group_threads());
+    if (team > 512) packets = std::min(packets, 2);
+    return {team, packets, false, false, false, threads_per_cu(packets, false)};
   }
 
   Blueprint blueprint_of(const Shape& shape) const {
     Blueprint b;
     b.width = width_, b.packets = shape.packets;
-    b.threads = std::max<int>(shape.team, shape.sums_columns ? 512 : 256);
+    // Each workgroup that sums its columns leaves a part to add, so there are few of them.
+    b.threads = std::max(shape.team, shape.sums_columns ? shape.threads_per_cu : 256);
     b.needs_whole_packets = s_.n == kDynamic && width_ > 1;
     b.rows_per_unit = b.threads / shape.team;
     b.chunk = shape.resident ? 0 : int64_t{shape.team} * shape.packets * width_;
-    b.place_bytes = std::max(4 * loaded_words() / width_, 1);
-    const int threads_per_cu = shape.sums_columns ? 512 : 1024;
-    b.blocks_per_cu = std::max(threads_per_cu / b.threads, 1);
-    b.waves_per_simd = target_.is_nvidia() ? threads_per_cu / 128 : 1;
+    b.place_bytes = bytes_of(s_.input()) * loaded_words() / words_of(s_.input());
+    b.waves_per_simd = target_.is_nvidia() ? shape.threads_per_cu / 128 : 1;
+    b.blocks_per_cu =
+        std::max(shape.sums_columns ? shape.threads_per_cu / b.threads : 1024 / b.threads, 1);
 
     const auto packet_bytes = static_cast<int>(bytes_of(s_.real(), width_));
     b.lds_bytes = std::max(1024, shape.sums_columns ? b.threads * packet_bytes : 0);

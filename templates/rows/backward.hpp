@@ -83,6 +83,7 @@ class Backward {
       return sums;
     });
     if (!goes_on) return;
+    if constexpr (C::kResident) in.x.keep_packed(p.zero), in.dy.keep_packed(p.zero);
 
     const Real inverse_length = 1 / static_cast<Real>(Row<C>::length(p));
     row.walk.pass(reload, [&]() CK_INLINE {

@@ -44,6 +44,16 @@ struct Chunk {
   CK_DEVICE typename C::Real operator()(u32 packet, u32 i) const {
     return packets[packet].template get<typename C::Real>(i);
   }
+
+  // Between passes. The compiler would else keep each element as the last pass unpacked it, in
+  // several times the registers. It cannot know that `zero` is.
+  CK_DEVICE void keep_packed(u32 zero) {
+    if constexpr (kBits<T> < 32 && C::kWidth > 1) {
+      unroll<C::kPackets>([&](u32 k) CK_INLINE {
+        unroll<C::kWidth * kBits<T> / 32>([&](u32 i) CK_INLINE { packets[k].words[i] ^= zero; });
+      });
+    }
+  }
 };
 
 // Walks the places from `begin` to `end`. A packet covers `Width` of them, and `Lanes` threads
@@ -68,7 +78,9 @@ class Walk {
   CK_DEVICE Chunk<C, T> load(Global row, i64 step = 1) const {
     Chunk<C, T> chunk;
     unroll<C::kPackets>([&](u32 k) CK_INLINE {
-      chunk.packets[k] = Packed<T, C::kWidth>::load_whole(advance<T>(row, place(k) * step));
+      const Global address = advance<T>(row, place(k) * step);
+      CK_TRACE(operand_read, address, (Packed<T, C::kWidth>::kBytes));
+      chunk.packets[k] = Packed<T, C::kWidth>::load_whole(address);
     });
     return chunk;
   }

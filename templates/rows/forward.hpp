@@ -54,6 +54,7 @@ class Forward {
         });
       });
       function_ = Function::of(p_, total, Row<C>::length(p_));
+      if constexpr (C::kResident) x_.keep_packed(p_.zero);
       return goes_on;
     }
     return true;

@@ -45,6 +45,7 @@ struct Params {
   u64 weight, bias, mean, rstd, scale, dweight, dbias;
   double eps;
   u32 m, n;
+  u32 zero;  // for Chunk::keep_packed()
   OperandRef operands[kMaxOperands];
 
   // Set by the kernel's launcher.

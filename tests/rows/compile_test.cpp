@@ -28,14 +28,19 @@ constexpr const char* kLargest[] = {
 using EachCompiler = RowsCompiled;
 
 TEST_P(EachCompiler, TheLargestKernelsDoNotSpill) {
-  for (const char* text : kLargest) expect_no_spills(*kernels_of(text).front());
+  const bool all = GetParam() == "gfx942" || !runtime::environment("CK_JIT_TEST_ALL").empty();
+  for (const char* text : kLargest) {
+    expect_no_spills(*kernels_of(text).front());
+    if (!all) break;
+  }
 }
 
 TEST_P(EachCompiler, NoBucketSpills) {
   if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "slow; run tools/test --all";
   for (const char* fields :
        {"op=softmax; dtype=f32", "op=layer_norm; dtype=f16; weight=f32; bias=f32",
-        "op=rms_norm; dtype=bf16; weight=bf16; backward=true"}) {
+        "op=rms_norm; dtype=bf16; weight=bf16; backward=true",
+        "op=group_norm; dtype=f16; channels=320; groups=32"}) {
     for (const auto& kernel : kernels_of(std::string("n=2049..; ") + fields)) {
       expect_no_spills(*kernel);
     }

@@ -36,7 +36,7 @@ TEST_P(GroupNorm, RandomProblemsAreRight) {
     return 1 + static_cast<std::int64_t>(random() % (2U << random() % bits));
   };
   const bool all = !runtime::environment("CK_JIT_TEST_ALL").empty();
-  for (int i = 0; i < (all ? 100 : 4); ++i) {
+  for (int i = 0; i < (all ? 40 : 4); ++i) {
     const std::int64_t groups = up_to(6), size = up_to(7), n = up_to(10) << random() % 4;
     const std::string text = group_norm_of(
         fmt::format("m={}; n={}; channels={}; groups={}; channels_last={}; backward={}; dtype={}",

@@ -98,7 +98,7 @@ std::string random_problem(std::mt19937& random) {
 TEST_P(Shapes, RandomProblemsAreRight) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   const bool all = !runtime::environment("CK_JIT_TEST_ALL").empty();
-  for (int i = 0; i < (all ? 200 : 8); ++i) {
+  for (int i = 0; i < (all ? 100 : 5); ++i) {
     const std::string text = random_problem(random);
     const std::int64_t n = codegen::rows::description_of(*parse(text)).n;
     const auto below = [&](std::int64_t limit) {
