@@ -293,8 +293,9 @@ std::vector<GemmKernel> GemmFamily::candidates(int bucket) const {
   const std::vector<double> times = seconds(menu, bucket, card_);
   std::vector<std::size_t> ranking(menu.size());
   std::iota(ranking.begin(), ranking.end(), 0);
-  std::stable_sort(ranking.begin(), ranking.end(),
-                   [&](std::size_t x, std::size_t y) { return times[x] < times[y]; });
+  std::sort(ranking.begin(), ranking.end(), [&](std::size_t x, std::size_t y) {
+    return std::pair(times[x], x) < std::pair(times[y], y);
+  });
 
   std::vector<GemmKernel> kernels = {kernel(bucket)};
   const std::string chosen = to_text(kernels[0].tile);
