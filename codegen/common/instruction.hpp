@@ -38,7 +38,6 @@ struct Instruction {
 const Instruction& instruction_for(Isa isa, DType a, DType b, Math math);
 
 /// Declares the struct `name`, an Mma as templates/tile/mma.hpp describes it.
-std::string mma_source(std::string_view name, const Instruction& instruction,
-                       const Hardware& hardware);
+std::string mma_source(std::string_view name, const Instruction& x, const Hardware& hardware);
 
 }  // namespace ck_jit::codegen

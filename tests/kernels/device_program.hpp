@@ -31,7 +31,7 @@ inline void run(Rig& rig, const codegen::Source& source, unsigned blocks, unsign
   codegen::Grid grid = {{blocks, 1, 1}, threads};
   if (rig.target().is_nvidia()) grid.dynamic_lds_bytes = 48 * 1024;
   const auto module = rig.platform().load(binary.code, binary.entries);
-  module->launch(0, grid, buffers.data(), sizeof buffers, nullptr);
+  module->launch(0, grid, &buffers, sizeof buffers, nullptr);
   rig.platform().synchronize();
 }
 
