@@ -96,10 +96,9 @@ std::vector<Blueprint> group_menu(const Signature& s, const Target& target, int6
                                   bool wide) {
   const int width = wide ? widest_packet(s, s.channels_last ? s.channels : kDynamic) : 1;
   const int packets = (s.backward ? 2 : 4) * (width == 1 ? 4 : 1);
-  const int threads = 256;
   std::vector<Blueprint> list;
   for (const auto& [each_packets, each_threads] :
-       {std::pair(packets, threads), {packets, threads / 2}, {packets / 2, threads}}) {
+       {std::pair(packets, 256), {packets, 128}, {packets / 2, 256}}) {
     add_if_new(list,
                blueprint_of(s, target,
                             s.channels_last

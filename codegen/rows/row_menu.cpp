@@ -124,8 +124,7 @@ class RowMenu {
     b.chunk = shape.resident ? 0 : int64_t{shape.team} * shape.packets * width_;
     b.place_bytes = bytes_of(s_.input()) * loaded_words() / words_of(s_.input());
     b.waves_per_simd = target_.is_nvidia() ? shape.threads_per_cu / 128 : 1;
-    b.blocks_per_cu =
-        std::max(shape.sums_columns ? shape.threads_per_cu / b.threads : 1024 / b.threads, 1);
+    b.blocks_per_cu = shape.sums_columns ? 1 : 1024 / b.threads;
 
     const auto packet_bytes = static_cast<int>(bytes_of(s_.real(), width_));
     b.lds_bytes = std::max(1024, shape.sums_columns ? b.threads * packet_bytes : 0);

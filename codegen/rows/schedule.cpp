@@ -14,6 +14,9 @@ using std::int64_t;
 constexpr int64_t kMostSlots = (4 << 20) / kSlotBytes, kMostPartsBytes = 32 << 20;
 // One workgroup adds the totals of a row's slices, while those of the next pass wait.
 constexpr int64_t kMostTotals = 4096;
+// In bytes. Such a row is soon done, and is still in the cache for its next pass.
+constexpr int64_t kLongestUnsliced = 48 << 10;
+constexpr int64_t kSliceBytes = 32 << 10;
 
 int64_t units_of(const Blueprint& b, int64_t m) {
   return ceil_div(m, b.rows_per_unit) * b.units_per_row;
@@ -28,12 +31,11 @@ int64_t part_bytes(const Signature& s, int64_t n) { return bytes_of(s.real(), 2 
 int64_t count_slices(const Signature& s, const Blueprint& b, const Launch& launch) {
   const int64_t units = units_of(b, launch.m), mailed = (s.passes() - 1) * b.cells;
   if (b.chunk == 0 || (mailed > 0 && !launch.has_workspace)) return 1;
-  // A shorter row is soon done, and is still in the cache for its next pass.
-  if (mailed > 0 && launch.n * b.place_bytes <= 48 << 10) return 1;
+  if (mailed > 0 && launch.n * b.place_bytes <= kLongestUnsliced) return 1;
 
   // A longer slice pays better for its ticket and its waits, if enough are left to fill the card.
   const int64_t chunks = ceil_div(launch.n, b.chunk);
-  const int64_t to_pay = ceil_div(32 << 10, b.chunk * b.place_bytes);
+  const int64_t to_pay = ceil_div(kSliceBytes, b.chunk * b.place_bytes);
   const int64_t to_fill = ceil_div(units * chunks * s.passes(), resident_blocks(b, launch.card));
   const int64_t slices = ceil_div(chunks, std::min(to_pay, to_fill));
   if (mailed == 0) return slices;
@@ -50,7 +52,7 @@ void split_rows(const Signature& s, const Blueprint& b, const Launch& launch, Sc
   if (split.slices == 1 || s.passes() == 1) return;
 
   // By the time that a pass reaches a row, the workgroups of the one before have left it.
-  const int64_t running = resident_blocks(b, launch.card) / s.passes() * 100 / 100;
+  const int64_t running = resident_blocks(b, launch.card) / s.passes();
   split.lag = std::min(schedule.blocks, split.slices + running);
   schedule.blocks = (schedule.blocks + int64_t{split.lag} * (s.passes() - 1)) * s.passes();
   split.slots = 1 + units * (s.passes() - 1) * b.cells * (split.slices + 1);
