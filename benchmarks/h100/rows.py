@@ -148,10 +148,10 @@ def backward_in_torch(p: Fields, t: Tensors) -> Any:
         saved = (t["mean"], t["rstd"], weight, t["bias"])
         return aten.native_layer_norm_backward(dy, x, x.shape[1:], *saved, [True] * 3)
     # Its kernel takes only channels first, and autograd copies as this does.
-    saved = (t["mean"].to(x.dtype), t["rstd"].to(x.dtype), weight)
+    narrowed = (t["mean"].to(x.dtype), t["rstd"].to(x.dtype), weight)
     sizes = (*x.shape[:3], int(p["groups"]))
     return aten.native_group_norm_backward(
-        dy.contiguous(), x.contiguous(), *saved, *sizes, [True] * 3
+        dy.contiguous(), x.contiguous(), *narrowed, *sizes, [True] * 3
     )
 
 
