@@ -177,7 +177,12 @@ CK_DEVICE u32 shuffle_word_xor(u32 word) {
   if constexpr (kControl != 0) {
     return __builtin_amdgcn_update_dpp(0, static_cast<i32>(word), kControl, 0xf, 0xf, true);
   } else if constexpr (CK_GENERATION >= 10 && Mask == 16) {
-    return __builtin_amdgcn_permlanex16(word, word, 0x76543210, 0xfedcba98, false, false);
+    word = __builtin_amdgcn_permlanex16(word, word, 0x76543210, 0xfedcba98, false, false);
+#ifndef CK_SIM
+    // LLVM 19 would sink it into a branch that uses the result, where the other lanes are off.
+    asm volatile("" : "+v"(word));
+#endif
+    return word;
   } else if constexpr (Mask < 32) {
     return __builtin_amdgcn_ds_swizzle(static_cast<i32>(word), Mask << 10 | 0x1f);
   } else {
