@@ -1,4 +1,6 @@
 // The real compilers, and what the kernels that they give are made of.
+#include <sstream>
+
 #include "tests/rows/fixture.hpp"
 
 namespace ck_jit::test {
@@ -70,6 +72,26 @@ TEST_P(Mi300Rows, ARowIsReadOnceInSixteenBytePackets) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Mi300Rows, testing::Values("gfx942"), name_of_device);
+
+using RadeonRows = RowsCompiled;
+
+// A lane that is off gives nothing to an exchange, and `sim` cannot see where a compiler puts one.
+TEST_P(RadeonRows, LanesAreExchangedWhileAllAreOn) {
+  const auto kernel = kernels_of("op=softmax; n=333; dtype=f16; log=true; backward=true").front();
+  std::istringstream code(compiler.disassemble(target, compiler.compile(target, kernel->source())));
+  bool masked = false;
+  int exchanges = 0;
+  for (std::string line; std::getline(code, line);) {
+    if (line.find("s_and_saveexec") != std::string::npos) masked = true;
+    if (line.find("s_or_b32 exec_lo") != std::string::npos) masked = false;
+    if (line.find("v_permlanex16") == std::string::npos) continue;
+    EXPECT_FALSE(masked) << line;
+    ++exchanges;
+  }
+  EXPECT_GT(exchanges, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(, RadeonRows, testing::Values("gfx1100", "gfx1201"), name_of_device);
 
 }  // namespace
 }  // namespace ck_jit::test
