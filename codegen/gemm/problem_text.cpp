@@ -103,7 +103,8 @@ constexpr Field<P> kFields[] = {
     {{"out_dtype", "Type of D"},
      [](Text text, P& p) { p.d.dtype = read_dtype(text); },
      [](const P& p) {
-       return unless(p.d.dtype, bits_of(p.a.dtype) > 8 ? p.a.dtype : DType::unspecified);
+       const bool wide = is_known(p.a.dtype) && bits_of(p.a.dtype) > 8;
+       return unless(p.d.dtype, wide ? p.a.dtype : DType::unspecified);
      }},
     {{"c_dtype", "Type of C, if it is not D's"},
      [](Text text, P& p) { p.c.dtype = read_dtype(text); },
