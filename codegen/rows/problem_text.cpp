@@ -50,7 +50,7 @@ Field<Draft> count_field(Text name, Text help) {
 Field<Draft> quantize_field() {
   return {{"quantize", "the elements of y that share a scale: row, or a number"},
           [](Text text, Draft& p) {
-            p.quantize = text == "row" ? CK_JIT_WHOLE_ROW : read_integer(text);
+            p.quantize = text == "row" ? std::int64_t{CK_JIT_WHOLE_ROW} : read_integer(text);
             if (text != "row" && p.quantize <= 0) expected("row, or a group's size", text);
           },
           [](const Draft& p) {

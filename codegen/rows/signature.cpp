@@ -141,7 +141,7 @@ Signature signature_of(const ck_jit_rows_problem& p) {
   s.weight = float_type("weight", p.weight);
   s.bias = float_type("bias", p.bias);
   s.residual = float_type("residual", p.residual);
-  s.quantize = p.quantize == 0 && !s.has_function() ? CK_JIT_WHOLE_ROW : p.quantize;
+  s.quantize = p.quantize == 0 && !s.has_function() ? std::int64_t{CK_JIT_WHOLE_ROW} : p.quantize;
   check_output(s);
   for (const DType type : {s.y, s.weight, s.bias, s.residual}) {
     if (type == DType::f64 && s.x != DType::f64) {
