@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # add_subdirectory serves a project in C99 alone and one in C++, and builds nothing but the library.
+all=${CK_JIT_TEST_ALL:-} # before common.sh clears it
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
+[[ $1 == gcc || -n $all ]] || skip "slow; run tools/test --all"
 use_compiler "$1"
 need_compiler_of sim
 
