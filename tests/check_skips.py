@@ -54,6 +54,7 @@ def excuses(rocm):
         r"is not NVIDIA's": lambda: not device.startswith("cuda"),
         r"not know the target gfx950": lambda: rocm_is_before(rocm, 7),
         r"not know the target gfx(1153|1250)": lambda: rocm_is_before(rocm, 8),
+        r"not know the target gfx936": lambda: "dtk" not in rocm.lower(),  # Hygon's ROCm
         r"this compiler has no such flag": lambda: rocm_is_before(rocm, 7),
         r"HIP's headers": lambda: lacks_header("hip/hip_version.h"),
         r"comgr's header": lambda: lacks_header("amd_comgr/amd_comgr.h"),
