@@ -14,7 +14,7 @@
 #include "codegen/gemm/main_loop.hpp"
 #include "codegen/gemm/overlap.hpp"
 #include "codegen/gemm/problem.hpp"
-#include "codegen/gemm/tiled/tiled_loop.hpp"
+#include "codegen/gemm/tiled/menu.hpp"
 
 namespace ck_jit::codegen {
 namespace {

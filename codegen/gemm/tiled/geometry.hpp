@@ -9,7 +9,7 @@
 
 namespace ck_jit::codegen {
 
-/// Tile::stages of the two schedules in templates/gemm/tiled/gemm.hpp.
+/// Tile::stages of the two schedules in templates/gemm/tiled/main_loop.hpp.
 inline constexpr int kPlain = 1, kPipelined = 2;
 
 /// The slices of split-K that the adding kernel loads at once.

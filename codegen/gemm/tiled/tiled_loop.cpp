@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "codegen/common/dtype.hpp"
-#include "codegen/common/errors.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/split_k.hpp"
 #include "codegen/gemm/tiled/cost.hpp"
+#include "codegen/gemm/tiled/menu.hpp"
 #include "codegen/gemm/tiled/tiled_source.hpp"
 
 namespace ck_jit::codegen {
@@ -15,71 +15,6 @@ namespace {
 
 // HIP wants blocks * threads under 2^32 along x, and at most 65,535 blocks along y and z.
 constexpr std::int64_t kMostBlocksX = std::int64_t{1} << 22, kMostBlocksZ = 65535;
-
-struct TileShape {
-  int m, n;
-};
-
-// Those that a problem with several dynamic sizes chooses among come first.
-constexpr std::size_t kShortShapes = 11;
-// clang-format off
-constexpr TileShape kShapes[] = {
-    {16, 32}, {16, 64}, {64, 16}, {32, 64}, {64, 32}, {64, 64}, {64, 128}, {128, 64}, {128, 128},
-    {128, 256}, {224, 256},
-    {16, 48}, {16, 128}, {16, 256}, {32, 32}, {32, 48}, {32, 96}, {32, 128}, {32, 256}, {64, 96}, {64, 160}, {64, 192},
-    {64, 256}, {96, 64}, {96, 96}, {96, 128}, {128, 16}, {128, 32}, {128, 96}, {128, 160},
-    {128, 192}, {128, 224}, {160, 128}, {160, 256}, {192, 128}, {192, 192}, {192, 256}, {256, 64},
-    {256, 96}, {256, 128}, {256, 160}, {256, 192}, {256, 224}, {256, 256}};
-// clang-format on
-
-// Sets the waves so that each has the squarest share, which reads the least from LDS.
-bool place_waves(const Target& target, const Signature& signature, int waves, Tile& tile) {
-  Tile candidate = tile;
-  int least = 0;
-  for (candidate.waves_m = 1; waves % candidate.waves_m == 0; candidate.waves_m *= 2) {
-    candidate.waves_n = waves / candidate.waves_m;
-    const Geometry geometry(target, signature, candidate);
-    const int reads = geometry.shape.fragments_m() + geometry.shape.fragments_n();
-    if (geometry.fits() && (least == 0 || reads < least)) {
-      least = reads;
-      tile = candidate;
-    }
-  }
-  return least != 0;
-}
-
-Tile tile_of(const Instruction& instruction, TileShape shape, int line_bytes, int stages) {
-  Tile tile;
-  tile.loop = &tiled_loop();
-  tile.m = shape.m;
-  tile.n = shape.n;
-  tile.k = line_bytes * 8 / bits_of(instruction.a);
-  tile.stages = stages;
-  return tile;
-}
-
-// Every way to run one shape: by schedule, by depth, and by number of waves.
-std::vector<Tile> variants(const Target& target, const Signature& signature, TileShape shape) {
-  const Instruction& instruction = instruction_for(target, signature);
-  const int area = shape.m * shape.n;
-  std::vector<Tile> tiles;
-  for (const int stages : {kPipelined, kPlain}) {
-    // A plain FMA needs the issue slots that the pipeline's moves would take.
-    if (stages == kPipelined && (instruction.lanes == Lanes::alone || area < 96 * 96)) continue;
-    for (const int line_bytes : {512, 256, 128}) {
-      if (line_bytes * (shape.m + shape.n) > 40 * 1024 &&
-          line_bytes > (stages == kPipelined ? 256 : 128))
-        continue;
-      for (const int waves : {4, 8, 2, 3}) {
-        Tile tile = tile_of(instruction, shape, line_bytes, stages);
-        if ((waves == 2 && area > 16 * 32) || (waves == 3 && shape.n != 48)) continue;
-        if (waves == 8 && area < 64 * 64 * (target.hardware.wave_size / 32)) continue;
-        if (place_waves(target, signature, waves, tile)) tiles.push_back(tile);
-      }
-    }
-  }
-  return tiles;
-}
 
 // The widest vector along k, which the last tile moves back whole.
 int granule(const Signature& s) {
@@ -126,18 +61,7 @@ class TiledLoop final : public MainLoop {
 
   std::vector<Tile> tiles(const Target& target, const Signature& signature,
                           Menu menu) const override {
-    std::vector<Tile> tiles;
-    for (std::size_t i = 0; i < (menu == Menu::full ? std::size(kShapes) : kShortShapes); ++i) {
-      std::vector<Tile> found = variants(target, signature, kShapes[i]);
-      // On the short list: the first way, and the last, which is shallowest and suits a short k.
-      if (menu == Menu::short_list && found.size() > 2) found = {found.front(), found.back()};
-      for (Tile tile : found) {
-        if (menu == Menu::full) tiles.push_back(tile);
-        tile.splits = true;
-        tiles.push_back(tile);
-      }
-    }
-    return tiles;
+    return tiled_menu(target, signature, menu);
   }
 
   double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
@@ -225,15 +149,6 @@ class TiledLoop final : public MainLoop {
 const MainLoop& tiled_loop() {
   static const auto* loop = new TiledLoop;  // a compile may still run when the process exits
   return *loop;
-}
-
-Tile generic_tile(const Target& target, const Signature& signature) {
-  for (const TileShape shape : {TileShape{128, 128}, {64, 128}, {64, 64}, {32, 64}, {32, 32}}) {
-    Tile tile = tile_of(instruction_for(target, signature), shape, 128, kPlain);
-    tile.generic = true;
-    if (place_waves(target, signature, 256 / target.hardware.wave_size, tile)) return tile;
-  }
-  fail(Status::internal_error, "no generic tile fits {} on {}", to_text(signature), target.id());
 }
 
 }  // namespace ck_jit::codegen

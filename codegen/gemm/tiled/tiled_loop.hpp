@@ -7,7 +7,4 @@ namespace ck_jit::codegen {
 
 const MainLoop& tiled_loop();
 
-/// The tile of the kernel that takes every call. It needs no workspace.
-Tile generic_tile(const Target& target, const Signature& signature);
-
 }  // namespace ck_jit::codegen
