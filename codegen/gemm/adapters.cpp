@@ -1,6 +1,8 @@
 // GemmFamily and GemmKernel, as the runtime sees any family and kernel.
 #include <algorithm>
+#include <array>
 
+#include "codegen/common/last_result.hpp"
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/main_loop.hpp"
 #include "codegen/gemm/operation.hpp"
@@ -38,23 +40,29 @@ class KernelAdapter final : public Kernel {
   bool accepts(const Call& call) const override {
     return kernel_.accepts(call.params<GemmParams>());
   }
-  double seconds(const Call& call) const override {
-    const auto& p = call.params<GemmParams>();
-    return kernel_.seconds({p.m, p.n, p.k}, int64_t{p.batch} * p.outer_batch,
-                           call.card.compute_units);
-  }
+  double seconds(const Call& call) const override { return schedule(call).seconds; }
   std::size_t workspace_bytes(const Call& call) const override {
-    return kernel_.workspace_bytes(call.params<GemmParams>(), call.card.compute_units);
+    return kernel_.workspace_bytes(call.params<GemmParams>(), schedule(call));
   }
   bool workspace_is_optional() const override { return kernel_.workspace_is_optional(); }
   void launch(Call& call, Launcher& launcher) const override {
     auto& params = call.params<GemmParams>();
     params.workspace = reinterpret_cast<std::uintptr_t>(call.workspace);
-    kernel_.launch(params, call.card.compute_units, launcher);
+    kernel_.launch(params, schedule(call), launcher);
   }
 
  private:
+  // A launch asks up to three times, and the next one mostly has the same sizes.
+  Schedule schedule(const Call& call) const {
+    const auto& p = call.params<GemmParams>();
+    const int units = call.card.compute_units;
+    return schedules_.get(
+        {p.m, p.n, p.k, p.batch, p.outer_batch, static_cast<std::uint32_t>(units)},
+        [&] { return kernel_.schedule(p, units); });
+  }
+
   GemmKernel kernel_;
+  mutable LastResult<std::array<std::uint32_t, 6>, Schedule> schedules_;
 };
 
 Kernels adapted(std::vector<GemmKernel> kernels) {

@@ -223,7 +223,9 @@ std::vector<Tile> GemmFamily::tiles() const {
   const Menu menu = bucket_count() > kBands ? Menu::short_list : Menu::full;
   std::vector<Tile> tiles;
   for (const MainLoop* loop : main_loops()) {
-    if (tiles.empty()) tiles = loop->tiles(target_, signature_, menu);
+    const std::vector<Tile> own = loop->tiles(target_, signature_, menu);
+    tiles.insert(tiles.end(), own.begin(), own.end());
+    if (loop->is_general() && !own.empty()) break;
   }
   return tiles;
 }

@@ -113,12 +113,16 @@ bool GemmKernel::accepts(const GemmParams& call) const {
 
 bool GemmKernel::workspace_is_optional() const { return tile.loop->workspace_is_optional(); }
 
-std::size_t GemmKernel::workspace_bytes(const GemmParams& call, int compute_units) const {
-  return tile.loop->workspace_bytes(*this, call, compute_units);
+Schedule GemmKernel::schedule(const GemmParams& call, int compute_units) const {
+  return tile.loop->schedule(*this, {call.m, call.n, call.k}, batch_of(call), compute_units);
 }
 
-void GemmKernel::launch(GemmParams& call, int compute_units, Launcher& launcher) const {
-  tile.loop->launch(*this, call, compute_units, launcher);
+std::size_t GemmKernel::workspace_bytes(const GemmParams& call, const Schedule& schedule) const {
+  return tile.loop->workspace_bytes(*this, call, schedule);
+}
+
+void GemmKernel::launch(GemmParams& call, const Schedule& schedule, Launcher& launcher) const {
+  tile.loop->launch(*this, call, schedule, launcher);
 }
 
 std::size_t GemmKernel::workspace_bound(const Sizes& largest, std::int64_t members,
@@ -127,7 +131,7 @@ std::size_t GemmKernel::workspace_bound(const Sizes& largest, std::int64_t membe
 }
 
 double GemmKernel::seconds(const Sizes& sizes, std::int64_t members, int compute_units) const {
-  return tile.loop->seconds(*this, sizes, members, compute_units);
+  return tile.loop->schedule(*this, sizes, members, compute_units).seconds;
 }
 
 }  // namespace ck_jit::codegen

@@ -12,6 +12,7 @@
 #include "codegen/common/launch.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/common/target.hpp"
+#include "codegen/gemm/schedule.hpp"
 #include "templates/gemm/params.hpp"
 
 namespace ck_jit::codegen {
@@ -21,6 +22,10 @@ using device::GemmParams;
 struct Sizes {
   std::int64_t m = 0, n = 0, k = 0;
 };
+
+inline std::int64_t batch_of(const GemmParams& call) {
+  return std::int64_t{call.batch} * call.outer_batch;
+}
 
 struct MatrixType {
   DType dtype = DType::unspecified;
@@ -77,15 +82,16 @@ struct GemmKernel {
   std::string name() const;
   Source source() const;
 
-  // These four run on every launch: they allocate nothing.
+  // These five run on every launch: they allocate nothing.
 
   /// False where only the generic kernel can take this call.
   bool accepts(const GemmParams& call) const;
-  std::size_t workspace_bytes(const GemmParams& call, int compute_units) const;
+  Schedule schedule(const GemmParams& call, int compute_units) const;
+  std::size_t workspace_bytes(const GemmParams& call, const Schedule& schedule) const;
   /// Whether launch() also does without the workspace that it asks for, more slowly.
   bool workspace_is_optional() const;
   /// `call.workspace` holds at least workspace_bytes(), or is 0 if it is optional.
-  void launch(GemmParams& call, int compute_units, Launcher& launcher) const;
+  void launch(GemmParams& call, const Schedule& schedule, Launcher& launcher) const;
 
   /// At least workspace_bytes() of any call up to these sizes whose operands are packed.
   std::size_t workspace_bound(const Sizes& largest, std::int64_t members, int compute_units) const;

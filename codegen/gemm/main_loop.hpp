@@ -26,8 +26,10 @@ class MainLoop {
   /// The tiles that fit the target. None: this loop cannot run the signature there.
   virtual std::vector<Tile> tiles(const Target& target, const Signature& signature,
                                   Menu menu) const = 0;
-  virtual double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
-                         int compute_units) const = 0;
+  /// False for a loop that suits only some sizes: its tiles are ranked with a later loop's.
+  virtual bool is_general() const { return true; }
+  virtual Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+                            int compute_units) const = 0;
   virtual Source source(const GemmKernel& kernel) const = 0;
   virtual std::vector<Figure> figures(const GemmKernel& /*kernel*/, const Sizes& /*sizes*/,
                                       std::int64_t /*members*/, int /*compute_units*/) const {
@@ -37,14 +39,14 @@ class MainLoop {
   virtual bool accepts(const GemmKernel& kernel, const GemmParams& call) const = 0;
   virtual bool workspace_is_optional() const = 0;
   virtual std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
-                                      int compute_units) const = 0;
+                                      const Schedule& schedule) const = 0;
   virtual std::size_t workspace_bound(const GemmKernel& kernel, const Sizes& largest,
                                       std::int64_t members, int compute_units) const = 0;
-  virtual void launch(const GemmKernel& kernel, GemmParams& call, int compute_units,
+  virtual void launch(const GemmKernel& kernel, GemmParams& call, const Schedule& schedule,
                       Launcher& launcher) const = 0;
 };
 
-/// Most specialised first. The first that offers a tile runs the problem.
+/// Most specialised first. A problem has the tiles of all, up to the first general one with any.
 const std::vector<const MainLoop*>& main_loops();
 
 }  // namespace ck_jit::codegen

@@ -81,10 +81,10 @@ TEST_P(Family, EveryLaunchInRangeFindsAListedKernelAndFitsItsWorkspace) {
       if (!kernel.accepts(call)) kernel = family.generic_kernel();
       ASSERT_THAT(listed, testing::Contains(kernel.name()));
       if (target.is_nvidia()) continue;  // whose bound holds for packed, aligned operands
-      ASSERT_LE(kernel.workspace_bytes(call, units),
+      ASSERT_LE(kernel.workspace_bytes(call, kernel.schedule(call, units)),
                 kernel.workspace_bound(family.largest_sizes(problem, bucket), 1, units));
       GridChecker checker;
-      kernel.launch(call, units, checker);
+      kernel.launch(call, kernel.schedule(call, units), checker);
     }
   }
 }
@@ -118,7 +118,7 @@ TEST(Launch, HugeGridsAreCutToHipsLimits) {
     GemmParams call = bound(family, problem, {});
     const GemmKernel kernel = family.kernel(family.bucket_of(call));
     GridChecker checker;
-    kernel.launch(call, 32, checker);
+    kernel.launch(call, kernel.schedule(call, 32), checker);
     EXPECT_EQ(checker.blocks,
               Geometry(kernel.target, kernel.signature, kernel.tile).blocks(call.m, call.n) *
                   problem.batch);
@@ -132,7 +132,7 @@ TEST(Launch, DecodingFillsAnMi300xWithLittlePartialTraffic) {
     for (const std::string m : {"m=1; ", "m=16; ", "m=32; ", "m=64; ", "m=128; ", "m=256; "}) {
       const GemmProblem problem = from_text(m + layer + "; dtype=bf16");
       const GemmKernel kernel = list_kernels(target, problem).front();
-      const Schedule schedule = best_schedule({target, kernel.signature, kernel.tile},
+      const Estimate schedule = best_schedule({target, kernel.signature, kernel.tile},
                                               {problem.m, problem.n, problem.k}, 1, 304);
       EXPECT_GE(schedule.fill, 0.8) << kernel.name() << " " << m;
       EXPECT_LT(schedule.partial_traffic, 0.5) << kernel.name() << " " << m;

@@ -71,7 +71,8 @@ std::vector<int> entries_of(const std::string& text, std::uintptr_t address = 40
   const GemmProblem p = from_text(text);
   GemmParams call = call_of(GemmFamily(kH100, p), p, address);
   StrictLauncher launcher;
-  chosen(text).launch(call, kUnits, launcher);
+  const GemmKernel kernel = chosen(text);
+  kernel.launch(call, kernel.schedule(call, kUnits), launcher);
   return launcher.entries;
 }
 
@@ -90,10 +91,10 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
         ASSERT_EQ(kernel.tile.loop, &hopper_loop());
         GemmParams call = call_of(family, p);
         if (!kernel.accepts(call)) continue;
-        EXPECT_LE(kernel.workspace_bytes(call, kUnits),
+        EXPECT_LE(kernel.workspace_bytes(call, kernel.schedule(call, kUnits)),
                   kernel.workspace_bound({p.m, p.n, p.k}, p.batch, kUnits));
         StrictLauncher launcher;
-        kernel.launch(call, kUnits, launcher);
+        kernel.launch(call, kernel.schedule(call, kUnits), launcher);
         ASSERT_FALSE(HasFailure());
       }
     }

@@ -172,9 +172,9 @@ class HopperLoop final : public MainLoop {
     return hopper::tiles(signature, menu);
   }
 
-  double seconds(const GemmKernel& kernel, const Sizes& sizes, int64_t members,
-                 int compute_units) const override {
-    return hopper::seconds(kernel, sizes, members, compute_units);
+  Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, int64_t members,
+                    int compute_units) const override {
+    return {hopper::seconds(kernel, sizes, members, compute_units), compute_units};
   }
 
   Source source(const GemmKernel& kernel) const override { return hopper::source(kernel); }
@@ -203,13 +203,13 @@ class HopperLoop final : public MainLoop {
   bool workspace_is_optional() const override { return false; }
 
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
-                              int compute_units) const override {
+                              const Schedule& schedule) const override {
     const Signature& s = kernel.signature;
     const int64_t repacked =
         stored_a(s, call).repacked_bytes() + stored_b(s, call).repacked_bytes();
     const std::size_t bytes = repacked > 0 ? repacked + kPitchMultiple : 0;
     if (!kernel.tile.splits) return bytes;
-    const int64_t matrices = members_of(call) * divide(kernel, call, compute_units).splits;
+    const int64_t matrices = members_of(call) * divide(kernel, call, schedule.compute_units).splits;
     return bytes + partial_sum_bytes(s, call.m, call.n, matrices);
   }
 
@@ -243,11 +243,11 @@ class HopperLoop final : public MainLoop {
     return bytes + partial_sum_bytes(s, 1, std::max(wave, unsplit * device::kPartialPadding), 1);
   }
 
-  void launch(const GemmKernel& kernel, GemmParams& call, int compute_units,
+  void launch(const GemmKernel& kernel, GemmParams& call, const Schedule& schedule,
               Launcher& launcher) const override {
     const Signature& s = kernel.signature;
     const Geometry geometry(s, kernel.tile);
-    const Division division = divide(kernel, call, compute_units);
+    const Division division = divide(kernel, call, schedule.compute_units);
     Stored a = stored_a(s, call), b = stored_b(s, call);
     repack(a, b, call, launcher);
     align_workspace(call);

@@ -10,9 +10,9 @@ namespace {
 
 // Cycles and rates of one compute unit.
 constexpr double kL2Latency = 500, kMemoryLatency = 1200;
-constexpr double kL2Bytes = 32;         // a cycle, with every unit asking
-constexpr double kBarrier = 60;         // and the pipeline's bubble around it
-constexpr double kSecondKernel = 2e-6;  // seconds
+constexpr double kL2Bytes = 32;                           // a cycle, with every unit asking
+constexpr double kBarrier = 60;                           // and the pipeline's bubble around it
+constexpr double kLaunch = 2.4e-6, kSecondKernel = 2e-6;  // seconds
 constexpr double kUsableBandwidth = 0.8;
 
 double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || isa == Isa::gfx125 ? 256 : 128; }
@@ -75,7 +75,7 @@ class Model {
         std::min(0.49 * operand_bytes_ / std::max(partial_bytes_, 1.0), 65535.0));
   }
 
-  Schedule schedule(std::int64_t wanted_splits) const {
+  Estimate schedule(std::int64_t wanted_splits) const {
     const std::int64_t steps = ceil_div(k_tiles_, wanted_splits);
     const std::int64_t splits = ceil_div(k_tiles_, steps);
     const std::int64_t blocks = std::max<std::int64_t>(tiles_ * splits, 1);
@@ -105,7 +105,8 @@ class Model {
     // The two never overlap wholly, least of all in the long tail of a badly filled grid.
     const double overlapped = std::max(computing, moving) + 0.25 * std::min(computing, moving);
     const double seconds = overlapped * (fill < 0.8 ? 1.2 : 1) + adding;
-    return {splits, steps * g_.tile.k, seconds, fill,
+    return {{kLaunch + seconds, units_, splits > 1 ? tiles_ : 0, splits, steps * g_.tile.k},
+            fill,
             partial_bytes / std::max(operand_bytes_, 1.0)};
   }
 
@@ -126,10 +127,10 @@ std::int64_t most_split_blocks(int compute_units) {
   return std::int64_t{kMostSplitRounds} * compute_units;
 }
 
-Schedule best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_t members,
+Estimate best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_t members,
                        int compute_units) {
   const Model model(geometry, sizes, members, compute_units);
-  Schedule best = model.schedule(1);
+  Estimate best = model.schedule(1);
   if (!geometry.tile.splits || model.tiles() == 0) return best;
 
   // The best split fills a whole number of rounds, or as much as the bytes allow.
@@ -138,7 +139,7 @@ Schedule best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_
     const std::int64_t splits =
         std::min(std::int64_t{rounds} * compute_units / model.tiles(), most);
     if (splits < 2) continue;
-    const Schedule candidate = model.schedule(splits);
+    const Estimate candidate = model.schedule(splits);
     if (candidate.seconds < best.seconds) best = candidate;
   }
   return best;

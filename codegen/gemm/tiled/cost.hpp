@@ -7,11 +7,7 @@
 
 namespace ck_jit::codegen {
 
-/// How one launch is spread over the device.
-struct Schedule {
-  std::int64_t splits = 1;
-  std::int64_t k_per_split = 0;
-  double seconds = 0;
+struct Estimate : Schedule {
   double fill = 0;             // the share of the compute units at work, averaged over the rounds
   double partial_traffic = 0;  // bytes of partial sums, out and back, for each byte of A and B
 };
@@ -20,7 +16,7 @@ struct Schedule {
 std::int64_t most_split_blocks(int compute_units);
 
 /// The best split of k that the tile allows. Allocates nothing.
-Schedule best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_t members,
+Estimate best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_t members,
                        int compute_units);
 
 }  // namespace ck_jit::codegen

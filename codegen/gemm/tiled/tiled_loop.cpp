@@ -46,15 +46,6 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
          call.k % granule(s) == 0 && groups_align;
 }
 
-std::int64_t members_of(const GemmParams& call) {
-  return std::int64_t{call.batch} * call.outer_batch;
-}
-
-Schedule schedule_of(const Geometry& geometry, const GemmParams& call, int compute_units) {
-  if (!geometry.tile.splits) return {};
-  return best_schedule(geometry, {call.m, call.n, call.k}, members_of(call), compute_units);
-}
-
 class TiledLoop final : public MainLoop {
  public:
   std::string_view name() const override { return "tiled"; }
@@ -64,15 +55,17 @@ class TiledLoop final : public MainLoop {
     return tiled_menu(target, signature, menu);
   }
 
-  double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
-                 int compute_units) const override {
-    if (kernel.tile.stages == kPipelined && sizes.k <= kernel.tile.k) return HUGE_VAL;
+  Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
+                    int compute_units) const override {
+    if (kernel.tile.stages == kPipelined && sizes.k <= kernel.tile.k)
+      return {HUGE_VAL, compute_units};
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const double seconds = best_schedule(geometry, sizes, members, compute_units).seconds;
+    Estimate best = best_schedule(geometry, sizes, members, compute_units);
     // Splitting costs only compile time, and helps where the sizes are smaller or the card larger
     // than the ones that the tile is chosen for. That can happen only if the grid is short.
     const bool may_help = geometry.blocks(sizes.m, sizes.n) * members < compute_units / 2;
-    return kernel.tile.splits == may_help ? seconds : seconds * 1.001;
+    if (kernel.tile.splits != may_help) best.seconds *= 1.001;
+    return best;
   }
 
   Source source(const GemmKernel& kernel) const override { return tiled_source(kernel); }
@@ -80,7 +73,7 @@ class TiledLoop final : public MainLoop {
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const Schedule schedule = best_schedule(geometry, sizes, members, compute_units);
+    const Estimate schedule = best_schedule(geometry, sizes, members, compute_units);
     return {{"instruction", std::string(geometry.instruction.name)},
             {"splits", schedule.splits},
             {"fill", schedule.fill},
@@ -98,12 +91,9 @@ class TiledLoop final : public MainLoop {
   bool workspace_is_optional() const override { return true; }
 
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
-                              int compute_units) const override {
-    if (!kernel.tile.splits) return 0;
-    const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const std::int64_t splits = schedule_of(geometry, call, compute_units).splits;
-    if (splits == 1) return 0;
-    return partial_sum_bytes(kernel.signature, call.m, call.n, splits * members_of(call));
+                              const Schedule& schedule) const override {
+    if (schedule.splits == 1) return 0;
+    return partial_sum_bytes(kernel.signature, call.m, call.n, schedule.splits * batch_of(call));
   }
 
   // Whatever the batch, a launch that splits has a bounded number of workgroups.
@@ -116,20 +106,18 @@ class TiledLoop final : public MainLoop {
                              std::min(largest.n, columns), most_split_blocks(compute_units));
   }
 
-  void launch(const GemmKernel& kernel, GemmParams& call, int compute_units,
+  void launch(const GemmKernel& kernel, GemmParams& call, const Schedule& schedule,
               Launcher& launcher) const override {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const Schedule whole = {1, call.k};
-    const Schedule schedule =
-        call.workspace == 0 ? whole : schedule_of(geometry, call, compute_units);
-    call.splits = schedule.splits;
-    call.k_per_split = schedule.k_per_split;
+    const bool splits = schedule.splits > 1 && call.workspace != 0;
+    call.splits = splits ? schedule.splits : 1;
+    call.k_per_split = splits ? schedule.k_per_split : call.k;
     align_workspace(call);
 
     Grid grid;
     grid.threads = geometry.shape.threads();
     grid.dynamic_lds_bytes = kernel.target.is_nvidia() ? geometry.shape.lds_bytes() : 0;
-    const std::int64_t blocks = geometry.blocks(call.m, call.n), members = members_of(call);
+    const std::int64_t blocks = geometry.blocks(call.m, call.n), members = batch_of(call);
     for (std::int64_t member = 0; member < members; member += kMostBlocksZ) {
       for (std::int64_t block = 0; block < blocks; block += kMostBlocksX) {
         call.first_member = member;
