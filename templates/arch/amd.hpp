@@ -15,6 +15,7 @@
   name(const Argument argument)
 #define CK_LDS(name, bytes) __attribute__((shared, aligned(16))) u8 name[bytes]
 #define CK_IN_REGISTER(value) asm("" : "+v"(value))
+#define CK_IN_SCALAR(value) asm volatile("" : : "s"(value))
 #define CK_IN_ACCUMULATOR(value) asm volatile("" : "+a"(value))
 #define CK_TRACE(access, address, bytes)
 // Each generation encodes its counters anew.
@@ -66,6 +67,14 @@ constexpr u32 kBankChunks = CK_LDS_BANKS / 4;
 
 // The compiler moves no instruction across this.
 CK_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+
+// Waits for the wave's loads here. GCN and CDNA count stores among them, so a wait that the
+// compiler puts into a loop of stores makes a round trip of each.
+CK_DEVICE void finish_loads() {
+#if CK_GENERATION == 9 && !defined(CK_SIM)
+  __builtin_amdgcn_s_waitcnt(0x0f70);
+#endif
+}
 
 // The hardware takes a vector at any address.
 constexpr bool kNeedsAlignment = false;

@@ -10,6 +10,7 @@
       threads, ((waves_per_simd) * 128 + (threads) - 1) / (threads)) name(const Argument argument)
 #define CK_LDS(name, bytes) extern __shared__ __align__(16) u8 name[]
 #define CK_IN_REGISTER(value)
+#define CK_IN_SCALAR(value)
 #define CK_IN_ACCUMULATOR(value)
 #define CK_TRACE(access, address, bytes)
 
@@ -44,6 +45,7 @@ CK_DEVICE u32 block_y() { return blockIdx.y; }
 CK_DEVICE u32 block_z() { return blockIdx.z; }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
+CK_DEVICE void finish_loads() {}
 
 constexpr u32 kBankChunks = 8;
 constexpr bool kNeedsAlignment = true;
