@@ -90,6 +90,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string library_in(const std::string& folder, std::string_view stem) {
+  if (!is_folder(folder)) return {};
   std::string bare = folder + "/" + std::string(stem) + ".so";
   if (is_file(bare)) return bare;
   // Asking for each name is quicker than listing a folder such as /usr/lib.

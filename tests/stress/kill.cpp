@@ -101,6 +101,12 @@ Outcome kill_writers(const Settings& settings) {
         writer = std::make_unique<rig::Child>(
             [&, number = started++] { return write_until_killed(number, reports); });
     }
+    // However slow the machine, each round has something to lose.
+    const std::size_t known = rig::read_file(reports).size();
+    if (!rig::eventually([&] { return rig::read_file(reports).size() > known; })) {
+      ++errors;
+      break;
+    }
     std::this_thread::sleep_for(std::chrono::microseconds(below(random, 120'000)));
     auto& victim = writers.at(below(random, writers.size()));
     const bool spare_writer = below(random, 3) == 0;
@@ -150,7 +156,7 @@ Outcome kill_writers(const Settings& settings) {
            {"writer_errors", errors},
            {"integrity_complaints", complaints},
            {"folders_awaiting_sweep", rig::list_folder(sandbox.path("tmp")).size()}},
-          lost + bad + errors + complaints + (reported == 0 ? 1 : 0)};
+          lost + bad + errors + complaints};
 }
 
 }  // namespace ck_jit::stress
