@@ -23,6 +23,11 @@ void check_unused(const Signature& s, const TensorSpec& tensor, const void* poin
          s.traits->name);
 }
 
+// Until a packet is aligned at each of `starts`, which counts elements.
+void narrow(int& width, std::uint64_t starts, int64_t element_bytes) {
+  while (starts * element_bytes % std::min<int64_t>(width * element_bytes, 16) != 0) width /= 2;
+}
+
 void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, const void* pointer,
                  int64_t ld, Bound& bound) {
   if (size.rows == 0 || size.columns == 0) return;
@@ -44,10 +49,13 @@ void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, cons
   const bool by_column = tensor.kind == TensorSpec::by_column || tensor.kind == TensorSpec::table;
   const bool spans_columns = s.channels == 0 || s.channels_last;  // said of a packet
   if (tensor.kind != TensorSpec::matrix && !(by_column && spans_columns)) return;
-  const std::uint64_t starts = address | (size.rows > 1 ? ld * element : 0);
-  while (starts % std::min<int64_t>(bound.aligned_width * element, 16) != 0) {
-    bound.aligned_width /= 2;
-  }
+  const std::uint64_t first = address / element, step = size.rows > 1 ? ld : 0;
+  narrow(bound.aligned_width, first | step, element);
+  if (tensor.kind != TensorSpec::matrix) return;
+  // x is bound first.
+  const RowsRef& x = bound.params.x;
+  const std::uint64_t x_first = x.address / bytes_of(s.input()), x_step = size.rows > 1 ? x.ld : 0;
+  narrow(bound.ragged_width, (first - x_first) | (step - x_step), element);
 }
 
 void bind_operand(const Signature& s, const TensorSpec& tensor, Extent size,
@@ -80,7 +88,7 @@ bool bind_arguments(const Signature& s, const std::vector<TensorSpec>& tensors,
     reject("eps is {}; it must be finite and not negative", args.eps);
   }
   check_size("m * groups", m * s.statistics_per_row());
-  bound = {{}, 16};
+  bound = {{}, 16, 16};
   Params& p = bound.params;
   p.m = m, p.n = n, p.eps = args.eps;
 

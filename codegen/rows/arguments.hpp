@@ -16,6 +16,8 @@ struct Bound {
   Params params;
   /// The most elements, up to 16, that a packet may have if all packets must be aligned.
   int aligned_width;
+  /// The same where packets start as the addresses of x have it, not at the start of each row.
+  int ragged_width;
 };
 
 /// False if the launch has no work.

@@ -7,6 +7,10 @@
 
 namespace ck_jit::codegen::rows {
 
+/// How a kernel moves its rows: in packets that divide them, in packets between single elements at
+/// their ends, or all in single elements.
+enum class Packets { whole, ragged, single };
+
 struct Blueprint {
   /// Where the main kernel leaves its parts of the gradients of weight and bias.
   enum class Parts { none, by_block, by_slice };
@@ -16,6 +20,7 @@ struct Blueprint {
   std::string members;              // its own part of Config
 
   int width = 1, packets = 1, threads = 256;
+  int singles = 0;  // packets of one element besides, for the ends of ragged rows
   int lds_bytes = 0;
   int waves_per_simd = 1;            // that the compiler leaves registers for
   int blocks_per_cu = 1;             // that are expected to run at once

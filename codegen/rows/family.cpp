@@ -83,28 +83,26 @@ class RowFamily : public Family {
     return static_cast<const RowKernel&>(kernel).workspace_bound(m, n, card_);
   }
 
-  // Wide packets, and single elements for the launches that those do not fit.
+  // The usual kernel, and those for the launches that it does not fit.
   Kernels kernels(int bucket) const override {
-    const Blueprint wide = menu(signature_, longest(bucket), true).front();
-    Kernels list = {kernel_of(signature_, wide)};
-    if (wide.width > 1 && (target_.is_nvidia() || wide.needs_whole_packets)) {
-      list.push_back(kernel_of(signature_, menu(signature_, longest(bucket), false).front()));
+    std::vector<Blueprint> list = {usual_menu(bucket).front()};
+    const auto add = [&](Packets kind) {
+      const std::vector<Blueprint> found = menu(signature_, longest(bucket), kind);
+      if (!found.empty()) list.push_back(found.front());
+    };
+    if (list.back().needs_whole_packets) add(Packets::ragged);
+    if (list.back().needs_whole_packets || (target_.is_nvidia() && list.back().width > 1)) {
+      add(Packets::single);
     }
-    return list;
+    return kernels_of(list);
   }
 
-  Kernels candidates(int bucket) const override {
-    Kernels list;
-    for (const Blueprint& blueprint : menu(signature_, longest(bucket), true)) {
-      list.push_back(kernel_of(signature_, blueprint));
-    }
-    return list;
-  }
+  Kernels candidates(int bucket) const override { return kernels_of(usual_menu(bucket)); }
 
   KernelPtr generic() const override {
     Signature open = signature_;
     open.n = kDynamic;
-    return kernel_of(open, menu(open, max_size, false).front());
+    return kernel_of(open, menu(open, max_size, Packets::single).front());
   }
 
   Kernels for_every_card(const Problem& problem) const override {
@@ -122,8 +120,22 @@ class RowFamily : public Family {
   bool is_dynamic() const { return signature_.n == kDynamic; }
   int64_t longest(int bucket) const { return is_dynamic() ? longest_of(bucket) : signature_.n; }
 
-  std::vector<Blueprint> menu(const Signature& signature, int64_t longest, bool wide) const {
-    return signature.traits->menu(signature, target_, std::max<int64_t>(longest, 1), wide);
+  std::vector<Blueprint> menu(const Signature& signature, int64_t longest, Packets kind) const {
+    return signature.traits->menu(signature, target_, std::max<int64_t>(longest, 1), kind);
+  }
+
+  // Packets of 8 bytes still keep memory busy.
+  std::vector<Blueprint> usual_menu(int bucket) const {
+    std::vector<Blueprint> whole = menu(signature_, longest(bucket), Packets::whole);
+    if (bytes_of(signature_.input(), whole.front().width) >= 8) return whole;
+    std::vector<Blueprint> ragged = menu(signature_, longest(bucket), Packets::ragged);
+    return ragged.empty() ? whole : ragged;
+  }
+
+  Kernels kernels_of(const std::vector<Blueprint>& blueprints) const {
+    Kernels list;
+    for (const Blueprint& blueprint : blueprints) list.push_back(kernel_of(signature_, blueprint));
+    return list;
   }
 
   KernelPtr kernel_of(const Signature& signature, const Blueprint& blueprint) const {

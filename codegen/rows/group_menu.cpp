@@ -93,8 +93,9 @@ Blueprint blueprint_of(const Signature& s, const Target& target, const Shape& sh
 }  // namespace
 
 std::vector<Blueprint> group_menu(const Signature& s, const Target& target, int64_t longest,
-                                  bool wide) {
-  const int width = wide ? widest_packet(s, s.channels_last ? s.channels : kDynamic) : 1;
+                                  Packets kind) {
+  if (kind == Packets::ragged) return {};
+  const int width = packet_width(s, s.channels_last ? s.channels : kDynamic, kind);
   const int packets = (s.backward ? 2 : 4) * (width == 1 ? 4 : 1);
   std::vector<Blueprint> list;
   for (const auto& [each_packets, each_threads] :

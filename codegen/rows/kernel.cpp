@@ -34,7 +34,10 @@ std::vector<Figure> RowKernel::figures(const Problem& problem, Card card) const 
 bool RowKernel::accepts(const Call& call) const {
   const auto& bound = call.params<Bound>();
   if (blueprint_.needs_whole_packets && bound.params.n % blueprint_.width != 0) return false;
-  return !target_.is_nvidia() || blueprint_.width <= bound.aligned_width;
+  const bool is_ragged = blueprint_.singles > 0;
+  if (is_ragged && bound.params.n < 2U * blueprint_.width) return false;
+  return !target_.is_nvidia() ||
+         blueprint_.width <= (is_ragged ? bound.ragged_width : bound.aligned_width);
 }
 
 // Memory bounds every kernel, and single elements also cost instructions.
@@ -43,7 +46,7 @@ double RowKernel::seconds(const Call& call) const {
   const double bytes = static_cast<double>(p.m) * (signature_.backward ? 3 : 2) *
                        static_cast<double>(bytes_of(signature_.x, signature_.row_length(p.n)));
   return (2e-6 + bytes / (target_.hardware.gigabytes_per_second * 1e9)) *
-         (1 + 0.5 / blueprint_.width);
+         (1 + 0.5 / blueprint_.width + 0.01 * blueprint_.singles);
 }
 
 std::size_t RowKernel::workspace_bytes(const Call& call) const {

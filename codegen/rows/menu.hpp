@@ -29,10 +29,10 @@ constexpr std::int64_t next_power_of_two(std::int64_t x) {
   return power;
 }
 
-/// The elements of x in 16 bytes, or fewer if that does not divide `length`.
-inline int widest_packet(const Signature& signature, std::int64_t length) {
-  int width = 128 / bits_of(signature.input());
-  while (length != kDynamic && length % width != 0) width /= 2;
+/// The elements of x in 16 bytes. Whole packets have fewer if that does not divide `length`.
+inline int packet_width(const Signature& signature, std::int64_t length, Packets kind) {
+  int width = kind == Packets::single ? 1 : 128 / bits_of(signature.input());
+  while (kind == Packets::whole && length != kDynamic && length % width != 0) width /= 2;
   return width;
 }
 

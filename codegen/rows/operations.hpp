@@ -25,10 +25,9 @@ enum Feature : unsigned {
 
 struct Signature;
 
-/// The kernels for any n up to `longest`, the default first. Their packets are as wide as the
-/// problem allows, or else single elements.
+/// The kernels for any n up to `longest`, the default first. There may be no ragged ones.
 using Menu = std::vector<Blueprint> (*)(const Signature& signature, const Target& target,
-                                        std::int64_t longest, bool wide);
+                                        std::int64_t longest, Packets kind);
 
 struct Traits {
   ck_jit_rows_op op;

@@ -23,13 +23,16 @@ struct Shape {
 
 class RowMenu {
  public:
-  RowMenu(const Signature& signature, const Target& target, int64_t longest, bool wide)
+  RowMenu(const Signature& signature, const Target& target, int64_t longest, Packets kind)
       : s_(signature),
         target_(target),
-        width_(wide ? widest_packet(s_, s_.n) : 1),
-        row_packets_(ceil_div(longest, width_)) {}
+        is_ragged_(kind == Packets::ragged),
+        width_(packet_width(s_, s_.n, kind)),
+        row_packets_(is_ragged_ ? longest / width_ : ceil_div(longest, width_)) {}
 
   std::vector<Blueprint> blueprints() const {
+    // Column sums and groups need each packet at the same columns in every row.
+    if (is_ragged_ && (row_packets_ < 8 || s_.gradients() > 0 || s_.quantize > 0)) return {};
     std::vector<Blueprint> list;
     const auto add = [&](const std::optional<Shape>& shape) {
       if (shape) add_if_new(list, blueprint_of(*shape));
@@ -65,7 +68,7 @@ class RowMenu {
     const int vectors =
         (words_of(s_.weight) + words_of(s_.bias) + words_of(s_.x) - 1) / words_of(s_.x);
     const int extras = vectors + operands() + (s_.passes() - 2) + (s_.quantize > 0 ? 1 : 0) +
-                       (resident ? 0 : 1) + (width_ < 4 ? 1 : 0);
+                       (resident ? 0 : 1) + (width_ < 4 || is_ragged_ ? 1 : 0);
     const int words = packets * std::max(loaded_words(), words_of(s_.y));
     return s_.real() == DType::f32 && words <= kWordsInFlight && extras <= 2;
   }
@@ -78,7 +81,8 @@ class RowMenu {
   Shape sharing(int packets) const {
     const int64_t team =
         std::max({next_power_of_two(ceil_div(row_packets_, packets)),
-                  std::min<int64_t>(next_power_of_two(row_packets_), 4), int64_t{group_threads()}});
+                  std::min<int64_t>(next_power_of_two(row_packets_), is_ragged_ ? 8 : 4),
+                  int64_t{group_threads()}});
     return {static_cast<int>(std::min<int64_t>(team, 1 << 20)),
             static_cast<int>(ceil_div(row_packets_, team))};
   }
@@ -92,7 +96,8 @@ class RowMenu {
     // With one pass there is nothing to hold, and a long row is better spread.
     const int most =
         s_.passes() == 1 ? 256 : std::min<int>(shape.threads_per_cu, is_roomy ? 1024 : 512);
-    const bool is_bare = width_ >= 4 && s_.quantize == 0 && s_.is_softmax() && operands() == 0;
+    const bool is_bare =
+        width_ >= 4 && !is_ragged_ && s_.quantize == 0 && s_.is_softmax() && operands() == 0;
     const int words = shape.packets * std::max(loaded_words(), words_of(s_.y));
     if (shape.team > most || words > (is_bare ? 64 : 32)) return {};
     return shape;
@@ -119,7 +124,8 @@ class RowMenu {
     b.width = width_, b.packets = shape.packets;
     // Each workgroup that sums its columns leaves a part to add, so there are few of them.
     b.threads = std::max(shape.team, shape.sums_columns ? shape.threads_per_cu : 256);
-    b.needs_whole_packets = s_.n == kDynamic && width_ > 1;
+    b.singles = is_ragged_ ? static_cast<int>(ceil_div(2 * (width_ - 1), shape.team)) : 0;
+    b.needs_whole_packets = s_.n == kDynamic && width_ > 1 && !is_ragged_;
     b.rows_per_unit = b.threads / shape.team;
     b.chunk = shape.resident ? 0 : int64_t{shape.team} * shape.packets * width_;
     b.place_bytes = bytes_of(s_.input()) * loaded_words() / words_of(s_.input());
@@ -135,9 +141,10 @@ class RowMenu {
 
     b.header = s_.backward ? "rows/backward.hpp" : "rows/forward.hpp";
     b.kernel = s_.backward ? "Backward" : "Forward";
-    b.variant = fmt::format(
-        "{}x{}x{}{}{}{}", shape.team, shape.packets, width_, shape.resident ? "" : "_streaming",
-        shape.sums_columns ? "_summing" : "", shape.loads_ahead ? "_ahead" : "");
+    b.variant =
+        fmt::format("{}x{}x{}{}{}{}{}", shape.team, shape.packets, width_,
+                    is_ragged_ ? "_ragged" : "", shape.resident ? "" : "_streaming",
+                    shape.sums_columns ? "_summing" : "", shape.loads_ahead ? "_ahead" : "");
     b.members = fmt::format(
         "  static constexpr u32 kTeam = {}, kColumnLanes = {}, kColumnThreads = {};\n"
         "  static constexpr bool kResident = {}, kSumsColumns = {}, kLoadsAhead = {};\n",
@@ -147,6 +154,7 @@ class RowMenu {
 
   const Signature& s_;
   const Target& target_;
+  bool is_ragged_;
   int width_;
   int64_t row_packets_;
 };
@@ -154,8 +162,8 @@ class RowMenu {
 }  // namespace
 
 std::vector<Blueprint> row_menu(const Signature& signature, const Target& target,
-                                std::int64_t longest, bool wide) {
-  return RowMenu(signature, target, longest, wide).blueprints();
+                                std::int64_t longest, Packets kind) {
+  return RowMenu(signature, target, longest, kind).blueprints();
 }
 
 }  // namespace ck_jit::codegen::rows

@@ -8,6 +8,6 @@ namespace ck_jit::codegen::rows {
 
 /// A Menu.
 std::vector<Blueprint> row_menu(const Signature& signature, const Target& target,
-                                std::int64_t longest, bool wide);
+                                std::int64_t longest, Packets kind);
 
 }  // namespace ck_jit::codegen::rows

@@ -62,15 +62,17 @@ struct Config {{
   static constexpr bool kHasFunction = {}, kLog = {};
   using Function = {};
   static constexpr u32 kN = {}, kColumns = {}, kPasses = {};
-  static constexpr u32 kThreads = {}, kPackets = {}, kWidth = {}, kLdsBytes = {};
+  static constexpr u32 kThreads = {}, kLdsBytes = {};
+  static constexpr u32 kPackets = {}, kSingles = {}, kWidth = {};
 {}{}{}}};
 
 }}  // namespace rows
 )",
                      s.real() == DType::f64 ? "double" : "float", s.has_function(), s.log,
                      s.backward ? s.traits->backward : s.traits->forward, size_constant(s.n),
-                     size_constant(s.columns(s.n)), s.passes(), b.threads, b.packets, b.width,
-                     b.lds_bytes, b.members, types_of(s), s.backward ? "" : output_of(s));
+                     size_constant(s.columns(s.n)), s.passes(), b.threads, b.lds_bytes,
+                     b.packets + b.singles, b.singles, b.width, b.members, types_of(s),
+                     s.backward ? "" : output_of(s));
 }
 
 }  // namespace

@@ -75,6 +75,7 @@ class Backward {
         const auto weights = weights_at<C, true>(p, row.walk.place(k));
         if (!row.walk.holds(k) || !row.exists()) return;
         unroll<C::kWidth>([&](u32 i) CK_INLINE {
+          if (i >= row.walk.width(k)) return;
           const Real y = in.function(in.x(k, i));
           sums.absorb(Function::terms(y, in.dy(k, i) * weights[i]));
           visit(k, i, y, in.dy(k, i));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "templates/rows/split.hpp"
+#include "templates/rows/walk.hpp"
 
 namespace ck_jit::device::rows {
 

@@ -1,5 +1,5 @@
-// What a thread holds of a row at one time, and its way along the row. A packet is a run of
-// neighbouring elements that one instruction moves. A chunk is a few packets, in flight together.
+// What a thread holds of a row at one time. A packet is a run of neighbouring elements that one
+// instruction moves. A chunk is a few packets, in flight together.
 #pragma once
 
 #include "templates/rows/params.hpp"
@@ -54,72 +54,6 @@ struct Chunk {
       });
     }
   }
-};
-
-// Walks the places from `begin` to `end`. A packet covers `Width` of them, and `Lanes` threads
-// take neighbouring packets. Each pass starts where the last one ended and goes the other way, so
-// its first chunk is still in registers and the next ones are the likeliest to be in a cache.
-template <class C, u32 Lanes, u32 Width, bool OneChunk>
-class Walk {
- public:
-  static constexpr u32 kStride = Lanes * Width, kChunk = C::kPackets * kStride;
-
-  CK_DEVICE Walk(u32 lane, u32 begin, u32 end)
-      : first_(begin + lane * Width), end_(end), chunks_(ceil_div(end - begin, kChunk)) {}
-
-  CK_DEVICE bool holds(u32 packet) const { return first_ + packet * kStride < end_; }
-  // A packet past the end repeats the last one, so that no load needs a branch.
-  CK_DEVICE u32 place(u32 packet) const {
-    return holds(packet) ? first_ + packet * kStride : end_ - Width;
-  }
-
-  // `step` is the elements from one place to the next.
-  template <Type T>
-  CK_DEVICE Chunk<C, T> load(Global row, i64 step = 1) const {
-    Chunk<C, T> chunk;
-    unroll<C::kPackets>([&](u32 k) CK_INLINE {
-      const Global address = advance<T>(row, place(k) * step);
-      CK_TRACE(operand_read, address, (Packed<T, C::kWidth>::kBytes));
-      chunk.packets[k] = Packed<T, C::kWidth>::load_whole(address);
-    });
-    return chunk;
-  }
-
-  template <Type T>
-  CK_DEVICE void store(Global row, const Chunk<C, T>& chunk, i64 step = 1) const {
-    for_each_packet([&](u32 k) CK_INLINE {
-      chunk.packets[k].store_whole(advance<T>(row, (first_ + k * kStride) * step));
-    });
-  }
-
-  template <class Body>
-  CK_DEVICE void for_each_packet(Body&& body) const {
-    unroll<C::kPackets>([&](u32 k) CK_INLINE {
-      if (holds(k)) body(k);
-    });
-  }
-
-  template <class Body>
-  CK_DEVICE void for_each_element(Body&& body) const {
-    for_each_packet([&](u32 k)
-                        CK_INLINE { unroll<C::kWidth>([&](u32 i) CK_INLINE { body(k, i); }); });
-  }
-
-  // Calls `use` on the chunk that is loaded already, and then `load` and `use` on each other one.
-  template <class Load, class Use>
-  CK_DEVICE void pass(Load&& load, Use&& use) {
-#pragma unroll 1
-    for (u32 done = 1;; ++done) {
-      use();
-      if (OneChunk || done == chunks_) break;
-      first_ += step_;
-      load();
-    }
-    step_ = -step_;
-  }
-
- private:
-  u32 first_, end_, chunks_, step_ = kChunk;
 };
 
 }  // namespace ck_jit::device::rows

@@ -1,7 +1,7 @@
 // What follows the function of a row: the weight, the bias and the user's expression.
 #pragma once
 
-#include "templates/rows/chunk.hpp"
+#include "templates/rows/walk.hpp"
 #include "templates/tile/activations.hpp"
 
 namespace ck_jit::device::rows {
@@ -16,22 +16,33 @@ struct OperandKind {
 template <class C, Type T, bool Spread>
 class Factors {
  public:
-  CK_DEVICE Factors(u64 address, i64 index)
-      : packet_(decltype(packet_)::load_whole(element<T>(address, index))) {}
+  CK_DEVICE Factors(u64 address, i64 index, bool is_single = false)
+      : packet_(load(element<T>(address, index), is_single)) {}
 
   CK_DEVICE typename C::Real operator[](u32 i) const {
     return packet_.template get<typename C::Real>(Spread ? i : 0);
   }
 
  private:
-  Packed<T, Spread ? C::kWidth : 1> packet_;
+  using Packet = Packed<T, Spread ? C::kWidth : 1>;
+
+  // A ragged row's packets may start at any column.
+  static CK_DEVICE Packet load(Global address, bool is_single) {
+    if constexpr (C::kSingles > 0) {
+      if (is_single || kNeedsAlignment)
+        return Packet::gather(address, 1, is_single ? 1 : C::kWidth);
+    }
+    return Packet::load_whole(address);
+  }
+
+  Packet packet_;
 };
 
 // The weights of a packet that starts at `column`, and runs along the columns if `Spread`.
 template <class C, bool Spread>
-CK_DEVICE auto weights_at(const Params& p, u32 column) {
+CK_DEVICE auto weights_at(const Params& p, Place column) {
   if constexpr (C::kHasWeight) {
-    return Factors<C, C::kWeight, Spread>(p.weight, column);
+    return Factors<C, C::kWeight, Spread>(p.weight, column.index, column.is_single);
   } else {
     struct Ones {
       CK_DEVICE typename C::Real operator[](u32 /*i*/) const { return 1; }
@@ -41,10 +52,10 @@ CK_DEVICE auto weights_at(const Params& p, u32 column) {
 }
 
 template <class C, bool Spread, class Real>
-CK_DEVICE void apply_epilogue(const Params& p, u32 row, u32 column, Real (&y)[C::kWidth]) {
+CK_DEVICE void apply_epilogue(const Params& p, u32 row, Place column, Real (&y)[C::kWidth]) {
   const auto weights = weights_at<C, Spread>(p, column);
   if constexpr (C::kHasBias) {
-    const Factors<C, C::kBias, Spread> biases(p.bias, column);
+    const Factors<C, C::kBias, Spread> biases(p.bias, column.index, column.is_single);
     unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = multiply_add(y[i], weights[i], biases[i]); });
   } else {
     unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] *= weights[i]; });
@@ -60,7 +71,8 @@ CK_DEVICE void apply_epilogue(const Params& p, u32 row, u32 column, Real (&y)[C:
       unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = value; });
     } else {
       const Factors<C, kKind.type, Spread && kKind.by_column> values(
-          ref.address, (kKind.by_row ? row * ref.ld : 0) + (kKind.by_column ? column : 0));
+          ref.address, (kKind.by_row ? row * ref.ld : 0) + (kKind.by_column ? column.index : 0),
+          column.is_single);
       unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = values[i]; });
     }
   });

@@ -122,7 +122,7 @@ class Forward {
     if (!row_.exists() || Row<C>::lane() % (C::kGroup / C::kWidth) != 0) return;
     const i64 first = i64{row_.index()} * ceil_div(Row<C>::length(p_), C::kGroup);
     row_.walk.for_each_packet([&](u32 k) CK_INLINE {
-      Quantizer<C>(of_groups[k]).save(p_, first + row_.walk.place(k) / C::kGroup);
+      Quantizer<C>(of_groups[k]).save(p_, first + row_.walk.place(k).index / C::kGroup);
     });
   }
 

@@ -12,8 +12,8 @@ namespace ck_jit::device::rows {
 template <class C>
 class Groups {
  protected:
-  using Place = Channels<C>;
-  static constexpr u32 kOwn = Place::kOwn;
+  using Bundle = Channels<C>;
+  static constexpr u32 kOwn = Bundle::kOwn;
 
   CK_DEVICE Groups(const Params& p, u8* lds)
       : p_(p),
@@ -27,24 +27,24 @@ class Groups {
   // channel's group. False if this workgroup's share was a slice of that pass, and so is done.
   template <class Total, class Pass>
   CK_DEVICE bool reduce(Total (&totals)[kOwn], Pass&& pass) {
-    constexpr u32 kRun = smaller(C::kGroupSize, Place::kPerRound);
+    constexpr u32 kRun = smaller(C::kGroupSize, Bundle::kPerRound);
     Total* const of_groups = reinterpret_cast<Total*>(lds_ + C::kTableBytes);
     if (share_.follows(0)) {
-      for (u32 group = thread_index(); group < Place::kGroups; group += C::kThreads) {
+      for (u32 group = thread_index(); group < Bundle::kGroups; group += C::kThreads) {
         of_groups[group] = share_.template await<Total>(0, group);
       }
       sync_block();
     } else {
       unroll<kOwn>([&](u32 i) CK_INLINE { totals[i] = Total::none(); });
       pass();
-      Place::template merge<kRun>(totals, lds_, [&](u32 group, const Total& total) CK_INLINE {
+      Bundle::template merge<kRun>(totals, lds_, [&](u32 group, const Total& total) CK_INLINE {
         if (share_.is_split()) return share_.post(group, total);
         of_groups[group] = total;
       });
       if (share_.is_split()) {
         if (!share_.has_last_slice()) return false;
-        Place::template for_each_run<kRun>([&](u32 group, bool /*is_new*/) CK_INLINE {
-          share_.template gather<Total, Place::template kTeam<kRun>>(group, nullptr);
+        Bundle::template for_each_run<kRun>([&](u32 group, bool /*is_new*/) CK_INLINE {
+          share_.template gather<Total, Bundle::template kTeam<kRun>>(group, nullptr);
         });
         return false;
       }
@@ -55,8 +55,8 @@ class Groups {
 
   const Params& p_;
   u8* lds_;
-  Share<2, Place::kGroups, true> share_;
-  Place at_;
+  Share<2, Bundle::kGroups, true> share_;
+  Bundle at_;
 };
 
 template <class C>
@@ -96,7 +96,7 @@ class GroupForward : Groups<C> {
       unroll<C::kPackets>([&](u32 k) CK_INLINE {
         Real y[C::kWidth];
         unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = functions[at_.own_of(i)](x(k, i)); });
-        apply_epilogue<C, C::kChannelsLast>(p_, at_.sample, at_.first(), y);
+        apply_epilogue<C, C::kChannelsLast>(p_, at_.sample, {at_.first()}, y);
         out.packets[k] = Packed<C::kY, C::kWidth>::of(y);
       });
       at_.store(p_.y, out);
@@ -116,7 +116,7 @@ class GroupBackward : Groups<C> {
   using Real = typename C::Real;
   using Function = typename C::Function;
   using Total = typename Function::GradientTotal;
-  using Place = Channels<C>;
+  using Bundle = Channels<C>;
   using Base = Groups<C>;
   using Base::at_, Base::p_, Base::share_, Base::lds_, Base::kOwn, Base::Base;
 
@@ -131,9 +131,9 @@ class GroupBackward : Groups<C> {
   // workgroup takes one round of a bundle, and its grid's z says which samples.
   static CK_DEVICE void sum_columns(const Params& p) {
     CK_LDS(lds, C::kLdsBytes);
-    if (block_index() >= Place::kBundles * Place::kRounds) return;
-    Place at(p, block_index() / Place::kRounds, 0, p.n);
-    at.round = block_index() % Place::kRounds;
+    if (block_index() >= Bundle::kBundles * Bundle::kRounds) return;
+    Bundle at(p, block_index() / Bundle::kRounds, 0, p.n);
+    at.round = block_index() % Bundle::kRounds;
     Total sums[kOwn] = {};
     for (at.sample = block_z(); at.sample < p.m; at.sample += p.columns.parts) {
       Inputs in(p, at);
@@ -148,19 +148,19 @@ class GroupBackward : Groups<C> {
     Chunk<C, C::kX> x;
     Chunk<C, C::kY> dy;
 
-    CK_DEVICE Inputs(const Params& p, const Place& at) {
+    CK_DEVICE Inputs(const Params& p, const Bundle& at) {
       load(p, at);
       unroll<kOwn>([&](u32 i) CK_INLINE {
         functions[i] = Function::saved(p, at.group_index(at.group_in_bundle(i)));
       });
     }
 
-    CK_DEVICE void load(const Params& p, const Place& at) {
+    CK_DEVICE void load(const Params& p, const Bundle& at) {
       x = at.template load<C::kX>(p.x), dy = at.template load<C::kY>(p.dy);
     }
 
     // The sums of dy * y and of dy, for each channel.
-    CK_DEVICE void add_to(Total (&sums)[kOwn], const Place& at) const {
+    CK_DEVICE void add_to(Total (&sums)[kOwn], const Bundle& at) const {
       unroll<kOwn>([&](u32 own) CK_INLINE {
         Total chunk = {};
         at.for_each_of(own, [&](u32 k, u32 i) CK_INLINE {
@@ -171,10 +171,10 @@ class GroupBackward : Groups<C> {
     }
   };
 
-  static CK_DEVICE void store_parts(const Params& p, const Place& at, u32 part,
+  static CK_DEVICE void store_parts(const Params& p, const Bundle& at, u32 part,
                                     const Total (&sums)[kOwn], u8* lds) {
-    Place::template merge<1>(sums, lds, [&](u32 in_round, const Total& total) CK_INLINE {
-      const u32 in_bundle = at.round * Place::kPerRound + in_round;
+    Bundle::template merge<1>(sums, lds, [&](u32 in_round, const Total& total) CK_INLINE {
+      const u32 in_bundle = at.round * Bundle::kPerRound + in_round;
       unroll<2>([&](u32 which) CK_INLINE {
         if (!has_gradient<C>(which) || in_bundle >= C::kBundle) return;
         store_part<C>(p, part, which, at.bundle * C::kBundle + in_bundle, total[which]);
@@ -192,7 +192,7 @@ class GroupBackward : Groups<C> {
       if (p_.columns.parts != 0) {
         store_parts(p_, at_, at_.sample * p_.split.slices + share_.slice, sums, lds_);
       }
-      const auto weights = weights_at<C, C::kChannelsLast>(p_, at_.first());
+      const auto weights = weights_at<C, C::kChannelsLast>(p_, {at_.first()});
       unroll<kOwn>([&](u32 i) CK_INLINE {
         totals[i].absorb({{sums[i][0] * weights[i], sums[i][1] * weights[i]}});
         sums[i] = {};
@@ -205,7 +205,7 @@ class GroupBackward : Groups<C> {
 
     const Real inverse_length = 1 / (static_cast<Real>(p_.n) * C::kGroupSize);
     const auto write = [&]() CK_INLINE {
-      const auto weights = weights_at<C, C::kChannelsLast>(p_, at_.first());
+      const auto weights = weights_at<C, C::kChannelsLast>(p_, {at_.first()});
       Chunk<C, C::kDx> out;
       unroll<C::kPackets>([&](u32 k) CK_INLINE {
         Real dx[C::kWidth];

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "templates/rows/split.hpp"
+#include "templates/rows/walk.hpp"
 
 namespace ck_jit::device::rows {
 
@@ -15,7 +16,10 @@ class Row {
   Walk<C, C::kTeam, C::kWidth, C::kResident> walk;
 
   CK_DEVICE Row(const Params& p, u8* lds)
-      : share(p.split, lds), walk(lane(), share.begin(), share.end(length(p))), p_(p), lds_(lds) {}
+      : share(p.split, lds),
+        walk(lane(), share.begin(), share.end(length(p)), skew(p)),
+        p_(p),
+        lds_(lds) {}
 
   static CK_DEVICE u32 length(const Params& p) { return C::kN == kDynamic ? p.n : C::kN; }
   static CK_DEVICE u32 lane() { return thread_index() % C::kTeam; }
@@ -65,6 +69,12 @@ class Row {
 
  private:
   CK_DEVICE u32 own_index() const { return share.unit * kTeams + thread_index() / C::kTeam; }
+
+  // Packets follow the addresses of x.
+  CK_DEVICE u32 skew(const Params& p) const {
+    const Global first = row_of<C::kX>(p.x, smaller(own_index(), p.m - 1));
+    return reinterpret_cast<u64>(first) / (kBits<C::kX> / 8) % C::kWidth;
+  }
 
   const Params& p_;
   u8* lds_;

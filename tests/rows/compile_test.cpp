@@ -57,7 +57,7 @@ using Mi300Rows = RowsCompiled;
 
 TEST_P(Mi300Rows, ARowIsReadOnceInSixteenBytePackets) {
   const auto kernel = kernels_of("op=layer_norm; n=4096; dtype=bf16").front();
-  const std::string code = compiler.disassemble(target, compiler.compile(target, kernel->source()));
+  std::string code = compiler.disassemble(target, compiler.compile(target, kernel->source()));
   const auto count = [&](std::string_view word) {
     int found = 0;
     for (auto at = code.find(word); at != std::string::npos; at = code.find(word, at + 1)) ++found;
@@ -67,6 +67,13 @@ TEST_P(Mi300Rows, ARowIsReadOnceInSixteenBytePackets) {
   ASSERT_EQ(std::sscanf(kernel->variant().c_str(), "%dx%d", &team, &packets), 2);  // NOLINT
   EXPECT_EQ(team * packets * 16, 4096 * 2);
   EXPECT_EQ(count("global_load_"), packets);
+  EXPECT_EQ(count("global_load_dwordx4"), packets);
+  EXPECT_EQ(count("global_store_dwordx4"), packets);
+
+  // An odd length costs one more element for each thread.
+  const auto ragged = kernels_of("op=layer_norm; n=4099; dtype=bf16").front();
+  code = compiler.disassemble(target, compiler.compile(target, ragged->source()));
+  EXPECT_EQ(count("global_load_"), packets + 1);
   EXPECT_EQ(count("global_load_dwordx4"), packets);
   EXPECT_EQ(count("global_store_dwordx4"), packets);
 }

@@ -41,6 +41,19 @@ TEST_P(Shapes, EveryKindOfBackwardPass) {
   EXPECT_TRUE(is_right(many, {101}));  // more rows than workgroups
 }
 
+TEST_P(Shapes, RaggedRowsStartAndEndAnywhere) {
+  const std::string norm =
+      "op=layer_norm; m=9; dtype=f16; weight=f32; bias=f16; residual=f16; epilogue=y + r[m,n]; n=";
+  for (const std::int64_t n : {65, 79, 127}) {
+    EXPECT_TRUE(is_right(norm + "65..128", {unset, n, n % 7, 0, 50}));
+  }
+  // The last slice is shorter than a packet.
+  const std::string sliced = "op=softmax; m=5; n=65539; dtype=bf16; ";
+  EXPECT_TRUE(is_right(sliced + "y_dtype=i8; quantize=row"));
+  EXPECT_TRUE(is_right(sliced + "backward=true", {unset, unset, 3, 2}));
+  EXPECT_TRUE(is_right_with_no_workspace(sliced + "backward=true"));
+}
+
 TEST_P(Shapes, NothingNeedsAWorkspace) {
   EXPECT_TRUE(
       is_right_with_no_workspace("op=softmax; m=2; n=70000; dtype=f16; y_dtype=f8e5m2; "
