@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/common/quote.hpp"
 
 namespace ck_jit::codegen {
 namespace {
@@ -32,7 +33,7 @@ std::vector<Text> split(Text text, Text separators) {
   return parts;
 }
 
-void expected(Text what, Text text) { reject("'{}' is not {}", text.substr(0, 80), what); }
+void expected(Text what, Text text) { reject("{} is not {}", in_quotes(text), what); }
 
 std::int64_t read_integer(Text text) {
   text = trimmed(text);

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "codegen/common/errors.hpp"
+#include "codegen/common/quote.hpp"
 
 namespace ck_jit::codegen {
 namespace {
@@ -86,7 +87,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 [[noreturn]] void unknown(std::string_view id, std::string_view why) {
-  fail(Status::unknown_target, "unknown target '{}': {}", id.substr(0, 80), why);
+  fail(Status::unknown_target, "unknown target {}: {}", in_quotes(id), why);
 }
 
 constexpr std::string_view kExamples =

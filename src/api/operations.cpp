@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "codegen/common/quote.hpp"
 #include "src/run/call.hpp"
 #include "src/run/handles.hpp"
 #include "src/run/plan.hpp"
@@ -48,7 +49,7 @@ class FilledStruct {
     std::string names;
     for (const auto& member : operation.launch_struct.arguments)
       names.append(" ").append(member.name);
-    reject("{} has no argument '{}'; it has{}", operation.name, name.substr(0, 80), names);
+    reject("{} has no argument {}; it has{}", operation.name, in_quotes(name), names);
   }
 
   void set(const codegen::Argument& member, const ck_jit_argument& argument) {

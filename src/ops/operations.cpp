@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/common/quote.hpp"
 #include "codegen/gemm/operation.hpp"
 #include "codegen/rows/operations.hpp"
 #include "src/ops/gemm/reference.hpp"
@@ -40,7 +41,7 @@ const Entry& operation_named(std::string_view name) {
   if (const Entry* entry = find_operation(name)) return *entry;
   std::string names;
   for (const Entry& entry : operations()) names.append(" ").append(entry.operation.name);
-  reject("op: '{}' is not one of{}", name.substr(0, 80), names);
+  reject("op: {} is not one of{}", in_quotes(name), names);
 }
 
 const check::Reference& reference_of(const codegen::Problem& problem) {

@@ -187,6 +187,22 @@ TEST(Model, FollowsTheFilesOfGptqAndAwq) {
               ElementsAre(kPlain + "; b_dtype=u4; b_scale=group:64:bf16:r:zeros"));
 }
 
+TEST(Model, KnowsTheKeysThatTransformersSaves) {
+  const auto awq = [](const std::string& format) {
+    return quantised(R"({"quant_method": "awq", "bits": 4, "zero_point": true, "sym": true,
+                         "act_group_aware": true, "damp_percent": 0.1, "format": ")" +
+                     format + "\"}");
+  };
+  EXPECT_THAT(read_text(awq("gemm"), options()).remarks, testing::IsEmpty());
+  EXPECT_THAT(fault_in(awq("gemv"), options()), HasSubstr("the format 'gemv'"));
+  EXPECT_THAT(
+      forms_in(read_text(quantised(R"({"quant_method": "fp8", "dequantize": true})"), options())),
+      Contains(kPlain));
+  EXPECT_THAT(fault_in(quantised(R"({"quant_method": "compressed-tensors", "format": "lut-b"})"),
+                       options()),
+              HasSubstr("the format 'lut-b'"));
+}
+
 TEST(Model, FollowsSettingsForSomeLayers) {
   const ProblemList list = read_text(
       quantised(R"({"quant_method": "gptq", "bits": 4, "sym": false, "lm_head": true, "novel": 1,

@@ -29,6 +29,9 @@ TEST(Operations, JsonAndFlagsNameThemToo) {
 
 TEST(Operations, MistakesAreNamed) {
   EXPECT_THAT(fault_in("op,m,n,dtype\nsofmax,4,9,f32\n"), HasSubstr("'sofmax' is not one of gemm"));
+  EXPECT_THAT(fault_in("op,m,n,dtype\n\33[1mnorm,4,9,f32\n"), HasSubstr("'?[1mnorm' is not"));
+  const std::string cut(79, 'x');  // in the middle of the next letter
+  EXPECT_THAT(fault_in("op,m,n,dtype\n" + cut + "é,4,9,f32\n"), HasSubstr(cut + "...' is not"));
   EXPECT_THAT(fault_in("op,m,n,k,dtype\nsoftmax,4,9,3,f32\n"),
               HasSubstr("k is no field of softmax"));
   EXPECT_THAT(fault_in("op,m,dtype\nsoftmax,4,f32\n"), HasSubstr("n is missing"));

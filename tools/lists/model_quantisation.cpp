@@ -48,6 +48,15 @@ Fields in_blocks(std::int64_t size, const std::string& type, const std::string& 
   return both_quantised(type, dtype, groups_of(size), fmt::format("block:{}", size));
 }
 
+// How GPTQ found the weights, and which kernels a framework prefers. desc_act and the format are
+// undone when the weights are packed. transformers saves these keys for AWQ too.
+constexpr Text kGptqHistory =
+    "desc_act act_group_aware checkpoint_format format is_marlin_format pack_dtype static_groups "
+    "damp_percent damp_auto_increment true_sequential dataset tokenizer batch_size pad_token_id "
+    "meta model_seqlen max_input_length block_name_to_quantize module_name_preceding_first_block "
+    "cache_block_outputs use_cuda_fp16 use_exllama disable_exllama exllama_config backend "
+    "model_name_or_path model_file_base_name";
+
 /// Whether a name or pattern of modules may mean more than those that are never quantised.
 bool may_name_layers(Text name) {
   if (contains(name, "proj") || contains(name, "attn") || contains(name, "expert")) return true;
@@ -67,7 +76,9 @@ class QuantisationReader {
 
   void fp8(const Settings& q) {
     // A scale_fmt of ue8m0 says that the scales are powers of two.
-    know(q, "fmt activation_scheme weight_block_size", "scale_fmt");
+    // modules_to_convert names embeddings.
+    know(q, "fmt activation_scheme weight_block_size dequantize", "scale_fmt modules_to_convert");
+    result_.partial |= q.flag("dequantize");
     const std::string type = choice(q, "fmt", {"", "e4m3", "e5m2"}) == "e5m2" ? "bf8" : "fp8";
     const std::string scheme = choice(q, "activation_scheme", {"", "static", "dynamic"});
     if (const Settings blocks = q.inside("weight_block_size"); !blocks.values().empty()) {
@@ -85,13 +96,7 @@ class QuantisationReader {
   }
 
   void gptq(const Settings& q) {
-    // desc_act and the format are undone when the weights are packed.
-    know(q, "bits group_size sym lm_head dynamic modules_in_block_to_quantize",
-         "desc_act checkpoint_format format is_marlin_format pack_dtype static_groups damp_percent "
-         "damp_auto_increment true_sequential dataset tokenizer batch_size pad_token_id meta "
-         "model_seqlen max_input_length block_name_to_quantize module_name_preceding_first_block "
-         "cache_block_outputs use_cuda_fp16 use_exllama disable_exllama exllama_config backend "
-         "model_name_or_path model_file_base_name");
+    know(q, "bits group_size sym lm_head dynamic modules_in_block_to_quantize", kGptqHistory);
     const auto add_forms = [&](const Settings& own) {
       const std::string type = integer_type(own.size("bits", q.size("bits")));
       const std::string scaling =
@@ -113,8 +118,8 @@ class QuantisationReader {
 
   void awq(const Settings& q) {
     know(q, "bits w_bit group_size q_group_size zero_point version lm_head",
-         "backend do_fuse fuse_max_seq_len modules_to_fuse exllama_config");
-    choice(q, "version", {"", "gemm", "marlin", "exllama"});
+         fmt::format("{} sym do_fuse fuse_max_seq_len modules_to_fuse", kGptqHistory));
+    for (const char* key : {"version", "format"}) choice(q, key, {"", "gemm", "marlin", "exllama"});
     const std::int64_t bits = q.size(q.text("w_bit").empty() ? "bits" : "w_bit");
     const std::int64_t size = group_size(q, "group_size", group_size(q, "q_group_size"));
     add(weights_only(integer_type(bits), dtype_, groups_of(size) + ":r",
@@ -124,11 +129,11 @@ class QuantisationReader {
 
   void compressed_tensors(const Settings& q) {
     // Transforms are products of their own.
-    know(q, "config_groups format sparsity_config",
-         "quantization_status global_compression_ratio transform_config version");
-    if (contains(q.text("format"), "fp4") || contains(q.text("format"), "mxfp")) {
-      reject("the format {} is not supported", in_quotes(q.text("format")));
-    }
+    know(q, "config_groups format sparsity_config dequantize run_compressed",
+         "quantization_status global_compression_ratio transform_config version "
+         "use_optimized_inference");
+    check_compressed_format(q);
+    result_.partial |= q.flag("dequantize") || !q.flag("run_compressed", true);
     choice(q, "sparsity_config.format", {"", "dense"});
     bool covers_all = false;
     for (const std::string& name : q.inside("config_groups").keys()) {
@@ -207,8 +212,15 @@ class QuantisationReader {
     return strategy == "group" ? groups_of(group_size(side, "group_size")) : strategy;
   }
 
+  static void check_compressed_format(const Settings& q) {
+    choice(q, "format",
+           {"", "dense", "int-quantized", "float-quantized", "naive-quantized", "pack-quantized",
+            "mixed-precision"});
+  }
+
   void compressed_group(const Settings& group) {
-    know(group, "targets weights input_activations output_activations", "format");
+    know(group, "targets weights input_activations output_activations format", "");
+    check_compressed_format(group);
     if (!group.inside("output_activations").values().empty()) {
       reject("quantised output_activations are not supported");
     }

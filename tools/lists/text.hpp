@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/common/quote.hpp"
+
 namespace ck_jit::tools {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -79,14 +81,6 @@ inline std::vector<std::string_view> words_of(std::string_view text, std::string
     start = i + 1;
   }
   return words;
-}
-
-/// For a message: in quotes, short, and with nothing that steers a terminal.
-inline std::string in_quotes(std::string_view text) {
-  constexpr std::size_t kShown = 60;
-  std::string shown(text.substr(0, kShown));
-  std::replace_if(shown.begin(), shown.end(), [](unsigned char c) { return c < ' '; }, '?');
-  return "'" + shown + (text.size() > kShown ? "...'" : "'");
 }
 
 }  // namespace ck_jit::tools
