@@ -74,6 +74,8 @@ std::string to_text(const Tile& t) {
     text += fmt::format("_c{}x{}x{}", t.cluster_m, t.cluster_n, t.cluster_k);
   }
   if (t.swapped) text += "_swapped";
+  if (t.ring) text += "_ring";
+  if (t.direct) text += "_direct";
   if (t.splits) text += "_split";
   if (t.generic) text += "_generic";
   return text;
@@ -93,6 +95,8 @@ Tile parse_tile(std::string_view text) {
   std::sscanf(numbers.c_str(), "_%4dx%4dx%4d_w%2dx%2d_s%2d_c%2dx%2dx%2d", &t.m, &t.n, &t.k,
               &t.waves_m, &t.waves_n, &t.stages, &t.cluster_m, &t.cluster_n, &t.cluster_k);
   t.swapped = has("_swapped");
+  t.ring = has("_ring");
+  t.direct = has("_direct");
   t.splits = has("_split");
   t.generic = has("_generic");
   if (t.loop == nullptr || to_text(t) != text) {

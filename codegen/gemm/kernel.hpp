@@ -65,6 +65,8 @@ struct Tile {
   int stages = 1;
   int cluster_m = 1, cluster_n = 1, cluster_k = 1;
   bool swapped = false;  // B is the matrix instruction's first operand
+  bool ring = false;     // LDS holds `stages` tiles, which are filled in turn
+  bool direct = false;   // A goes from memory to the matrix instruction, not through LDS
   bool splits = false;   // may spread k over the grid, through a workspace
   bool generic = false;  // takes every call, whatever its alignment and strides
 };

@@ -8,6 +8,7 @@
 #ifndef CK_SIM
 #define CK_DEVICE __attribute__((device, always_inline)) inline
 #define CK_GLOBAL __attribute__((address_space(1)))
+#define CK_SHARED __attribute__((address_space(3)))
 #define CK_CONSTANT __attribute__((address_space(4)))
 #define CK_KERNEL(name, threads, waves_per_simd, Argument)                         \
   extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads), \
@@ -62,6 +63,11 @@ CK_DEVICE void sync_block() {
 #endif
 }
 
+// base + offset + constant, where many reads differ only in the constant and should share the rest.
+CK_DEVICE const u8* lds_at(const u8* base, u32 offset, u32 constant) {
+  return base + (constant + offset);
+}
+
 // The chunks of 16 bytes that LDS serves at once.
 constexpr u32 kBankChunks = CK_LDS_BANKS / 4;
 
@@ -99,6 +105,44 @@ template <class T>
 CK_DEVICE void store(Global address, T value) {
   reinterpret_cast<CK_GLOBAL Unaligned<T>*>(address)->value = value;
 }
+
+// Copies from memory straight to LDS, which the lanes do not wait for.
+#if CK_GENERATION == 9 && CK_LDS_BANKS == 64
+#ifndef CK_SIM
+// By its LLVM name, as the builtin is younger than gfx950's first compilers.
+__attribute__((device)) void load_buffer_to_lds(
+    Words<4> buffer, CK_SHARED void* lds, u32 bytes, u32 offset, u32 scalar_offset, u32 immediate,
+    u32 cache_policy) __asm("llvm.amdgcn.raw.buffer.load.lds");
+#endif
+
+// Each lane copies 16 bytes from base + offset, a multiple of 4, to chunk lane_index() of `chunks`.
+// Only `offset` may differ among the lanes. A copy that is not `wanted` reads nothing, leaves the
+// chunks undefined, and still counts as one.
+CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
+  const auto address = reinterpret_cast<u64>(base);
+  constexpr u32 kRawWords = 0x20000;  // the buffer's format
+  constexpr u32 kAnySize = ~3U;       // LLVM would select ~0 in a vector register
+  const Words<4> buffer = {static_cast<u32>(address), static_cast<u32>(address >> 32),
+                           wanted ? kAnySize : 0, kRawWords};
+  load_buffer_to_lds(buffer, (CK_SHARED void*)chunks, 16, offset, 0, 0, 0);
+}
+
+// Closes a group of copies.
+CK_DEVICE void commit_copies() {}
+
+// Waits for this wave's copies but the last Groups groups, which hold Copies of them.
+template <int Groups, int Copies>
+CK_DEVICE void wait_for_copies() {
+  constexpr int kLeft = smaller(Copies, 63);
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_s_waitcnt(0x0f70 | kLeft % 16 | kLeft / 16 << 14);
+}
+
+// Gives an access to LDS an alias scope. Before one that has none, LLVM waits for every copy.
+#define CK_BESIDE_COPIES __restrict__
+#else
+#define CK_BESIDE_COPIES
+#endif
 
 // Byte i of the result is byte `bytes >> 8 * i & 7` of high:low.
 template <u32 Bytes>

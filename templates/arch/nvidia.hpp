@@ -12,6 +12,7 @@
 #define CK_IN_REGISTER(value)
 #define CK_IN_SCALAR(value)
 #define CK_IN_ACCUMULATOR(value)
+#define CK_BESIDE_COPIES
 #define CK_TRACE(access, address, bytes)
 
 namespace ck_jit::device {
@@ -179,6 +180,10 @@ CK_DEVICE void fence_device() { __threadfence(); }
 
 CK_DEVICE u32 lds_address(const void* pointer) {
   return static_cast<u32>(__cvta_generic_to_shared(pointer));
+}
+
+CK_DEVICE const u8* lds_at(const u8* base, u32 offset, u32 constant) {
+  return base + (constant + offset);
 }
 
 // Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word

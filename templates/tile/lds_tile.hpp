@@ -8,13 +8,13 @@
 namespace ck_jit::device {
 
 template <class T>
-CK_DEVICE T read_lds(const u8* address) {
+CK_DEVICE T read_lds(const u8* CK_BESIDE_COPIES address) {
   CK_TRACE(lds_read, address, sizeof(T));
   return *reinterpret_cast<const T*>(address);
 }
 
 template <class T>
-CK_DEVICE void write_lds(u8* address, T value) {
+CK_DEVICE void write_lds(u8* CK_BESIDE_COPIES address, T value) {
   CK_TRACE(lds_write, address, sizeof(T));
   *reinterpret_cast<T*>(address) = value;
 }
@@ -33,15 +33,25 @@ struct LdsTile {
   // Where a byte of line `line + step` lies. The step is a constant, given apart so that it becomes
   // the instruction's immediate offset.
   static CK_DEVICE u32 offset(u32 line, u32 step, u32 byte) {
-    constexpr u32 kPeriod = kBankChunks * larger(StoreStride, 1U);
-    return Start + step * kLineBytes +
-           (line * kLineBytes + (byte ^ swizzle(line + step % kPeriod) * kChunk));
+    return Start + step * kLineBytes + lane_offset(line, step, byte);
   }
+
+  static CK_DEVICE const u8* address(const u8* base, u32 line, u32 step, u32 byte) {
+    return lds_at(base, lane_offset(line, step, byte), Start + step * kLineBytes);
+  }
+
+  // Which chunk of a line lies in its place `place`.
+  static CK_DEVICE u32 chunk_at(u32 line, u32 place) { return place ^ swizzle(line); }
 
  private:
   static constexpr u32 kPatterns = smaller(kLineBytes / kChunk, kBankChunks);
   static_assert(kBankChunks % kPatterns == 0 && kLineBytes % (kPatterns * kChunk) == 0,
                 "the swizzle would move chunks out of their line");
+
+  static CK_DEVICE u32 lane_offset(u32 line, u32 step, u32 byte) {
+    constexpr u32 kPeriod = kBankChunks * larger(StoreStride, 1U);
+    return line * kLineBytes + (byte ^ swizzle(line + step % kPeriod) * kChunk);
+  }
 
   static CK_DEVICE u32 swizzle(u32 line) {
     u32 pattern = line / (kBankChunks / kPatterns);

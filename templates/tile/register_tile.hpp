@@ -57,11 +57,11 @@ struct RegisterTile {
     }
 
     // Where a byte of the lane's fragment lies in LDS.
-    static CK_DEVICE u32 offset(Lane lane, u32 step, int which, u32 byte) {
+    static CK_DEVICE const u8* address(const u8* lds, Lane lane, u32 step, int which, u32 byte) {
       const u32 at = Mma::byte_in_line(lane.index, step, byte, Order());
-      return is_b(which) ? LdsB::offset(lane.first_column() + Mma::column_read(lane.index),
-                                        which * Mma::kColumns, at)
-                         : LdsA::offset(lane.first_row(), index(which) * Mma::kRows, at);
+      return is_b(which) ? LdsB::address(lds, lane.first_column() + Mma::column_read(lane.index),
+                                         which * Mma::kColumns, at)
+                         : LdsA::address(lds, lane.first_row(), index(which) * Mma::kRows, at);
     }
 
     CK_DEVICE void read(const u8* lds, Lane lane, u32 step, int which) {
@@ -76,7 +76,7 @@ struct RegisterTile {
 #pragma unroll
         for (int i = 0; i < kParts; ++i) {
           fragment.parts[i] =
-              read_lds<Words<kBytes / 4>>(lds + offset(lane, step, which, i * kBytes));
+              read_lds<Words<kBytes / 4>>(address(lds, lane, step, which, i * kBytes));
         }
         (*this)[which] = bit_cast<typename Mma::Fragment>(fragment);
       }
@@ -90,10 +90,10 @@ struct RegisterTile {
           step * Mma::kLaneGroups + (of_b ? lane.index / 8 : i % 2 * 2 + lane.index / 16);
       const u32 line = of_b ? lane.first_column() + lane.index % 8
                             : lane.first_row() - Mma::row(lane.index) + lane.index % 16;
-      const u32 at = of_b ? LdsB::offset(line, i * Mma::kColumns, chunk * kChunk)
-                          : LdsA::offset(line, i / 2 * 2 * Mma::kRows, chunk * kChunk);
+      const u8* at = of_b ? LdsB::address(lds, line, i * Mma::kColumns, chunk * kChunk)
+                          : LdsA::address(lds, line, i / 2 * 2 * Mma::kRows, chunk * kChunk);
       u32 x[4];
-      load_blocks(lds_address(lds + at), x);
+      load_blocks(lds_address(at), x);
       if (of_b) {
         b.fragments[i] = {{{x[0], x[1]}, {x[2], x[3]}}};
       } else {

@@ -55,6 +55,9 @@ class Stager {
     view_.locate(origin, pieces_, cursors_);
   }
 
+  // Later stores go to the tile at `base`.
+  CK_DEVICE void aim(u8* base) { lds_.base = base; }
+
   // Starts loading the tile at k.
   CK_DEVICE void load_global(u32 k) {
 #pragma unroll

@@ -115,6 +115,8 @@ TEST_P(Traffic, LinearLayersHaveNoBankConflictsAndUseTheirCacheLines) {
         tools::simulate_traffic(*kernel, *problem, target.leading_card(), compiler);
     ASSERT_GT(traffic.lds_cycles, 0);
     EXPECT_EQ(traffic.lds_conflict_cycles, 0) << kernel->name();
+    // A direct A takes each line in several loads, which are counted apart.
+    if (kernel->name().find("_direct") != std::string::npos) continue;
     EXPECT_GE(traffic.used_bytes * 10, traffic.fetched_bytes * 9) << kernel->name();
   }
 }

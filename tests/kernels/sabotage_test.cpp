@@ -20,6 +20,7 @@ void PrintTo(const Sabotage& sabotage, std::ostream* out) { *out << sabotage.nam
 
 constexpr const char* kPlain = "tiled_64x64x64_w2x2_s1";
 constexpr const char* kPipelined = "tiled_128x128x64_w2x2_s2";
+constexpr const char* kRing = "tiled_64x64x64_w2x2_s2_ring";
 
 // clang-format off
 constexpr Sabotage kSabotages[] = {
@@ -31,6 +32,8 @@ constexpr Sabotage kSabotages[] = {
     {"barrier_after_store", "sim:gfx1030", kPlain, R"((totals.next_tile\(\);\s+)sync_block\(\);)", "$1"},
     {"barrier_before_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // every wave)", "//"},
     {"barrier_after_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // the next tile)", "//"},
+    {"wait_for_copies", "sim:gfx950", kRing, R"(kOfA \* FeedA::kCopies)", "$& + 1"},
+    {"barrier_of_the_ring", "sim:gfx950", kRing, R"(sync_block\(\);  // the ring)", "//"},
     {"barrier_in_output", "sim:gfx1100", kPlain, R"(sync_block\(\);(\s+for_each_index<0, Tile::kFragmentsM>))", "$1"},
 };
 // clang-format on
@@ -51,7 +54,7 @@ using BrokenKernel = testing::TestWithParam<Sabotage>;
 TEST_P(BrokenKernel, FailsWhereTheWholeOnePasses) {
   const Sabotage& sabotage = GetParam();
   Rig rig(sabotage.device);
-  const GemmProblem problem = codegen::from_text("m=150; n=141; k=203; dtype=f16");
+  const GemmProblem problem = codegen::from_text("m=150; n=141; k=202; dtype=f16");
   const codegen::GemmKernel kernel = kernel_for(rig, problem, sabotage.tile);
   const codegen::Source broken = altered(kernel.source(), sabotage.pattern, sabotage.replacement);
   ASSERT_NE(broken.text, kernel.source().text);

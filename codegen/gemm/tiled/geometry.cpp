@@ -51,6 +51,41 @@ int totals_registers(const Geometry& g) {
   return sum_registers(g) + (a + b) * (2 * g.tile.k / g.scale_depth() + 2);
 }
 
+constexpr int kBookkeeping = 16;
+
+int epilogue_registers(const Geometry& g) {
+  return 40 + 12 * static_cast<int>(g.signature.epilogue.operands.size());
+}
+
+// The rolling schedule's share for one operand, with its fragments.
+int feed_registers(const Geometry& g, bool is_b) {
+  const int words = g.shape.mma.fragment_bytes() / 4;
+  const int count = is_b ? g.shape.fragments_n() : g.shape.fragments_m();
+  if (!is_b && g.tile.direct) return count * g.shape.steps() * (words + 1);
+  const int fragments = count * g.pass_steps() * words;
+  // A ring has each address of a read twice: in the first buffer, and in the present one.
+  const int reads = g.shape.steps() * words / 4;
+  if (!g.copies(is_b)) return fragments + staging_registers(g, is_b) + (g.tile.ring ? reads : 0);
+  const int bytes = (is_b ? g.tile.n : g.tile.m) * g.shape.line_bytes();
+  return fragments + static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) + 2 * reads;
+}
+
+int rolling_registers(const Geometry& g) {
+  const Signature& s = g.signature;
+  int loop = feed_registers(g, false) + feed_registers(g, true);
+  if (s.scales_along_k()) {
+    // The sums of two half columns, and each factor of this tile and the next with its address.
+    const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
+    const bool one_block = by_block && s.b_scale.size % (g.tile.n / g.tile.waves_n) == 0;
+    const int a = varies_along_k(s.a_scale) ? g.shape.fragments_m() : 0;
+    const int b = !varies_along_k(s.b_scale) ? 0
+                  : one_block ? 1
+                              : g.shape.fragments_n() * (by_block ? 1 : g.shape.mma.lane_sums());
+    loop += (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + (a + b) * 4;
+  }
+  return sum_registers(g) + std::max(loop, epilogue_registers(g)) + kBookkeeping;
+}
+
 }  // namespace
 
 int vector_length(DType type) { return 128 / bits_of(type); }
@@ -75,10 +110,61 @@ Geometry::Geometry(const Target& target, const Signature& of_signature, const Ti
             tile.n,
             tile.k,
             tile.waves_m,
-            tile.waves_n} {}
+            tile.waves_n,
+            1,
+            1} {
+  if (!tile.ring) return;
+  // With two buffers, copies have at most the rest of a step to land. So only one operand makes do
+  // with two, and its copies go first.
+  const int deep = std::max(tile.stages, 3);
+  shape.buffers_a = tile.direct ? 0 : copies(false) ? deep : 2;
+  shape.buffers_b = !copies(true) ? 2 : copies(false) ? tile.stages : deep;
+}
+
+bool Geometry::rolls() const {
+  if (tile.ring) return true;
+  // The scaling reads sums from vector registers, so the tile must do without the accumulators.
+  return tile.stages == kPipelined && signature.scales_along_k() && hardware.isa == Isa::cdna3 &&
+         shape.line_bytes() == 128 && shape.fragments_m() >= 2 && shape.fragments_n() >= 2 &&
+         rolling_registers(*this) <= kVectorRegisters;
+}
+
+int Geometry::pass_steps() const {
+  // A sum is scaled once for a whole tile. A direct A's loads of one cache line go together.
+  return signature.scales_along_k() || (tile.direct && is_cdna(hardware.isa)) ? shape.steps() : 1;
+}
+
+bool Geometry::copies(bool is_b) const {
+  const DType type = is_b ? signature.b.dtype : signature.a.dtype;
+  if (!tile.ring || !is_along_k(signature, is_b) || type != (is_b ? instruction.b : instruction.a))
+    return false;
+  if (hardware.isa != Isa::cdna4) return hardware.isa >= Isa::ampere;
+  // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd k is no rare case.
+  const std::int64_t k = signature.sizes.k;
+  return bits_of(type) >= 32 || (k != kDynamic && bytes_of(type, k) % 4 == 0);
+}
+
+int Geometry::lds_read_bytes() const {
+  // RDNA 3's two half-waves read the same fragment.
+  const bool shared = instruction.lanes != Lanes::alone && instruction.lane_groups == 1;
+  const int fragments = (tile.direct ? 0 : shape.fragments_m()) + shape.fragments_n();
+  return tile.waves_m * tile.waves_n * fragments * shape.steps() *
+         (shared ? 16 : hardware.wave_size) * shape.mma.fragment_bytes();
+}
+
+int Geometry::lds_write_bytes() const {
+  return ((tile.direct || copies(false) ? 0 : tile.m) + (copies(true) ? 0 : tile.n)) *
+         shape.line_bytes();
+}
+
+double Geometry::tiles_in_flight() const {
+  if (!copies(false) || !copies(true)) return 1;
+  // Copies are spread over a step, and the last has that much less time.
+  return (shape.buffers_a + shape.buffers_b - 3) / 2.0;
+}
 
 int Geometry::registers() const {
-  constexpr int kBookkeeping = 16;
+  if (rolls()) return rolling_registers(*this);
   int fragments = (shape.fragments_m() + shape.fragments_n()) * shape.mma.fragment_bytes() / 4;
   if (tile.stages == kPipelined) {
     fragments *= 2;
@@ -87,15 +173,15 @@ int Geometry::registers() const {
   }
   if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 8;
   const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
-  const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
-  return sum_registers(*this) + totals_registers(*this) + std::max(loop, epilogue) + kBookkeeping;
+  return sum_registers(*this) + totals_registers(*this) +
+         std::max(loop, epilogue_registers(*this)) + kBookkeeping;
 }
 
 int Geometry::waves_per_simd() const {
   const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, hardware.simds()));
   // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
   const bool unified = is_cdna(hardware.isa) && hardware.isa != Isa::cdna1;
-  return std::max(own, unified && registers() <= 200 ? 2 : 1);
+  return std::max(own, unified && (spreads_scaling() || registers() <= 200) ? 2 : 1);
 }
 
 bool Geometry::sums_in_accumulators() const {
@@ -127,10 +213,12 @@ bool Geometry::fits() const {
                        shape.fragments_n() * tile.waves_n * shape.mma.columns() == tile.n &&
                        half_n % 16 == 0 && tile.m % 16 == 0 &&
                        (instruction.lanes != Lanes::paired_rows || shape.fragments_m() % 2 == 0) &&
-                       shape.steps() >= (tile.stages == kPipelined ? 2 : 1);
+                       shape.steps() >= (tile.stages == kPipelined && !tile.ring ? 2 : 1);
   // The pipeline has no place to take the sums but the end of a tile.
   const bool takes_within = scale_depth() != tile.k || signature.wide_sums;
-  if (!divides || (tile.stages == kPipelined && takes_within)) return false;
+  if (!divides || (tile.stages != kPlain && takes_within)) return false;
+  // A rolling pass has two halves.
+  if (tile.ring && shape.fragments_m() * shape.mma.rows() < 32) return false;
 
   const int available = hardware.registers / waves_per_simd();
   const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;

@@ -9,7 +9,7 @@
 
 namespace ck_jit::codegen {
 
-/// Tile::stages of the two schedules in templates/gemm/tiled/main_loop.hpp.
+/// Tile::stages of the schedules with one buffer in LDS. A ring's counts its buffers, from 2 on.
 inline constexpr int kPlain = 1, kPipelined = 2;
 
 /// The slices of split-K that the adding kernel loads at once.
@@ -29,6 +29,24 @@ struct Geometry {
   const Tile& tile;
   const Instruction& instruction;
   device::TiledShape shape;
+
+  /// The schedule is that of templates/gemm/tiled/rolling_loop.hpp.
+  bool rolls() const;
+  /// The steps whose fragments that schedule holds at once.
+  int pass_steps() const;
+  /// The operand goes to LDS by asynchronous copies, not through registers.
+  bool copies(bool is_b) const;
+
+  // What a workgroup's step along k costs.
+
+  int barriers() const { return tile.ring ? 1 : 2; }
+  int lds_read_bytes() const;
+  /// From registers: copies take no time of the waves.
+  int lds_write_bytes() const;
+  /// On their way from memory, on average.
+  double tiles_in_flight() const;
+  /// Scales along k are applied among the matrix instructions, not after them.
+  bool spreads_scaling() const { return signature.scales_along_k() && rolls(); }
 
   /// An estimate, on the safe side, of what a lane needs.
   int registers() const;

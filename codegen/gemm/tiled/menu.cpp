@@ -50,11 +50,59 @@ Tile tile_of(const Instruction& instruction, TileShape shape, int line_bytes, in
   return tile;
 }
 
+// Rings, for targets that have asynchronous copies: the deepest that is of use, and the shallowest.
+void add_rings(const Target& target, const Signature& signature, TileShape shape,
+               std::vector<Tile>& tiles) {
+  const Instruction& instruction = instruction_for(target, signature);
+  const bool nvidia = instruction.lanes == Lanes::paired_rows;
+  if (target.hardware.isa != Isa::cdna4) return;
+  for (const int waves : {4, 8}) {
+    if (waves == 8 && shape.m * shape.n < 64 * 128) continue;
+    const std::size_t before = tiles.size();
+    for (const auto& [line_bytes, stages] :
+         {std::pair{128, 4}, {128, 3}, {64, 4}, {128, 2}, {64, 3}}) {
+      // Half lines waste AMD's caches, and f64 has no step so short.
+      if (line_bytes == 64 && (!nvidia || instruction.a == DType::f64)) continue;
+      Tile tile = tile_of(instruction, shape, line_bytes, stages);
+      tile.ring = true;
+      const Geometry geometry(target, signature, tile);
+      if (stages > 2 && !(geometry.copies(false) && geometry.copies(true))) continue;
+      if (tiles.size() < before + 2 && place_waves(target, signature, waves, tile))
+        tiles.push_back(tile);
+    }
+  }
+}
+
+// A stays out of LDS. Its loads have less than a step to land, so the step must be long.
+void add_direct(const Target& target, const Signature& signature, TileShape shape,
+                std::vector<Tile>& tiles) {
+  const Instruction& instruction = instruction_for(target, signature);
+  const Isa isa = target.hardware.isa;
+  if ((isa != Isa::cdna3 && isa != Isa::rdna4) || instruction.lanes == Lanes::alone ||
+      !is_along_k(signature, false) || signature.a.dtype != instruction.a ||
+      signature.scales_along_k() || shape.m * shape.n < (isa == Isa::cdna3 ? 192 * 192 : 128 * 128))
+    return;
+  struct Way {
+    int line_bytes, waves_m, waves_n;
+  };
+  // RDNA has the registers for a wave of 64 rows only with half lines.
+  for (const Way way : {Way{128, 4, 1}, {64, 2, 2}, {64, 4, 2}}) {
+    Tile tile = tile_of(instruction, shape, way.line_bytes, 2);
+    tile.ring = tile.direct = true;
+    tile.waves_m = way.waves_m;
+    tile.waves_n = way.waves_n;
+    if ((way.line_bytes == 128 || isa == Isa::rdna4) && Geometry(target, signature, tile).fits())
+      tiles.push_back(tile);
+  }
+}
+
 // Every way to run one shape: by schedule, by depth, and by number of waves.
 std::vector<Tile> variants(const Target& target, const Signature& signature, TileShape shape) {
   const Instruction& instruction = instruction_for(target, signature);
   const int area = shape.m * shape.n;
   std::vector<Tile> tiles;
+  add_rings(target, signature, shape, tiles);
+  add_direct(target, signature, shape, tiles);
   for (const int stages : {kPipelined, kPlain}) {
     // A plain FMA needs the issue slots that the pipeline's moves would take.
     if (stages == kPipelined && (instruction.lanes == Lanes::alone || area < 96 * 96)) continue;

@@ -38,7 +38,12 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
   const std::int64_t along = along_k ? kernel.tile.k : second_half + channels;
   if (ref.ld >= kMostBytes / lines || bytes_of(type, lines * ref.ld + along) >= kMostBytes)
     return false;
-  if (!kernel.target.is_nvidia()) return true;
+  if (!kernel.target.is_nvidia()) {
+    const std::int64_t strides = bytes_of(
+        type, (ref.ld | ref.stride | ref.outer_stride | (is_b ? call.b_group_stride : 0)) & 3);
+    const bool aligned = call.pointer_arrays == 0 && (ref.address | strides) % 4 == 0;
+    return aligned || bits_of(type) >= 32 || !Geometry(kernel.target, s, kernel.tile).copies(is_b);
+  }
 
   const std::int64_t steps = ref.ld | ref.stride | ref.outer_stride | (along_k ? 0 : channels);
   const bool groups_align = is_b || along_k || s.groups.count == 0;
@@ -57,8 +62,7 @@ class TiledLoop final : public MainLoop {
 
   Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                     int compute_units) const override {
-    if (kernel.tile.stages == kPipelined && sizes.k <= kernel.tile.k)
-      return {HUGE_VAL, compute_units};
+    if (kernel.tile.stages != kPlain && sizes.k <= kernel.tile.k) return {HUGE_VAL, compute_units};
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
     Estimate best = best_schedule(geometry, sizes, members, compute_units);
     // Splitting costs only compile time, and helps where the sizes are smaller or the card larger
@@ -82,8 +86,7 @@ class TiledLoop final : public MainLoop {
 
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
     if (kernel.tile.generic || call.k == 0) return true;
-    const int least_k =
-        kernel.tile.stages == kPipelined ? kernel.tile.k : granule(kernel.signature);
+    const int least_k = kernel.tile.stages != kPlain ? kernel.tile.k : granule(kernel.signature);
     return std::int64_t{call.k} >= least_k && accepts_operand(kernel, call, false) &&
            accepts_operand(kernel, call, true);
   }

@@ -13,12 +13,15 @@ std::string tile_members(const Geometry& g) {
   static constexpr u32 kTileM = {}, kTileN = {}, kTileK = {};
   static constexpr u32 kWavesM = {}, kWavesN = {};
   static constexpr u32 kScaleDepth = {};
+  static constexpr u32 kBuffersA = {}, kBuffersB = {}, kPassSteps = {};
+  static constexpr bool kRolling = {}, kCopiesA = {}, kCopiesB = {};
   static constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
   static constexpr bool kSumsInAccumulators = {}, kGuardsSubnormals = {}, kHasChiplets = {};
 )",
-                     t.m, t.n, t.k, t.waves_m, t.waves_n, g.scale_depth(), t.stages == kPipelined,
-                     t.splits, t.generic, g.sums_in_accumulators(), g.guards_subnormals(),
-                     g.hardware.chiplets > 1);
+                     t.m, t.n, t.k, t.waves_m, t.waves_n, g.scale_depth(), g.shape.buffers_a,
+                     g.shape.buffers_b, g.pass_steps(), g.rolls(), g.copies(false), g.copies(true),
+                     t.stages != kPlain, t.splits, t.generic, g.sums_in_accumulators(),
+                     g.guards_subnormals(), g.hardware.chiplets > 1);
 }
 
 }  // namespace
@@ -28,6 +31,9 @@ Source tiled_source(const GemmKernel& kernel) {
   SourceWriter writer = begin_source(kernel);
   writer.include("gemm/tiled/gemm.hpp");
   if (geometry.guards_subnormals()) writer.include("gemm/tiled/subnormals.hpp");
+  if (geometry.rolls()) writer.include("gemm/tiled/rolling_loop.hpp");
+  if (geometry.copies(false) || geometry.copies(true)) writer.include("gemm/tiled/copied_feed.hpp");
+  if (kernel.tile.direct) writer.include("gemm/tiled/direct_feed.hpp");
   writer.declare(mma_source("GemmMma", geometry.instruction, geometry.hardware) + "\n" +
                  config_source(kernel.signature, tile_members(geometry)));
   writer.add_entry(kernel.name(), geometry.shape.threads(), geometry.waves_per_simd(), "GemmParams",

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/context/fiber.hpp>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -40,19 +41,27 @@ struct BorrowedStack {
 
 enum class Stop { at_barrier, at_multiply, at_exchange, finished };
 
+// On its way to LDS.
+struct Copy {
+  device::u8* to;
+  std::array<device::u8, 16> bytes;
+};
+
 class Workgroup : Machine {
  public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat
   Workgroup(const codegen::Hardware& hardware, Entry entry, std::uint32_t threads,
             const void* argument, Traffic* traffic)
-      : Machine{0, {}, traffic != nullptr, on_barrier, on_multiply, on_exchange, on_lds, on_trace},
+      : Machine{0,           {},     traffic != nullptr, on_barrier, on_multiply,
+                on_exchange, on_lds, on_trace,           on_copy,    on_wait},
         hardware_(hardware),
         wave_size_(codegen::exchanging_lanes(hardware)),
         traffic_(traffic),
         stacks_(threads * kStackBytes),
         calls_(threads),
         offered_(threads),
-        touches_(threads) {
+        touches_(threads),
+        copies_(threads) {
     for (std::uint32_t lane = 0; lane < threads; ++lane) {
       lanes_.emplace_back(std::allocator_arg, BorrowedStack{stacks_.data() + lane * kStackBytes},
                           [this, entry, argument](fiber&& scheduler) {
@@ -89,6 +98,9 @@ class Workgroup : Machine {
       waves.erase(std::remove_if(waves.begin(), waves.end(), finishes), waves.end());
     }
     running_ = false;
+    if (misaligned_) fail(Status::device_error, "a copy to LDS read at no multiple of 4 bytes");
+    if (std::any_of(copies_.begin(), copies_.end(), [](const auto& own) { return !own.empty(); }))
+      fail(Status::device_error, "a kernel ended with copies to LDS on their way");
   }
 
  private:
@@ -150,6 +162,23 @@ class Workgroup : Machine {
         {access, reinterpret_cast<std::uintptr_t>(address), bytes});
   }
 
+  // A copy spoils its place as early as the hardware may, and fills it as late.
+  static void on_copy(Machine* machine, device::u8* to, const device::u8* from) {
+    Copy& copy = self(machine).copies_[machine->thread].emplace_back(Copy{to, {}});
+    std::memset(to, 0xff, copy.bytes.size());
+    if (from == nullptr) return;
+    std::memcpy(copy.bytes.data(), from, copy.bytes.size());
+    self(machine).misaligned_ |= reinterpret_cast<std::uintptr_t>(from) % 4 != 0;
+    if (machine->tracing)
+      on_trace(machine, device::sim::Access::operand_read, from, copy.bytes.size());
+  }
+
+  static void on_wait(Machine* machine, device::u32 left) {
+    for (auto& own = self(machine).copies_[machine->thread]; own.size() > left; own.pop_front()) {
+      std::copy(own.front().bytes.begin(), own.front().bytes.end(), own.front().to);
+    }
+  }
+
   const codegen::Hardware& hardware_;
   int wave_size_;
   Traffic* traffic_;
@@ -160,10 +189,11 @@ class Workgroup : Machine {
   std::array<device::u32, 64> exchanged_ =
       {};  // a copy, as a lane may offer again before the next reads
   std::vector<std::vector<Touch>> touches_;
+  std::vector<std::deque<Copy>> copies_;
   fiber scheduler_;
   std::vector<fiber> lanes_;
   Stop stop_ = Stop::finished;
-  bool running_ = false, closing_ = false;
+  bool running_ = false, closing_ = false, misaligned_ = false;
   std::minstd_rand random_;
 };
 

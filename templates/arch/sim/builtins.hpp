@@ -69,6 +69,14 @@ T fetch_and_set(T* address, T value) {
   return before;
 }
 
+// An offset past the buffer's size gives zeros.
+template <class Buffer>
+void copy(Buffer buffer, void* lds, u32 bytes, u32 offset) {
+  const u64 base = u64{buffer[1]} << 32 | buffer[0];
+  const auto* from = reinterpret_cast<const u8*>(offset < buffer[2] ? base + offset : 0);
+  machine->copy(machine, static_cast<u8*>(lds) + machine->thread % CK_WAVE_SIZE * bytes, from);
+}
+
 inline float rsq(float x) {
   return 1 / __builtin_sqrtf(__builtin_fabsf(x) < 0x1p-126F ? 0 * x : x);
 }
@@ -105,6 +113,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define CK_SIM ::ck_jit::device::sim
 #define CK_DEVICE inline
 #define CK_GLOBAL
+#define CK_SHARED
 #define CK_CONSTANT
 #define CK_KERNEL(name, threads, waves_per_simd, Argument)                              \
   static void name##_lane(const Argument&);                                             \
@@ -129,6 +138,9 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_workgroup_id_y() CK_SIM::machine->block[1]
 #define __builtin_amdgcn_workgroup_id_z() CK_SIM::machine->block[2]
 #define __builtin_amdgcn_s_barrier() CK_SIM::machine->barrier(CK_SIM::machine)
+#define load_buffer_to_lds(buffer, lds, bytes, offset, ...) CK_SIM::copy(buffer, lds, bytes, offset)
+#define __builtin_amdgcn_s_waitcnt(counts) \
+  CK_SIM::machine->wait_for_copies(CK_SIM::machine, (counts) % 16 + ((counts) >> 14) * 16)
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_sched_barrier(mask)
 #define __builtin_amdgcn_rcpf(value) (1 / (value))

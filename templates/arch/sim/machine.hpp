@@ -32,6 +32,9 @@ struct Machine {
   const u32* (*exchange)(Machine*, u32 word);  // gives the word of each lane of the wave
   u8* (*lds)(Machine*, u32 bytes);
   void (*trace)(Machine*, Access, const void* address, u32 bytes);
+  // Starts a copy of 16 bytes to LDS, or of zeros if `from` is null.
+  void (*copy)(Machine*, u8* to, const u8* from);
+  void (*wait_for_copies)(Machine*, u32 left);  // for the lane's own, but the last `left`
 };
 
 }  // namespace ck_jit::device::sim

@@ -1,4 +1,4 @@
-// A workgroup's walk along k, with one buffer in LDS.
+// A workgroup's walk along k: the plain and the pipelined schedule. rolling_loop.hpp has the third.
 #pragma once
 
 #include "templates/gemm/tiled/totals.hpp"
@@ -20,6 +20,9 @@ CK_DEVICE void interleave(Tile& tile, const Operands& operands, Move&& move) {
 }
 
 template <class C>
+class RollingLoop;
+
+template <class C>
 struct MainLoop {
   using T = Tiling<C>;
   using Tile = typename T::Tile;
@@ -38,14 +41,18 @@ struct MainLoop {
 
   // The tile that may be partial goes first, so that the loop sees only whole ones.
   CK_DEVICE void run(u32 begin, u32 last) {
-    StagerA a(gemm, rows, {lds});
-    StagerB b(gemm, columns, {lds});
-    a.load_global_last(last);
-    b.load_global_last(last);
-    if constexpr (C::kPipelined) {
-      run_pipelined(a, b, begin, last);
+    if constexpr (C::kRolling) {
+      RollingLoop<C>(*this, begin, last).run();
     } else {
-      run_plain(a, b, begin, last);
+      StagerA a(gemm, rows, {lds});
+      StagerB b(gemm, columns, {lds});
+      a.load_global_last(last);
+      b.load_global_last(last);
+      if constexpr (C::kPipelined) {
+        run_pipelined(a, b, begin, last);
+      } else {
+        run_plain(a, b, begin, last);
+      }
     }
   }
 

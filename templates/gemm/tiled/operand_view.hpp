@@ -90,11 +90,12 @@ class OperandView : public OperandViewBase<C, IsB> {
     Base::read_zeros(gemm_, side_, piece, k, zeros);
   }
 
- private:
+  // What a Cursor counts from.
   CK_DEVICE Global tile_at(i64 k) const {
     return advance<S::kType>(base_, S::kAlongK ? k : k * ld_);
   }
 
+ private:
   // Zeroes the first `count` places along k, which the tile before this one covers.
   static CK_DEVICE void erase_repeats(Load& run, i32 count) {
 #pragma unroll

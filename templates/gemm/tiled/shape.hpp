@@ -10,6 +10,7 @@ struct TiledShape {
   int element_bits, sum_bytes;  // in LDS
   int m, n, k;
   int waves_m, waves_n;
+  int buffers_a, buffers_b;  // tiles that LDS holds
 
   constexpr int threads() const { return waves_m * waves_n * mma.wave_size; }
   constexpr int fragments_m() const { return m / waves_m / mma.rows(); }
@@ -22,7 +23,8 @@ struct TiledShape {
   constexpr int pass_rows() const { return waves_m * mma.rows(); }
   constexpr int pass_pitch() const { return n + 4; }
   constexpr int lds_bytes() const {
-    return larger((m + n) * line_bytes(), pass_rows() * pass_pitch() * sum_bytes);
+    return larger((m * buffers_a + n * buffers_b) * line_bytes(),
+                  pass_rows() * pass_pitch() * sum_bytes);
   }
 };
 

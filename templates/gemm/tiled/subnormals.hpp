@@ -68,7 +68,7 @@ class SubnormalGuard<C, true> {
       float x[Step<C>::kReads];
 #pragma unroll
       for (int i = 0; i < Step<C>::kReads; ++i) {
-        const u8* element = lds + Step<C>::offset(lane, step, i, 0) + byte;
+        const u8* element = Step<C>::address(lds, lane, step, i, 0) + byte;
         const Packed<Mma::kTypeA, 1> run = {{*reinterpret_cast<const u16*>(element)}};
         x[i] = run.get(0) * (Step<C>::is_b(i) ? kLiftB : kLift);
       }

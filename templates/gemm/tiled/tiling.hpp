@@ -13,14 +13,15 @@ struct Tiling {
   using Mma = typename C::Mma;
   static constexpr TiledShape kShape = {Mma::kShape, kBits<Mma::kTypeA>, sizeof(typename C::Sum),
                                         C::kTileM,   C::kTileN,          C::kTileK,
-                                        C::kWavesM,  C::kWavesN};
+                                        C::kWavesM,  C::kWavesN,         C::kBuffersA,
+                                        C::kBuffersB};
   static constexpr u32 kThreads = kShape.threads(), kLdsBytes = kShape.lds_bytes();
   static constexpr int kSteps = kShape.steps();
 
   using ViewA = OperandView<C, false>;
   using ViewB = OperandView<C, true>;
   using LdsA = LdsTileFor<ViewA, Mma::kTypeA, C::kTileM, C::kTileK>;
-  using LdsB = LdsTileFor<ViewB, Mma::kTypeB, C::kTileN, C::kTileK, LdsA::kEnd>;
+  using LdsB = LdsTileFor<ViewB, Mma::kTypeB, C::kTileN, C::kTileK, C::kRolling ? 0 : LdsA::kEnd>;
   using StagerA = Stager<ViewA, LdsA, kThreads, C::kPipelined>;
   using StagerB = Stager<ViewB, LdsB, kThreads, C::kPipelined>;
   using Tile = RegisterTile<Mma, C::kTileM / C::kWavesM, C::kTileN / C::kWavesN, C::kWavesN>;

@@ -21,11 +21,16 @@ struct Totals {
   // A fragment lies within one block of B, unless the up half starts in the middle of one.
   static constexpr int kBFactors =
       C::kBScale.scaling == Scaling::block && !C::kGated ? 1 : Mma::kLaneSums;
+  // The wave's columns may all lie within one, too.
+  static constexpr int kBFragments =
+      kBFactors < Mma::kLaneSums && C::kBScale.size % (C::kTileN / C::kWavesN) == 0
+          ? 1
+          : Tile::kFragmentsN;
 
   // Of one group along k, as they lie in memory.
   struct Factors {
     Packed<C::kAScale.type, 1> a[Tile::kFragmentsM];
-    Packed<C::kBScale.type, 1> b[Tile::kFragmentsN][kBFactors];
+    Packed<C::kBScale.type, 1> b[kBFragments][kBFactors];
   };
 
   Sum sums[Tile::kFragmentsM][Tile::kFragmentsN][Mma::kLaneSums] = {};
@@ -44,7 +49,7 @@ struct Totals {
         a[i] = a[i].load_whole(gemm.a_scale(row, k));
       }
 #pragma unroll
-      for (int i = 0; i < (kScalesB ? Tile::kFragmentsN * kBFactors : 0); ++i) {
+      for (int i = 0; i < (kScalesB ? kBFragments * kBFactors : 0); ++i) {
         const int j = i / kBFactors, sum = i % kBFactors;
         // A line that was moved back may repeat a column of the block before.
         const u32 line =
@@ -63,19 +68,22 @@ struct Totals {
     for (int group = 0; group < kScaleGroups; ++group) factors[group] = fetched[group];
   }
 
-  // Adds the tile's sums, which are those of one group, and clears them.
-  CK_DEVICE void take(Tile& tile, int group = 0) {
+  // Adds one of the tile's sums, which is that of one group, and clears it.
+  CK_DEVICE void take(Tile& tile, int group, int i, int j, int sum) {
     const auto& [a, b] = factors[group];
+    const Sum scale =
+        (kScalesA ? a[i].get(0) : 1) * (kScalesB ? b[j % kBFragments][sum % kBFactors].get(0) : 1);
+    sums[i][j][sum] += scale * static_cast<Sum>(tile.sums[i][j][sum]);
+    tile.sums[i][j][sum] = 0;
+  }
+
+  // The same for all of them.
+  CK_DEVICE void take(Tile& tile, int group = 0) {
 #pragma unroll
     for (int fragment = 0; fragment < Tile::kFragmentsM * Tile::kFragmentsN; ++fragment) {
-      const int i = fragment / Tile::kFragmentsN, j = fragment % Tile::kFragmentsN;
 #pragma unroll
-      for (int sum = 0; sum < Mma::kLaneSums; ++sum) {
-        const Sum scale =
-            (kScalesA ? a[i].get(0) : 1) * (kScalesB ? b[j][sum % kBFactors].get(0) : 1);
-        sums[i][j][sum] += scale * static_cast<Sum>(tile.sums[i][j][sum]);
-      }
-      tile.sums[i][j] = typename Mma::Accumulator{};
+      for (int sum = 0; sum < Mma::kLaneSums; ++sum)
+        take(tile, group, fragment / Tile::kFragmentsN, fragment % Tile::kFragmentsN, sum);
     }
   }
 };

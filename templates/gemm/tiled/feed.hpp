@@ -1,0 +1,86 @@
+// A feed brings an operand to the rolling loop. Tiles are counted in the loop's order: the
+// one at `last`, which may be partial, and then those from `begin` on.
+#pragma once
+
+#include "templates/gemm/tiled/tiling.hpp"
+
+namespace ck_jit::device {
+
+// The tiles along k that a workgroup walks.
+template <u32 Depth>
+struct Walk {
+  u32 begin, last;
+
+  // Loading a whole tile again costs less than a branch in the loop.
+  CK_DEVICE u32 whole(u32 k) const { return smaller(k, last < Depth ? 0 : last - Depth); }
+};
+
+// An operand's buffers in LDS. One is read, and the one that was read before it is filled.
+template <class Lds, u32 Buffers>
+class Ring {
+  static constexpr u32 kBytes = Lds::kEnd;
+
+ public:
+  static constexpr u32 kEnd = Buffers * kBytes;
+
+  CK_DEVICE explicit Ring(u8* base) : base_(base) {}
+
+  CK_DEVICE u8* buffer(u32 i) const { return base_ + i * kBytes; }
+  CK_DEVICE u8* reading() const { return base_ + reading_; }
+  CK_DEVICE u8* filling() const { return base_ + filling_; }
+
+  CK_DEVICE void turn() {
+    if constexpr (Buffers > 1) {
+      filling_ = reading_;
+      reading_ = reading_ + kBytes == kEnd ? 0 : reading_ + kBytes;
+    }
+  }
+
+ private:
+  u8* base_;
+  u32 reading_ = 0, filling_ = kEnd - kBytes;
+};
+
+// A feed has kMoves moves, which refill one buffer. move<I>(k) is given the k of the tile after the
+// one that is read. Before the first, load_first() and then fill(buffer), for each buffer but the
+// last of a ring, bring the tiles before it on their way.
+
+template <class C, bool IsB, u32 Buffers = IsB ? C::kBuffersB : C::kBuffersA,
+          bool Copies = IsB ? C::kCopiesB : C::kCopiesA>
+class Feed;
+
+template <class C, bool IsB>
+using LdsOf = LdsTileFor<OperandView<C, IsB>, IsB ? C::Mma::kTypeB : C::Mma::kTypeA,
+                         IsB ? C::kTileN : C::kTileM, C::kTileK>;
+
+// Through registers, which hold one more tile.
+template <class C, bool IsB, u32 Buffers>
+class Feed<C, IsB, Buffers, false> : public Ring<LdsOf<C, IsB>, Buffers> {
+  using Mover = Stager<OperandView<C, IsB>, LdsOf<C, IsB>, Tiling<C>::kThreads, true>;
+  static_assert(Buffers <= 2);
+
+ public:
+  static constexpr int kCopies = 0, kMoves = Mover::kMoves;
+
+  CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C::kTileK> walk)
+      : Ring<LdsOf<C, IsB>, Buffers>(lds), stager_(gemm, side, {lds}), walk_(walk) {}
+
+  CK_DEVICE void load_first() { stager_.load_global_last(walk_.last); }
+
+  CK_DEVICE void store_first() {
+    stager_.store_lds();
+    stager_.load_global(walk_.whole(walk_.begin));
+  }
+
+  template <int I>
+  CK_DEVICE void move(u32 k) {
+    stager_.aim(this->filling());
+    stager_.template refill<I>(walk_.whole(k + C::kTileK));
+  }
+
+ private:
+  Mover stager_;
+  Walk<C::kTileK> walk_;
+};
+
+}  // namespace ck_jit::device

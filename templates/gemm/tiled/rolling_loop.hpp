@@ -1,0 +1,213 @@
+// The rolling schedule: one set of fragments in registers, each read again as soon as it is idle,
+// and every read, move and scaling pinned between matrix instructions.
+#pragma once
+
+#include "templates/gemm/tiled/feed.hpp"
+#include "templates/gemm/tiled/main_loop.hpp"
+#include "templates/gemm/tiled/timetable.hpp"
+
+namespace ck_jit::device {
+
+template <class C>
+class RollingLoop {
+  using Mma = typename C::Mma;
+  using Tile = typename Tiling<C>::Tile;
+  using FeedA = Feed<C, false>;
+  using FeedB = Feed<C, true>;
+  using CopiedFeed = Feed<C, C::kCopiesB>;
+
+  static constexpr bool kDirect = C::kBuffersA == 0, kOneBuffer = C::kBuffersB == 1;
+  static constexpr int kDepth = C::kPassSteps, kPasses = Tiling<C>::kSteps / kDepth;
+  static constexpr int kColumns = Tile::kFragmentsN, kRows = Tile::kFragmentsM;
+  static constexpr int kAtOnce = Tile::kRowsAtOnce;
+  static constexpr int kUpperRows = (kRows / kAtOnce + 1) / 2 * kAtOnce;
+  static constexpr int kMoves = FeedA::kMoves + FeedB::kMoves;
+  static_assert(kUpperRows < kRows && (kPasses == 1 || !(kOneBuffer || C::kScalesAlongK)));
+
+  // About a slot for each read and move, but none without an instruction.
+  static constexpr int kColumnSlots =
+      smaller<int>(ceil_div((kRows + kColumns) * kDepth + kMoves / kPasses, 2 * kColumns),
+                   (kRows - kUpperRows) / kAtOnce * kDepth * Mma::kSlices);
+  static constexpr Timetable kTable = {
+      kColumns,  kDirect ? 0 : kUpperRows, kDirect ? 0 : kRows - kUpperRows, kDepth, kColumnSlots,
+      kOneBuffer};
+  static constexpr int kPassSlots = kTable.slots(), kSlots = kPasses * kPassSlots;
+  static constexpr DueReads<kPassSlots> kDue{kTable};
+  static constexpr int kAcquire = kSlots - kPassSlots + kTable.acquire();
+  static constexpr int kRelease = kOneBuffer ? kTable.release() : kAcquire;
+  static constexpr int kMoveSlots =
+      larger((kOneBuffer ? kAcquire - kRelease : kSlots) - (kOneBuffer ? 1 : kTable.slack()), 1);
+
+  // The operand with fewer buffers moves first, as the next barrier already waits for it.
+  static constexpr bool kBFirst = C::kBuffersB <= C::kBuffersA || kDirect;
+
+ public:
+  CK_DEVICE RollingLoop(MainLoop<C>& loop, u32 begin, u32 last)
+      : loop_(loop),
+        walk_{begin, last},
+        a_(loop.gemm, loop.rows, loop.lds, walk_),
+        b_(loop.gemm, loop.columns, loop.lds + FeedA::kEnd, walk_) {}
+
+  CK_DEVICE void run() {
+    start();
+    if constexpr (C::kSumsInAccumulators) loop_.tile.move_to_accumulators();
+#pragma unroll 1
+    for (u32 next = walk_.begin; next <= walk_.last; next += C::kTileK) {
+      for_each_index<0, kSlots>([&](auto slot)
+                                    CK_INLINE { run_slot<decltype(slot)::value>(next); });
+    }
+    if constexpr (C::kScalesAlongK) take<2 * kColumns - 1>(0, 1);
+    if constexpr (C::kCopiesA || C::kCopiesB) CopiedFeed::template wait<0, 0>();
+  }
+
+ private:
+  // Fills the buffers, and does what a turn does from its last barrier on, but multiply.
+  CK_DEVICE void start() {
+    if constexpr (C::kScalesAlongK) fetch_factors(walk_.last);
+    b_.load_first();
+    a_.load_first();
+#pragma unroll
+    for (u32 buffer = 1; buffer + 1 < larger(C::kBuffersA, C::kBuffersB); ++buffer) {
+      if constexpr (C::kCopiesB) {
+        if (buffer + 1 < C::kBuffersB) b_.fill(buffer);
+      }
+      if constexpr (C::kCopiesA) a_.fill(buffer);
+    }
+    b_.store_first();
+    a_.store_first();
+    acquire();
+    for_each_index<kAcquire, kSlots>(
+        [&](auto slot) CK_INLINE { read_and_move<decltype(slot)::value>(walk_.begin); });
+  }
+
+  // `next` is the k of the tile after the one that is multiplied.
+  template <int Slot>
+  CK_DEVICE void run_slot(u32 next) {
+    if constexpr (Slot == kAcquire) {
+      acquire();
+      a_.turn();
+      b_.turn();
+    } else if constexpr (Slot == kRelease) {
+      sync_block();  // every wave has read the one buffer
+    }
+    if constexpr (C::kScalesAlongK) {
+      // The first column's instructions still hide the scaling of the tile before.
+      if (Slot == kColumnSlots) loop_.totals.next_tile();
+      // Loads land in order, so a wait for factors must not be one for younger copies.
+      if (Slot == (C::kCopiesA || C::kCopiesB ? kAcquire : kColumnSlots)) fetch_factors(next);
+    }
+    read_and_move<Slot>(Slot < kAcquire ? next : next + C::kTileK);
+    multiply<Slot>(next);
+    keep_order();
+  }
+
+  // After this the next tile is whole in LDS, and in a ring no wave reads the present one any more.
+  CK_DEVICE void acquire() {
+    if constexpr (C::kCopiesA || C::kCopiesB) {
+      // Each buffer past the second is a tile that may stay on its way.
+      constexpr int kOfA = C::kCopiesA ? C::kBuffersA - 2 : 0;
+      constexpr int kOfB = C::kCopiesB ? C::kBuffersB - 2 : 0;
+      CopiedFeed::template wait<kOfA + kOfB, kOfA * FeedA::kCopies + kOfB * FeedB::kCopies>();
+    }
+    sync_block();  // the ring turns
+  }
+
+  CK_DEVICE void fetch_factors(u32 k) {
+    loop_.totals.fetch(loop_.gemm, loop_.rows, loop_.columns, loop_.lane, k);
+  }
+
+  // Counts slots from the barrier that frees a buffer. A cp.async after a read costs three idle
+  // accesses to LDS, so four go together.
+  static constexpr int moves_before(int slot) {
+    constexpr int kTogether = Mma::kPairsRows ? 4 : 1;
+    return smaller<int>(ceil_div(slot * kMoves, kMoveSlots * kTogether) * kTogether, kMoves);
+  }
+
+  template <int Slot>
+  CK_DEVICE void read_and_move(u32 k) {
+    constexpr int kPass = Slot / kPassSlots, kWithin = Slot % kPassSlots;
+    read<kDue.in[kPassSlots + kWithin]>(kPass);
+    read<kDue.in[kWithin]>((kPass + 1) % kPasses);
+
+    constexpr int kSince = (Slot + kSlots - kRelease) % kSlots;
+    for_each_index<moves_before(kSince), moves_before(kSince + 1)>([&](auto move) CK_INLINE {
+      constexpr int kOfB = decltype(move)::value - (kBFirst ? 0 : FeedA::kMoves);
+      if constexpr (0 <= kOfB && kOfB < FeedB::kMoves) {
+        b_.template move<kOfB>(k);
+      } else if constexpr (!kDirect) {
+        a_.template move<decltype(move)::value - (kBFirst ? FeedB::kMoves : 0)>(k);
+      }
+    });
+  }
+
+  // The reads whose bits are set, for a pass.
+  template <u64 Due, int Read = 0>
+  CK_DEVICE void read([[maybe_unused]] int pass) {
+    if constexpr (Due % 2 != 0) {
+      constexpr int kColumn = Read / kDepth - kTable.upper_rows, kStep = Read % kDepth;
+      if constexpr (0 <= kColumn && kColumn < kColumns) {
+        steps_[kStep].read(b_.reading(), loop_.lane, pass * kDepth + kStep, kColumn);
+      } else {
+        steps_[kStep].read(a_.reading(), loop_.lane, pass * kDepth + kStep,
+                           Read / kDepth + (kColumn < 0 ? kColumns : 0));
+      }
+    }
+    if constexpr (Due > 1) {
+      constexpr int kSkip = zeros_below(Due / 2) + 1;
+      read<(Due >> kSkip), Read + kSkip>(pass);
+    }
+  }
+
+  static constexpr int zeros_below(u64 bits) {
+    return bits % 2 != 0 ? 0 : zeros_below(bits / 2) + 1;
+  }
+
+  // The columns of both halves are counted as one run.
+  static constexpr int first_row(int column) { return column < kColumns ? 0 : kUpperRows; }
+  static constexpr int rows_of(int column) {
+    return column < kColumns ? kUpperRows : kRows - kUpperRows;
+  }
+
+  template <int Slot>
+  CK_DEVICE void multiply([[maybe_unused]] u32 next) {
+    constexpr int kColumn = Slot % kPassSlots / kColumnSlots, kPart = Slot % kColumnSlots;
+    constexpr int kPerSlice = rows_of(kColumn) / kAtOnce, kAll = kPerSlice * Mma::kSlices * kDepth;
+    constexpr int kJ = kColumn % kColumns, kFirstStep = Slot / kPassSlots * kDepth;
+#pragma unroll
+    for (int n = kAll * kPart / kColumnSlots; n < kAll * (kPart + 1) / kColumnSlots; ++n) {
+      const int i = first_row(kColumn) + n % kPerSlice * kAtOnce, i2 = i + kAtOnce - 1;
+      const int slice = n / kPerSlice % Mma::kSlices, step = n / kPerSlice / Mma::kSlices;
+      auto& [a, b] = steps_[step];
+      if constexpr (kDirect) a.fragments[i] = a_.fragment(i, kFirstStep + step);
+      Mma::mma(a.fragments[i].slices[slice], a.fragments[i2].slices[slice],
+               b.fragments[kJ].slices[slice], loop_.tile.sums[i][kJ], loop_.tile.sums[i2][kJ]);
+      if constexpr (kDirect && kJ == kColumns - 1) {
+        if (slice == Mma::kSlices - 1) a_.load(i, kFirstStep + step, next);
+      }
+      if constexpr (C::kScalesAlongK) {
+        keep_order();
+        take<(kColumn + 2 * kColumns - 1) % (2 * kColumns)>(n, kAll);
+        keep_order();
+      }
+    }
+  }
+
+  // Scales one of `shares` shares of a column's sums, and adds it to the totals.
+  template <int Column>
+  CK_DEVICE void take(int share, int shares) {
+    constexpr int kSums = rows_of(Column) * Mma::kLaneSums;
+#pragma unroll
+    for (int n = kSums * share / shares; n < kSums * (share + 1) / shares; ++n) {
+      loop_.totals.take(loop_.tile, 0, first_row(Column) + n / Mma::kLaneSums, Column % kColumns,
+                        n % Mma::kLaneSums);
+    }
+  }
+
+  MainLoop<C>& loop_;
+  Walk<C::kTileK> walk_;
+  FeedA a_;
+  FeedB b_;
+  Step<C> steps_[kDepth];
+};
+
+}  // namespace ck_jit::device

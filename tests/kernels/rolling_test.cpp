@@ -1,0 +1,74 @@
+// The rolling schedule with each of its feeds, on walks that are shorter and longer than its ring.
+#include <fmt/format.h>
+
+#include "codegen/gemm/problem_text.hpp"
+#include "codegen/gemm/tiled/geometry.hpp"
+#include "codegen/gemm/tiled/menu.hpp"
+#include "tests/kernels/rig.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+struct Case {
+  const char* name;
+  const char* device;
+  const char* fields;
+};
+
+void PrintTo(const Case& kind, std::ostream* out) { *out << kind.name; }
+
+// clang-format off
+constexpr Case kCases[] = {
+    {"copied", "sim:gfx950", "dtype=bf16"},
+    {"copied_fp8", "sim:gfx950", "dtype=f8e4m3; a_scale=channel; b_scale=channel"},
+    {"copied_f64", "sim:gfx950", "dtype=f64"},
+    {"copied_block_scales", "sim:gfx950", "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"},
+    {"copied_gated_groups", "sim:gfx950", "dtype=f16; groups=3; epilogue=swiglu"},
+    {"a_copied", "sim:gfx950", "dtype=bf16; layout=rrr"},
+    {"b_copied", "sim:gfx950", "dtype=f16; layout=ccr"},
+    {"staged", "sim:gfx950", "dtype=bf16; layout=crr"},
+    {"block_scales", "sim:gfx942", "dtype=f8e4m3fnuz; a_scale=group:128; b_scale=block:128"},
+    {"weight_scales", "sim:gfx942", "dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros"},
+    {"direct", "sim:gfx942", "dtype=bf16"},
+    {"direct_wmma", "sim:gfx1201", "dtype=f16; layout=rrr"},
+};
+// clang-format on
+
+using Rolling = testing::TestWithParam<Case>;
+
+TEST_P(Rolling, IsRightForAnyNumberOfTiles) {
+  Rig rig(devices({GetParam().device}).front());
+  const auto problem_of = [](std::int64_t k) {
+    return codegen::from_text(fmt::format("m=104; n=264; k={}; {}", k, GetParam().fields));
+  };
+  const auto kernel_of = [&](const GemmProblem& problem, const codegen::Tile& tile) {
+    return codegen::GemmKernel{rig.target(), codegen::GemmFamily(rig.target(), problem).signature(),
+                               tile};
+  };
+  const codegen::Signature signature = kernel_of(problem_of(1024), {}).signature;
+  std::vector<codegen::Tile> tiles;
+  for (const codegen::Tile& tile : tiled_menu(rig.target(), signature, codegen::Menu::full)) {
+    if (!tile.splits && codegen::Geometry(rig.target(), signature, tile).rolls())
+      tiles.push_back(tile);
+  }
+  if (tiles.empty() && !rig.target().simulated) GTEST_SKIP() << "this GPU has no such tile";
+  ASSERT_FALSE(tiles.empty());
+
+  // Compiling is what takes the time, so each tile gets one length, and few tiles run by default.
+  const bool all = !runtime::environment("CK_JIT_TEST_ALL").empty();
+  const std::size_t count = all ? tiles.size() : rig.target().simulated ? 1 : 4;
+  for (std::size_t i = 0; i < count; ++i) {
+    codegen::Tile tile = tiles[(i * tiles.size() + tiles.size() / 2) / count];
+    tile.splits = i % 3 == 1;
+    constexpr int kHalfTiles[] = {13, 2, 4, 22, 5};
+    const std::int64_t k = tile.k * kHalfTiles[i % std::size(kHalfTiles)] / 2;
+    const GemmProblem problem = problem_of(codegen::round_up(k, signature.scales_along_k() ? 128 : 1));
+    EXPECT_TRUE(rig.is_right(rig.load(kernel_of(problem, tile)), problem, {}));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Rolling, testing::ValuesIn(kCases),
+                         [](const auto& info) { return info.param.name; });
+
+}  // namespace
+}  // namespace ck_jit::test
