@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 set(parent_has_cxx ${CMAKE_CXX_COMPILER_LOADED})
 project(ck_jit VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "GEMM kernels for AMD GPUs, written and compiled at run time")
+  DESCRIPTION "Kernels for AMD GPUs, written and compiled at run time")
 
 option(CK_JIT_BUILD_TOOLS "Build ck-jit and ck-jit-warm" ${PROJECT_IS_TOP_LEVEL})
 option(CK_JIT_BUILD_TESTS "Build the tests" OFF)
@@ -46,6 +46,15 @@ add_subdirectory(cache)
 add_subdirectory(src)
 if(CK_JIT_BUILD_TOOLS)
   add_subdirectory(tools)
+endif()
+# An unoptimised build spends half its time on these headers.
+if(CMAKE_BUILD_TYPE MATCHES "^(None|Debug)$" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  foreach(library codegen runtime tools)
+    if(TARGET ck_jit_${library})
+      target_precompile_headers(ck_jit_${library} PRIVATE <algorithm> <chrono> <functional> <map>
+        <memory> <mutex> <optional> <set> <string> <vector> <fmt/format.h>)
+    endif()
+  endforeach()
 endif()
 include(cmake/ck_jit_prewarm.cmake)
 if(CK_JIT_BUILD_PYTHON)
