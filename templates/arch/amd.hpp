@@ -16,6 +16,7 @@
   name(const Argument argument)
 #define CK_LDS(name, bytes) __attribute__((shared, aligned(16))) u8 name[bytes]
 #define CK_IN_REGISTER(value) asm("" : "+v"(value))
+#define CK_USED_FROM_HERE(value) asm volatile("" : "+v"(value))
 #define CK_IN_SCALAR(value) asm volatile("" : : "s"(value))
 #define CK_IN_ACCUMULATOR(value) asm volatile("" : "+a"(value))
 #define CK_TRACE(access, address, bytes)
@@ -182,6 +183,27 @@ CK_DEVICE u32 pack_fp8(float low, float high) {
   };
   return Mantissa == 3 ? __builtin_amdgcn_cvt_pk_fp8_f32(within(low), within(high), 0, false)
                        : __builtin_amdgcn_cvt_pk_bf8_f32(within(low), within(high), 0, false);
+}
+#endif
+
+// x * y + z for two f16 in each word. The product must be exact.
+#define CK_HAS_MULTIPLY_ADD_F16
+CK_DEVICE u32 multiply_add_f16(u32 x, u32 y, u32 z) {
+  using Pair = Vector<_Float16, 2>;
+  return bit_cast<u32>(bit_cast<Pair>(x) * bit_cast<Pair>(y) + bit_cast<Pair>(z));
+}
+
+// The same for two bytes under 16, in the lower or upper half of a word. As fp8 codes, such bytes
+// are evenly spaced, and one instruction widens two.
+#if defined(__gfx942__) || defined(__gfx950__)
+#define CK_HAS_MULTIPLY_ADD_NIBBLES
+template <bool Upper>
+CK_DEVICE Vector<float, 2> multiply_add_nibbles(u32 x, float y, float z) {
+  // Left as one value, z would be read as a pair with a register that a load may be filling.
+  Vector<float, 2> both = {z, z};
+  if (!__builtin_constant_p(z)) CK_IN_REGISTER(both);
+  return __builtin_amdgcn_cvt_pk_f32_fp8(x, Upper) * (y * (CK_PACKS_FNUZ ? 0x1p10F : 0x1p9F)) +
+         both;
 }
 #endif
 

@@ -10,6 +10,7 @@
       threads, ((waves_per_simd) * 128 + (threads) - 1) / (threads)) name(const Argument argument)
 #define CK_LDS(name, bytes) extern __shared__ __align__(16) u8 name[]
 #define CK_IN_REGISTER(value)
+#define CK_USED_FROM_HERE(value)
 #define CK_IN_SCALAR(value)
 #define CK_IN_ACCUMULATOR(value)
 #define CK_BESIDE_COPIES

@@ -1,6 +1,7 @@
 // Moves tiles from a view through registers into LDS, and transposes and converts them on the way.
 #pragma once
 
+#include "templates/tile/convert.hpp"
 #include "templates/tile/lds_tile.hpp"
 #include "templates/tile/view.hpp"
 
@@ -115,18 +116,18 @@ class Stager {
   CK_DEVICE Packed<Lds::kType, kDepth> line_of(u32 piece, u32 i) const {
     const Load(&loads)[kLoads] = loads_[piece];
     static_assert(kType != Lds::kType || !View::kHasZeros);
-    if constexpr (kType != Lds::kType) {
-      float zero = kType == Type::u4 ? 8 : 0;
-      if constexpr (View::kHasZeros) zero = zeros_[piece][i].get(0);
+    if constexpr (kAlongK && View::kHasZeros) {
+      return convert<Lds::kType, View::kZeroType>(loads[0], zeros_[piece][i].get());
+    } else if constexpr (kAlongK) {
+      return convert<Lds::kType>(loads[0]);
+    } else if constexpr (kType != Lds::kType) {
+      float zero = 0;
+      if constexpr (View::kHasZeros) zero = zeros_[piece][i].get();
       float values[kDepth];
 #pragma unroll
-      for (u32 k = 0; k < kDepth; ++k) {
-        values[k] = (kAlongK ? loads[0].get(k) : loads[k].get(i)) - zero;
-      }
+      for (u32 k = 0; k < kDepth; ++k) values[k] = loads[k].get(i) - zero;
       constexpr bool kExact = !View::kHasZeros && kBits<kType> < kLdsBits;
       return Packed<Lds::kType, kDepth>::template of<kExact>(values);
-    } else if constexpr (kAlongK) {
-      return loads[0];
     } else {
       Packed<kType, kDepth> run;
 #pragma unroll

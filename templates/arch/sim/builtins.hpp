@@ -125,6 +125,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
   static void name##_lane(const Argument& argument)
 #define CK_LDS(name, bytes) u8* const name = CK_SIM::machine->lds(CK_SIM::machine, bytes)
 #define CK_IN_REGISTER(value)
+#define CK_USED_FROM_HERE(value)
 #define CK_IN_SCALAR(value)
 #define CK_IN_ACCUMULATOR(value)
 #define CK_TRACE(access, address, bytes) \

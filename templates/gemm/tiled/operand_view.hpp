@@ -2,6 +2,7 @@
 #pragma once
 
 #include "templates/gemm/tiled/side.hpp"
+#include "templates/tile/convert.hpp"
 #include "templates/tile/view.hpp"
 
 namespace ck_jit::device {
@@ -10,7 +11,8 @@ template <class C, bool IsB>
 struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
   using Tensor = GemmOperands<C>;
   using Origin = Side<C, IsB>;
-  using Zero = Packed<C::kBScale.type, 1>;
+  static constexpr Type kZeroType = C::kBScale.type;
+  using Zero = Factor<kZeroType>;
   static constexpr bool kHasZeros = IsB && C::kBScale.zero_points;
 
   template <class Piece>
@@ -20,7 +22,7 @@ struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
 #pragma unroll
     for (u32 i = 0; i < Piece::kLines; ++i) {
       const u32 channel = side.channel(piece.line() + i);
-      zeros[i] = Zero::load_whole(gemm.b_zero(channel, k));
+      zeros[i].load(gemm.b_zero(channel, k));
     }
   }
 };

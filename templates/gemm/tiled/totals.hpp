@@ -29,8 +29,8 @@ struct Totals {
 
   // Of one group along k, as they lie in memory.
   struct Factors {
-    Packed<C::kAScale.type, 1> a[Tile::kFragmentsM];
-    Packed<C::kBScale.type, 1> b[kBFragments][kBFactors];
+    Factor<C::kAScale.type> a[Tile::kFragmentsM];
+    Factor<C::kBScale.type> b[kBFragments][kBFactors];
   };
 
   Sum sums[Tile::kFragmentsM][Tile::kFragmentsN][Mma::kLaneSums] = {};
@@ -46,7 +46,7 @@ struct Totals {
 #pragma unroll
       for (int i = 0; i < (kScalesA ? Tile::kFragmentsM : 0); ++i) {
         const u32 row = rows.channel(lane.first_row() + i * Mma::kRows);
-        a[i] = a[i].load_whole(gemm.a_scale(row, k));
+        a[i].load(gemm.a_scale(row, k));
       }
 #pragma unroll
       for (int i = 0; i < (kScalesB ? kBFragments * kBFactors : 0); ++i) {
@@ -57,7 +57,7 @@ struct Totals {
         const u32 column = kBFactors < Mma::kLaneSums
                                ? smaller(columns.first + line, columns.extent - 1)
                                : columns.channel(line);
-        b[j][sum] = b[j][sum].load_whole(gemm.b_scale(column, k));
+        b[j][sum].load(gemm.b_scale(column, k));
       }
     }
   }
@@ -72,7 +72,7 @@ struct Totals {
   CK_DEVICE void take(Tile& tile, int group, int i, int j, int sum) {
     const auto& [a, b] = factors[group];
     const Sum scale =
-        (kScalesA ? a[i].get(0) : 1) * (kScalesB ? b[j % kBFragments][sum % kBFactors].get(0) : 1);
+        (kScalesA ? a[i].get() : 1) * (kScalesB ? b[j % kBFragments][sum % kBFactors].get() : 1);
     sums[i][j][sum] += scale * static_cast<Sum>(tile.sums[i][j][sum]);
     tile.sums[i][j][sum] = 0;
   }

@@ -1,0 +1,122 @@
+// Widens a run of elements to the type that an instruction multiplies, less its zero point.
+//
+// The zero point is taken from each weight, and not from the sums: there it would cancel against a
+// large activation that meets a weight of 0, and leave that product's rounding error behind.
+#pragma once
+
+#include "templates/tile/packed.hpp"
+
+namespace ck_jit::device {
+
+// A scale or zero point that is loaded well before its use. It keeps its own width: the compiler
+// would widen a Packed one right after the load, and so wait for that.
+template <Type T, bool Narrow = kBits<T> == 16>
+struct Factor {
+  u32 bits;
+
+  CK_DEVICE void load(Global address) { bits = device::load<u32>(address); }
+  CK_DEVICE float get() const { return bit_cast<float>(bits); }
+};
+
+template <Type T>
+struct Factor<T, true> {
+  u16 bits;
+
+  CK_DEVICE void load(Global address) { bits = device::load<u16>(address); }
+  CK_DEVICE float get() const { return Packed<T, 1>{{bits}}.get(0); }
+};
+
+// The eight 4-bit weights of a word, as (weight - zero) * factor. The factor has at most 9 bits.
+CK_DEVICE void widen_nibbles(u32 word, float zero, float factor, float (&values)[8]) {
+  const float offset = -zero * factor;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+#ifdef CK_HAS_MULTIPLY_ADD_NIBBLES
+    const u32 bytes = word >> i / 2 * 4 & 0x0f0f0f0f;
+    const auto pair = i % 2 == 0 ? multiply_add_nibbles<false>(bytes, factor, offset)
+                                 : multiply_add_nibbles<true>(bytes, factor, offset);
+    values[i] = pair[0], values[i + 4] = pair[1];
+#else
+    // Masked, each half is a subnormal f16, which most cards widen within the FMA.
+    const u32 pair = hide_range(word >> i / 2 * 8 & 0x000f000f << i % 2 * 4);
+    const float unit = factor * (i % 2 == 0 ? 0x1p24F : 0x1p20F);
+    values[2 * i] = multiply_add(f16_to_float(pair), unit, offset);
+    values[2 * i + 1] = multiply_add(f16_to_float(pair >> 16), unit, offset);
+#endif
+  }
+}
+
+#ifdef CK_HAS_MULTIPLY_ADD_F16
+// The same in f16 throughout, for a zero point that is one. Under the exponent of 1024, a nibble
+// counts ones or sixteens.
+template <bool HasZero>
+CK_DEVICE Words<4> nibbles_to_f16(u32 word, float zero) {
+  constexpr float kEight = HasZero ? 0 : 8;
+  const auto both = [](float value) CK_INLINE { return pack_f16(value, value); };
+  const u32 exponent = hide_range(0x64006400U);  // AMD's instructions take one constant, the mask
+  Words<4> pairs;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const float unit = i % 2 == 0 ? 1 : 0x1p-4F;
+    const u32 biased = (word >> i / 2 * 8 & 0x000f000f << i % 2 * 4) | exponent;
+    pairs[i] = multiply_add_f16(biased, both(unit), both(-1024 * unit - kEight));
+    if constexpr (HasZero) pairs[i] = multiply_add_f16(pairs[i], both(1), both(-zero));
+  }
+  return pairs;
+}
+#endif
+
+template <Type To, bool HasZero, Type ZeroType>
+CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
+#ifdef CK_HAS_MULTIPLY_ADD_F16
+  if constexpr (To == Type::f16 && ZeroType == To) return {nibbles_to_f16<HasZero>(word, zero)};
+#endif
+#ifdef CK_HAS_PACK_BF16
+  constexpr bool kTruncates = !HasZero;
+#else
+  constexpr bool kTruncates = To == Type::bf16;
+#endif
+  // Without an instruction for it, rounding to bf16 takes five. Growing by 2^-8 and truncating
+  // takes none, keeps every value that bf16 holds, and errs by at most 2^-8, as rounding does.
+  float values[8];
+  widen_nibbles(word, zero, kTruncates && HasZero ? 1 + 0x1p-8F : 1, values);
+  return Packed<To, 8>::template of<kTruncates>(values);
+}
+
+template <Type To, bool HasZero, Type ZeroType, Type From, int N>
+CK_DEVICE Packed<To, N> convert_less(const Packed<From, N>& run, float zero) {
+  if constexpr (From == Type::u4) {
+    constexpr int kWords = Packed<To, 8>::kWords;
+    Packed<To, N> wide;
+#pragma unroll
+    for (int i = 0; i < N / 8; ++i) {
+      const auto eight = convert_nibbles<To, HasZero, ZeroType>(run.words[i], zero);
+#pragma unroll
+      for (int j = 0; j < kWords; ++j) wide.words[i * kWords + j] = eight.words[j];
+    }
+    return wide;
+  } else {
+    float values[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) values[i] = run.get(i) - zero;
+    return Packed<To, N>::template of<(!HasZero && kBits<From> < kBits<To>)>(values);
+  }
+}
+
+// With no zero point given, that of u4 is 8.
+template <Type To, Type From, int N>
+CK_DEVICE Packed<To, N> convert(const Packed<From, N>& run) {
+  if constexpr (From == To) {
+    return run;
+  } else {
+    return convert_less<To, false, To>(run, From == Type::u4 ? 8 : 0);
+  }
+}
+
+// `zero` is a value of ZeroType.
+template <Type To, Type ZeroType, Type From, int N>
+CK_DEVICE Packed<To, N> convert(const Packed<From, N>& run, float zero) {
+  return convert_less<To, true, ZeroType>(run, zero);
+}
+
+}  // namespace ck_jit::device
