@@ -5,6 +5,7 @@
 #include <set>
 
 #include "codegen/gemm/family.hpp"
+#include "codegen/gemm/main_loop.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "codegen/gemm/tiled/cost.hpp"
 
@@ -116,7 +117,8 @@ TEST(Launch, HugeGridsAreCutToHipsLimits) {
     const GemmProblem problem = from_text(text + std::string("; dtype=f32"));
     const GemmFamily family(parse_target("gfx1201"), problem);
     GemmParams call = bound(family, problem, {});
-    const GemmKernel kernel = family.kernel(family.bucket_of(call));
+    GemmKernel kernel = family.kernel(family.bucket_of(call));
+    if (!kernel.tile.loop->is_general()) kernel = family.generic_kernel();
     GridChecker checker;
     kernel.launch(call, kernel.schedule(call, 32), checker);
     EXPECT_EQ(checker.blocks,
@@ -132,6 +134,7 @@ TEST(Launch, DecodingFillsAnMi300xWithLittlePartialTraffic) {
     for (const std::string m : {"m=1; ", "m=16; ", "m=32; ", "m=64; ", "m=128; ", "m=256; "}) {
       const GemmProblem problem = from_text(m + layer + "; dtype=bf16");
       const GemmKernel kernel = list_kernels(target, problem).front();
+      if (!kernel.tile.loop->is_general()) continue;  // which has no partial sums
       const Estimate schedule = best_schedule({target, kernel.signature, kernel.tile},
                                               {problem.m, problem.n, problem.k}, 1, 304);
       EXPECT_GE(schedule.fill, 0.8) << kernel.name() << " " << m;

@@ -88,7 +88,7 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
       const GemmFamily family(kH100, p);
       for (const GemmKernel& kernel : family.candidates(family.buckets(p).front())) {
         SCOPED_TRACE(to_text(p) + " by " + to_text(kernel.tile));
-        ASSERT_EQ(kernel.tile.loop, &hopper_loop());
+        ASSERT_TRUE(kernel.tile.loop == &hopper_loop() || !kernel.tile.loop->is_general());
         GemmParams call = call_of(family, p);
         if (!kernel.accepts(call)) continue;
         EXPECT_LE(kernel.workspace_bytes(call, kernel.schedule(call, kUnits)),

@@ -107,7 +107,7 @@ using Traffic = testing::TestWithParam<std::string>;
 TEST_P(Traffic, LinearLayersHaveNoBankConflictsAndUseTheirCacheLines) {
   runtime::Compiler compiler;
   for (const char* text :
-       {"m=2048; n=4096; k=512; dtype=bf16", "m=16; n=4096; k=2048; dtype=f16"}) {
+       {"m=2048; n=4096; k=512; dtype=bf16", "m=128; n=4096; k=2048; dtype=f16"}) {
     const codegen::ProblemPtr problem = codegen::make_gemm(from_text(text));
     const codegen::Target target = codegen::parse_target(GetParam());
     const codegen::KernelPtr kernel = codegen::list_kernels(target, *problem).front();

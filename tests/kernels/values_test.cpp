@@ -36,8 +36,8 @@ class Values : public OnDevice {
   std::vector<double> sums(const std::string& fields, const std::vector<double>& values,
                            std::int64_t k = 1, std::optional<DType> storage = {}) {
     const std::int64_t m = static_cast<std::int64_t>(values.size()) / k;
-    constexpr std::int64_t kDepth = 16;  // enough for the specialised kernel
-    GemmProblem p = codegen::from_text("m=1; n=1; k=16; " + fields);
+    constexpr std::int64_t kDepth = 48;  // enough for the specialised matrix kernel
+    GemmProblem p = codegen::from_text("m=1; n=1; k=48; " + fields);
     p.m = m;
     std::vector<double> padded(m * kDepth);
     for (std::int64_t i = 0; i < m * k; ++i) padded[i / k * kDepth + i % k] = values[i];
