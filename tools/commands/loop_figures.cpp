@@ -17,6 +17,7 @@ struct Line {
   std::uint64_t address = 0;
   std::uint64_t branches_to = UINT64_MAX;
   double flop = 0;
+  bool ends = false;
 };
 
 // A matrix instruction names its shape, as in v_mfma_f32_16x16x32_bf16.
@@ -41,6 +42,7 @@ std::vector<Line> instructions_of(std::string_view disassembly) {
     // Addresses start again with the next kernel function.
     if (!lines.empty() && line.address < lines.back().address) break;
     line.flop = flop_of(mnemonic);
+    line.ends = mnemonic == "s_endpgm";
     constexpr std::string_view kTarget = "; to ";
     if (const auto at = text.find(kTarget); at != std::string::npos) {
       line.branches_to = std::stoull(text.substr(at + kTarget.size()), nullptr, 16);
@@ -85,6 +87,8 @@ LoopCount count_main_loop(std::string_view disassembly) {
   const std::vector<Line> lines = instructions_of(disassembly);
   LoopCount best;
   for (const Line& end : lines) {
+    // What lies after the end is seldom run, and its jumps back close no loop.
+    if (end.ends && best.matrix > 0) break;
     LoopCount count;
     for (const Line& line : lines) {
       if (line.address < end.branches_to || line.address > end.address) continue;
