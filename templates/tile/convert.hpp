@@ -36,8 +36,12 @@ CK_DEVICE void widen_nibbles(u32 word, float zero, float factor, float (&values)
     const auto pair = i % 2 == 0 ? multiply_add_nibbles<false>(bytes, factor, offset)
                                  : multiply_add_nibbles<true>(bytes, factor, offset);
     values[i] = pair[0], values[i + 4] = pair[1];
+#elif defined(__CUDA_ARCH__)
+    const Packed<Type::u4, 8> run = {{word}};
+    values[i] = multiply_add(run.get(i), factor, offset);
+    values[i + 4] = multiply_add(run.get(i + 4), factor, offset);
 #else
-    // Masked, each half is a subnormal f16, which most cards widen within the FMA.
+    // Masked, each half is a subnormal f16, which AMD's cards widen within the FMA.
     const u32 pair = hide_range(word >> i / 2 * 8 & 0x000f000f << i % 2 * 4);
     const float unit = factor * (i % 2 == 0 ? 0x1p24F : 0x1p20F);
     values[2 * i] = multiply_add(f16_to_float(pair), unit, offset);
