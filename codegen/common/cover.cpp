@@ -6,7 +6,38 @@
 namespace ck_jit::codegen {
 namespace {
 
-constexpr double kCloseEnough = 1.1;
+constexpr double kLeastGain = 0.05;  // the loss of one case that is some 5% too slow
+constexpr double kWorstExcess = 100;
+
+/// What each kernel loses to the best in each case. One bad loss counts for more than several
+/// slight ones.
+CostTable losses_of(CostTable costs) {
+  const std::vector<double> best = least_times(costs);
+  for (std::vector<double>& row : costs) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const double excess = row[i] == best[i] ? 0 : std::min(row[i] / best[i] - 1, kWorstExcess);
+      row[i] = excess + 4 * excess * excess;
+    }
+  }
+  return costs;
+}
+
+/// The total loss with each row beside those picked.
+std::vector<double> totals_with_each(const CostTable& losses,
+                                     const std::vector<std::size_t>& picked) {
+  std::vector<double> held(losses.front().size(), HUGE_VAL), totals;
+  for (const std::size_t row : picked) {
+    for (std::size_t i = 0; i < held.size(); ++i) held[i] = std::min(held[i], losses[row][i]);
+  }
+  for (const std::vector<double>& row : losses) {
+    double total = 0;
+    const double *own = row.data(), *others = held.data();
+    for (std::size_t i = 0, n = held.size(); i < n; ++i)
+      total += own[i] < others[i] ? own[i] : others[i];
+    totals.push_back(total);
+  }
+  return totals;
+}
 
 }  // namespace
 
@@ -14,32 +45,34 @@ std::size_t index_of_least(const std::vector<double>& values) {
   return std::min_element(values.begin(), values.end()) - values.begin();
 }
 
-std::vector<std::size_t> cover(const CostTable& costs, std::size_t exact_rows, std::size_t most) {
-  std::vector<double> best, held(costs.size(), HUGE_VAL);
-  for (const auto& row : costs) best.push_back(row[index_of_least(row)]);
-
-  std::vector<std::size_t> picked;
-  const auto pick = [&](std::size_t column) {
-    if (std::find(picked.begin(), picked.end(), column) == picked.end()) picked.push_back(column);
-    for (std::size_t i = 0; i < costs.size(); ++i) held[i] = std::min(held[i], costs[i][column]);
-  };
-  // Squared, so that one bad loss counts for more than several slight ones.
-  const auto loss_with = [&](std::size_t column) {
-    double loss = 0;
-    for (std::size_t i = 0; i < costs.size(); ++i) {
-      const double excess = std::min(held[i], costs[i][column]) / best[i] - kCloseEnough;
-      if (excess > 0) loss += excess * excess;
-    }
-    return loss;
-  };
-
-  for (std::size_t i = 0; i < exact_rows; ++i) pick(index_of_least(costs[i]));
-  while (picked.size() < most && loss_with(picked.front()) > 0) {
-    std::vector<double> losses(costs.front().size());
-    for (std::size_t column = 0; column < losses.size(); ++column)
-      losses[column] = loss_with(column);
-    pick(index_of_least(losses));
+std::vector<double> least_times(const CostTable& costs) {
+  std::vector<double> least = costs.front();
+  for (const std::vector<double>& row : costs) {
+    for (std::size_t i = 0; i < row.size(); ++i) least[i] = std::min(least[i], row[i]);
   }
+  return least;
+}
+
+std::vector<std::size_t> cover(const CostTable& costs, std::size_t most,
+                               std::vector<std::size_t> kept) {
+  const CostTable losses = losses_of(costs);
+  const std::size_t fixed = kept.size();
+  std::vector<std::size_t> picked = std::move(kept);
+  const auto add_best = [&] {
+    const std::vector<double> totals = totals_with_each(losses, picked);
+    const std::size_t best = index_of_least(totals);
+    const bool gains = picked.empty() || totals[best] + kLeastGain < totals[picked.front()];
+    if (gains) picked.push_back(best);
+    return gains;
+  };
+  while (picked.size() < most && add_best()) {
+  }
+  // The first picks were compromises, which the later ones may have made needless.
+  for (std::size_t turns = picked.size() - fixed; turns > 0; --turns) {
+    picked.erase(picked.begin() + static_cast<std::ptrdiff_t>(fixed));
+    add_best();
+  }
+  std::sort(picked.begin(), picked.end());
   return picked;
 }
 

@@ -6,14 +6,16 @@
 
 namespace ck_jit::codegen {
 
-/// The estimated time of each kernel, in a row for each case.
+/// The estimated time of each case, in a row for each kernel.
 using CostTable = std::vector<std::vector<double>>;
 
 std::size_t index_of_least(const std::vector<double>& values);
+/// The least time of each case.
+std::vector<double> least_times(const CostTable& costs);
 
-/// Columns of the table, in the order in which they were picked. The first
-/// `exact_rows` get their very best. Others are added, up to `most`, while a row loses more than
-/// the cost model errs by.
-std::vector<std::size_t> cover(const CostTable& costs, std::size_t exact_rows, std::size_t most);
+/// Rows of the table, in ascending order: `kept`, and others, up to `most` in all, while they gain
+/// enough to be worth compiling.
+std::vector<std::size_t> cover(const CostTable& costs, std::size_t most,
+                               std::vector<std::size_t> kept = {});
 
 }  // namespace ck_jit::codegen

@@ -17,6 +17,7 @@ Kernels Family::for_this_card(const Problem& problem) const {
   std::set<std::string> names;
   for (const int bucket : buckets(problem)) {
     for (KernelPtr& kernel : kernels(bucket)) {
+      if (!is_planned(problem, *kernel)) continue;
       if (names.insert(kernel->name()).second) listed.push_back(std::move(kernel));
     }
   }

@@ -173,6 +173,12 @@ class Family {
 
   /// On this card. A launch runs the fastest of those that accept it, or else generic().
   virtual Kernels kernels(int bucket) const = 0;
+  /// Whether those differ only in speed, so that a tuned kernel takes the place of them all.
+  virtual bool kernels_are_rivals() const { return false; }
+  /// False for one of those that a plan does without, as the problem's own sizes never get it.
+  virtual bool is_planned(const Problem& /*problem*/, const Kernel& /*kernel*/) const {
+    return true;
+  }
   /// What tuning may put in the place of the first of kernels(): that one, then the likeliest.
   virtual Kernels candidates(int bucket) const { return kernels(bucket); }
   /// Takes every call, with no workspace. Null if kernels() always has one that accepts a call, and
@@ -181,7 +187,7 @@ class Family {
   /// All of kernels() for the problem's buckets, each once, on any card of the target. The leading
   /// card's come first. This is what is pre-warmed, with generic().
   virtual Kernels for_every_card(const Problem& problem) const { return for_this_card(problem); }
-  /// The same for this card alone, which is all where kernels do not depend on the card.
+  /// Those that a plan has on this card, which is all where kernels do not depend on the card.
   Kernels for_this_card(const Problem& problem) const;
 };
 

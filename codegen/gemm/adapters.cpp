@@ -101,10 +101,11 @@ class FamilyAdapter final : public Family {
     return family_.planned_bucket(gemm_of(problem), call.params<GemmParams>());
   }
 
-  // A bucket's own kernel was chosen to fill the device with one product, so its tile may be small.
+  // A bucket has few kernels for batches, and a loop for special sizes may be alone to take a call.
   bool prefers_generic(const Kernel& kernel, const Call& call) const override {
-    const auto& p = call.params<GemmParams>();
-    return (p.batch > 1 || p.outer_batch > 1) && generic_->seconds(call) < kernel.seconds(call);
+    const bool may_suit_badly =
+        batch_of(call.params<GemmParams>()) > 1 || !as_gemm(kernel)->tile.loop->is_general();
+    return may_suit_badly && generic_->seconds(call) < kernel.seconds(call);
   }
 
   int bucket_count() const override { return family_.bucket_count(); }
@@ -130,7 +131,16 @@ class FamilyAdapter final : public Family {
                                             p.batch * p.outer_batch, card_.compute_units);
   }
 
-  Kernels kernels(int bucket) const override { return {make_kernel(family_.kernel(bucket))}; }
+  Kernels kernels(int bucket) const override { return adapted(family_.kernels(bucket)); }
+  bool kernels_are_rivals() const override { return true; }
+  bool is_planned(const Problem& problem, const Kernel& kernel) const override {
+    const GemmProblem& p = gemm_of(problem);
+    const auto is_range = [](const SizeRange& x) {
+      return x.sizing == Sizing::dynamic && x.min < x.max;
+    };
+    return is_range(p.m_range) || is_range(p.n_range) || is_range(p.k_range) ||
+           to_text(family_.usual_kernel(p).tile) == kernel.variant();
+  }
   Kernels candidates(int bucket) const override { return adapted(family_.candidates(bucket)); }
   KernelPtr generic() const override { return generic_; }
   Kernels for_every_card(const Problem& problem) const override {

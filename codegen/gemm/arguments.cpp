@@ -56,6 +56,7 @@ class Binder {
     call.alpha = multiplies ? x_.alpha : 0;
     call.beta = x_.beta;
     call.first_tile = call.first_member = call.k_per_split = 0;
+    call.whole_tiles = call.split_tiles = 0;
     call.splits = 1;
     call.workspace = 0;
 

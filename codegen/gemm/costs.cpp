@@ -1,17 +1,38 @@
 #include "codegen/gemm/costs.hpp"
 
+#include "codegen/common/dtype.hpp"
+
 namespace ck_jit::codegen {
+namespace {
+
+// For the cards of which no times are published.
+constexpr double kUsualBandwidth = 0.8, kUsualClock = 0.9, kUsualL2Bytes = 32;
+// Times of whole kernels cannot tell these from the rest, so they are not fitted.
+constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6, kSecondKernel = 2e-6;
+
+}  // namespace
 
 CardCosts::CardCosts(const GemmKernel& kernel, int /*compute_units*/) {
-  const Costs c;
+  const Costs& c = kernel.costs_or(kFittedCosts);
   const Hardware& hardware = kernel.target.hardware;
-  launch = c.launch_us * 1e-6;
-  second_kernel = c.second_kernel_us * 1e-6;
-  memory_latency = c.memory_latency_us * 1e-6;
-  l2_latency = c.l2_latency_us * 1e-6;
-  bytes_per_second = hardware.gigabytes_per_second * 1e9 * c.bandwidth_share;
-  l2_bytes = c.l2_bytes;
+  const DType type = kernel.signature.a.dtype;
+  double bandwidth = kUsualBandwidth, clock = kUsualClock;
+  l2_bytes = kUsualL2Bytes;
+  if (hardware.isa == Isa::cdna3 || hardware.isa == Isa::cdna4) {
+    const bool older = hardware.isa == Isa::cdna3;
+    bandwidth = older ? c.bandwidth_cdna3 : c.bandwidth_cdna4;
+    clock = older ? c.clock_cdna3 : c.clock_cdna4;
+    l2_bytes = older ? c.l2_bytes_cdna3 : c.l2_bytes_cdna4;
+    if (bits_of(type) == 8) clock *= type == DType::i8 && !older ? c.clock_i8_cdna4 : c.clock_bytes;
+  }
+  const bool scales = kernel.signature.scales_along_k() || type == DType::i8;
+  launch = (c.launch_us + (scales ? c.scales_us : 0)) * 1e-6;
+  second_kernel = kSecondKernel;
+  memory_latency = kMemoryLatency;
+  l2_latency = kL2Latency;
+  bytes_per_second = hardware.gigabytes_per_second * 1e9 * bandwidth;
   hertz = hardware.gigahertz * 1e9;
+  dense_hertz = hertz * clock;
 }
 
 }  // namespace ck_jit::codegen

@@ -4,60 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <set>
 #include <utility>
 
-#include "codegen/common/cover.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/arguments.hpp"
-#include "codegen/gemm/main_loop.hpp"
+#include "codegen/gemm/bands.hpp"
 #include "codegen/gemm/overlap.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/tiled/menu.hpp"
 
 namespace ck_jit::codegen {
 namespace {
-
-constexpr int kBands = 11;
-constexpr std::size_t kMostSharedTiles = 15;
-
-/// Where the bands of one size end. The last goes on, and its kernel is chosen for 8192.
-struct Dimension {
-  std::int64_t Sizes::* size;
-  std::array<std::int64_t, kBands> ends;
-
-  int band_of(const Sizes& sizes) const {
-    int band = 0;
-    while (band < kBands - 1 && ends[band] < sizes.*size) ++band;
-    return band;
-  }
-};
-
-// n is seldom tiny, and its bands are narrower where a tile's width decides how full the device is.
-constexpr std::array<Dimension, 3> kDimensions = {{
-    {&Sizes::m, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}},
-    {&Sizes::n, {32, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192}},
-    {&Sizes::k, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}},
-}};
-
-// A bucket's number has one digit to the base kBands for each dynamic size.
-int bucket_at(const Sizes& compiled, const Sizes& sizes) {
-  int bucket = 0;
-  for (const Dimension& dimension : kDimensions) {
-    if (compiled.*dimension.size == kDynamic) bucket = bucket * kBands + dimension.band_of(sizes);
-  }
-  return bucket;
-}
-
-Sizes typical_sizes(Sizes sizes, int bucket) {
-  for (auto dimension = kDimensions.rbegin(); dimension != kDimensions.rend(); ++dimension) {
-    if (sizes.*dimension->size != kDynamic) continue;
-    sizes.*dimension->size = dimension->ends[bucket % kBands];
-    bucket /= kBands;
-  }
-  return sizes;
-}
 
 Sizes compiled_sizes(const GemmProblem& p) {
   const auto compiled = [](std::int64_t size, const SizeRange& range, bool outer) {
@@ -185,124 +143,83 @@ Sizes GemmFamily::oriented(Sizes sizes) const {
   return sizes;
 }
 
-int GemmFamily::bucket_count() const {
-  return bucket_at(signature_.sizes, {max_size, max_size, max_size}) + 1;
-}
+int GemmFamily::bucket_count() const { return codegen::bucket_count(signature_.sizes); }
 
 std::vector<int> GemmFamily::buckets(const GemmProblem& problem) const {
   const Sizes low = oriented(range_ends(problem, &SizeRange::min));
   const Sizes high = oriented(range_ends(problem, &SizeRange::max));
   std::vector<int> buckets;
   for (int bucket = 0; bucket < bucket_count(); ++bucket) {
-    const Sizes sizes = typical_sizes(signature_.sizes, bucket);
-    const auto within = [&](const Dimension& dimension) {
-      const int band = dimension.band_of(sizes);
-      return dimension.band_of(low) <= band && band <= dimension.band_of(high);
-    };
-    if (std::all_of(kDimensions.begin(), kDimensions.end(), within)) buckets.push_back(bucket);
+    if (bucket_meets(signature_.sizes, bucket, low, high)) buckets.push_back(bucket);
   }
   return buckets;
 }
 
 Sizes GemmFamily::largest_sizes(const GemmProblem& problem, int bucket) const {
-  Sizes largest = oriented(range_ends(problem, &SizeRange::max));
-  const Sizes typical = typical_sizes(signature_.sizes, bucket);
-  for (const Dimension& dimension : kDimensions) {
-    if (dimension.band_of(typical) == kBands - 1) continue;
-    largest.*dimension.size = std::min(largest.*dimension.size, typical.*dimension.size);
-  }
-  return largest;
+  return largest_in(signature_.sizes, bucket, oriented(range_ends(problem, &SizeRange::max)));
 }
 
 std::string GemmFamily::bucket_name(int bucket) const {
-  const Sizes sizes = typical_sizes(signature_.sizes, bucket);
+  const Sizes sizes = band_ends(signature_.sizes, bucket);
   return fmt::format("gemm_{}_at_{}x{}x{}", to_text(signature_), sizes.m, sizes.n, sizes.k);
 }
 
-std::vector<Tile> GemmFamily::tiles() const {
-  const Menu menu = bucket_count() > kBands ? Menu::short_list : Menu::full;
-  std::vector<Tile> tiles;
-  for (const MainLoop* loop : main_loops()) {
-    const std::vector<Tile> own = loop->tiles(target_, signature_, menu);
-    tiles.insert(tiles.end(), own.begin(), own.end());
-    if (loop->is_general() && !own.empty()) break;
+std::shared_ptr<const Shortlist> GemmFamily::shortlist() const {
+  std::shared_ptr<const Shortlist> list = std::atomic_load(&shortlist_);
+  if (!list) {
+    list = std::make_shared<Shortlist>(target_, signature_);
+    std::atomic_store(&shortlist_, list);
   }
-  return tiles;
+  return list;
 }
 
-std::vector<double> GemmFamily::seconds(const std::vector<Tile>& tiles, int bucket,
-                                        Card card) const {
-  const Sizes sizes = typical_sizes(signature_.sizes, bucket);
+std::vector<GemmKernel> GemmFamily::ranked(const std::vector<Tile>& tiles, const Sizes& sizes,
+                                           std::int64_t members) const {
   GemmKernel kernel{target_, signature_, {}};
-  std::vector<double> seconds;
+  std::vector<std::pair<double, std::size_t>> times;
   for (const Tile& tile : tiles) {
     kernel.tile = tile;
-    seconds.push_back(kernel.seconds(sizes, 1, card.compute_units));
+    times.emplace_back(kernel.seconds(sizes, members, card_.compute_units), times.size());
   }
-  return seconds;
-}
-
-// With one dynamic size, the best of every card and bucket would be too many to pre-warm.
-std::vector<Tile> GemmFamily::shared_tiles() const {
-  std::vector<Tile> menu = tiles();
-  const std::vector<Card> cards = target_.cards();
-  if (bucket_count() != kBands || cards.size() == 1) return menu;
-  CostTable costs;
-  for (const Card& card : cards) {
-    for (int bucket = 0; bucket < kBands; ++bucket) costs.push_back(seconds(menu, bucket, card));
-  }
-  std::vector<std::size_t> picked = cover(costs, kBands, kMostSharedTiles);
-  std::sort(picked.begin(), picked.end());  // so that ties fall as they do on the whole menu
-  std::vector<Tile> shared;
-  shared.reserve(picked.size());
-  for (const std::size_t i : picked) shared.push_back(menu[i]);
-  return shared;
-}
-
-std::vector<Tile> GemmFamily::listed_tiles(int bucket, const std::vector<Tile>& shared) const {
-  CostTable costs;
-  for (const Card& card : target_.cards()) costs.push_back(seconds(shared, bucket, card));
-  std::vector<Tile> listed;
-  for (const std::size_t i : cover(costs, 1, costs.size())) listed.push_back(shared[i]);
-  return listed;
-}
-
-std::vector<GemmKernel> GemmFamily::for_every_card(const GemmProblem& problem) const {
-  const std::vector<Tile> shared = shared_tiles();
+  std::sort(times.begin(), times.end());
   std::vector<GemmKernel> kernels;
-  std::set<std::string> seen;
-  const auto add = [&](const Tile& tile) {
-    if (seen.insert(to_text(tile)).second) kernels.push_back({target_, signature_, tile});
-  };
-  std::vector<std::vector<Tile>> by_bucket;
-  for (const int bucket : buckets(problem)) {
-    by_bucket.push_back(listed_tiles(bucket, shared));
-    add(by_bucket.back().front());
-  }
-  for (const auto& tiles : by_bucket) std::for_each(tiles.begin(), tiles.end(), add);
+  kernels.reserve(times.size());
+  for (const auto& time : times) kernels.push_back({target_, signature_, tiles[time.second]});
   return kernels;
 }
 
-GemmKernel GemmFamily::kernel(int bucket) const {
-  // The leading card's own best is always listed, which spares it the ranking for the others.
-  const bool leads = card_.compute_units == target_.hardware.compute_units;
-  const std::vector<Tile> choices = leads ? tiles() : listed_tiles(bucket, shared_tiles());
-  return {target_, signature_, choices.at(index_of_least(seconds(choices, bucket, card_)))};
+std::vector<GemmKernel> GemmFamily::kernels(int bucket) const {
+  return ranked(shortlist()->of_bucket(bucket), band_ends(signature_.sizes, bucket), 1);
+}
+
+GemmKernel GemmFamily::usual_kernel(const GemmProblem& problem) const {
+  const Sizes sizes = oriented({problem.m, problem.n, problem.k});
+  // In the order in which a launch meets them, so that ties fall alike.
+  std::vector<Tile> tiles;
+  for (const GemmKernel& kernel : kernels(bucket_at(signature_.sizes, sizes)))
+    tiles.push_back(kernel.tile);
+  return ranked(tiles, sizes, problem.batch * problem.outer_batch).front();
+}
+
+std::vector<GemmKernel> GemmFamily::for_every_card(const GemmProblem& problem) const {
+  const std::shared_ptr<const Shortlist> list = shortlist();
+  std::vector<GemmKernel> kernels = {usual_kernel(problem)};
+  std::set<std::string> seen = {to_text(kernels.front().tile)};
+  for (const int bucket : buckets(problem)) {
+    if (kernels.size() == list->size()) break;
+    for (const Tile& tile : list->of_bucket(bucket)) {
+      if (seen.insert(to_text(tile)).second) kernels.push_back({target_, signature_, tile});
+    }
+  }
+  return kernels;
 }
 
 std::vector<GemmKernel> GemmFamily::candidates(int bucket) const {
-  const std::vector<Tile> menu = tiles();
-  const std::vector<double> times = seconds(menu, bucket, card_);
-  std::vector<std::size_t> ranking(menu.size());
-  std::iota(ranking.begin(), ranking.end(), 0);
-  std::sort(ranking.begin(), ranking.end(), [&](std::size_t x, std::size_t y) {
-    return std::pair(times[x], x) < std::pair(times[y], y);
-  });
-
   std::vector<GemmKernel> kernels = {kernel(bucket)};
-  const std::string chosen = to_text(kernels[0].tile);
-  for (const std::size_t i : ranking) {
-    if (to_text(menu[i]) != chosen) kernels.push_back({target_, signature_, menu[i]});
+  const std::string first = to_text(kernels.front().tile);
+  for (GemmKernel& other :
+       ranked(all_tiles(target_, signature_), band_ends(signature_.sizes, bucket), 1)) {
+    if (to_text(other.tile) != first) kernels.push_back(std::move(other));
   }
   return kernels;
 }

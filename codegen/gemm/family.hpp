@@ -5,18 +5,20 @@
 #include <ck_jit/types.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "codegen/gemm/kernel.hpp"
+#include "codegen/gemm/shortlist.hpp"
 
 namespace ck_jit::codegen {
 
 /// The problems that share a signature: they differ only in what a launch may change.
 ///
 /// Each dynamic size is cut into eleven bands. A bucket is one band of each. It has a few kernels,
-/// each right for every size, and the card that is there picks one of them.
+/// each right for every size, and a launch picks one of them for its sizes, batch and card.
 class GemmFamily {
  public:
   /// Checks the problem.
@@ -54,21 +56,22 @@ class GemmFamily {
   /// Spells the signature and the bucket: what a tuning result is stored under.
   std::string bucket_name(int bucket) const;
 
-  /// What is pre-warmed: for each bucket, a kernel close to the best on each of the target's cards.
-  /// Each stands once, the leading card's first.
+  /// What is pre-warmed: the kernels of the problem's buckets, each once, usual_kernel() first.
   std::vector<GemmKernel> for_every_card(const GemmProblem& problem) const;
-  /// The fastest on this card of those that are pre-warmed for the bucket.
-  GemmKernel kernel(int bucket) const;
+  /// They are the same on every card, and ranked on this one for the bucket's largest sizes.
+  std::vector<GemmKernel> kernels(int bucket) const;
+  GemmKernel kernel(int bucket) const { return kernels(bucket).front(); }
+  /// The fastest of those for a contained problem's own sizes and batch.
+  GemmKernel usual_kernel(const GemmProblem& problem) const;
   /// kernel(), and then every other that fits, by the cost model's estimate for this card.
   std::vector<GemmKernel> candidates(int bucket) const;
   /// Takes every call, and serves all families with these types, layouts and this epilogue.
   GemmKernel generic_kernel() const;
 
  private:
-  std::vector<Tile> tiles() const;
-  std::vector<Tile> shared_tiles() const;
-  std::vector<Tile> listed_tiles(int bucket, const std::vector<Tile>& shared) const;
-  std::vector<double> seconds(const std::vector<Tile>& tiles, int bucket, Card card) const;
+  std::shared_ptr<const Shortlist> shortlist() const;
+  std::vector<GemmKernel> ranked(const std::vector<Tile>& tiles, const Sizes& sizes,
+                                 std::int64_t members) const;
 
   Target target_;
   Card card_;
@@ -76,10 +79,11 @@ class GemmFamily {
   Signature written_;  // before it was transposed
   Signature signature_;
   bool transposed_ = false;
+  mutable std::shared_ptr<const Shortlist> shortlist_;  // made when it is first needed
 };
 
-/// Every kernel that any launch of the problem can ask for on any card, each once: the leading
-/// card's first, and the generic one last.
+/// Every kernel that any launch of the problem can ask for on any card, each once: that of its
+/// own sizes first, and the generic one last.
 std::vector<GemmKernel> list_kernels(const Target& target, const GemmProblem& problem);
 
 }  // namespace ck_jit::codegen

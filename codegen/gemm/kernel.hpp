@@ -79,6 +79,13 @@ struct GemmKernel {
   Target target;
   Signature signature;
   Tile tile;
+  /// Null, but while a main loop's constants are fitted: then they stand in for its struct of them.
+  const void* trial_costs = nullptr;
+
+  template <class Costs>
+  const Costs& costs_or(const Costs& fitted) const {
+    return trial_costs != nullptr ? *static_cast<const Costs*>(trial_costs) : fitted;
+  }
 
   /// Spells the signature and the tile. With the target's id, it is the key in the cache.
   std::string name() const;

@@ -17,6 +17,13 @@ inline constexpr std::size_t kShortMenu = 23;
 
 enum class Menu { full, short_list };
 
+/// A launch that tiles are ranked for.
+struct Case {
+  Sizes sizes;
+  std::int64_t members = 1;
+  int compute_units = 0;
+};
+
 /// GemmKernel describes the members that it forwards here.
 class MainLoop {
  public:
@@ -30,6 +37,15 @@ class MainLoop {
   virtual bool is_general() const { return true; }
   virtual Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                             int compute_units) const = 0;
+  /// What schedule() gives for each case. A loop may work out once what they share.
+  virtual std::vector<double> seconds_of_each(const GemmKernel& kernel,
+                                              const std::vector<Case>& cases) const {
+    std::vector<double> seconds;
+    seconds.reserve(cases.size());
+    for (const Case& x : cases)
+      seconds.push_back(schedule(kernel, x.sizes, x.members, x.compute_units).seconds);
+    return seconds;
+  }
   virtual Source source(const GemmKernel& kernel) const = 0;
   virtual std::vector<Figure> figures(const GemmKernel& /*kernel*/, const Sizes& /*sizes*/,
                                       std::int64_t /*members*/, int /*compute_units*/) const {

@@ -4,21 +4,17 @@
 #include "codegen/gemm/problem.hpp"
 
 namespace ck_jit::codegen {
-namespace {
-
-constexpr std::size_t kAlignment = 16;
-
-}  // namespace
 
 std::size_t partial_sum_bytes(const Signature& signature, std::int64_t m, std::int64_t n,
                               std::int64_t matrices) {
   const std::int64_t columns =
       round_up(n, device::kPartialPadding) * signature.b_columns_per_output();
-  return bytes_of(signature.sum_type(), matrices * m * columns) + kAlignment;
+  return bytes_of(signature.sum_type(), matrices * m * columns) + kWorkspaceAlignment;
 }
 
 void align_workspace(GemmParams& call) {
-  call.workspace = (call.workspace + kAlignment - 1) / kAlignment * kAlignment;
+  call.workspace =
+      (call.workspace + kWorkspaceAlignment - 1) / kWorkspaceAlignment * kWorkspaceAlignment;
 }
 
 Grid adding_grid(const GemmParams& call) {

@@ -42,9 +42,10 @@ Slots& choose(Engine& engine, Family& family, int bucket) {
   const codegen::Kernels kernels = family.kernels->kernels(bucket);
   // With no generic kernel, the first is still needed for calls that the tuned one refuses.
   const bool replaced = !slots.empty() && family.generic.kernel;
-  for (std::size_t i = replaced ? 1 : 0; i < kernels.size(); ++i) {
-    slots.emplace_back(Choice{kernels[i]});
-  }
+  const std::size_t first = !replaced                              ? 0
+                            : family.kernels->kernels_are_rivals() ? kernels.size()
+                                                                   : 1;
+  for (std::size_t i = first; i < kernels.size(); ++i) slots.emplace_back(Choice{kernels[i]});
   return engine.families.fill(family, bucket, std::move(slots));
 }
 
@@ -63,6 +64,10 @@ Kernel& code_of(Engine& engine, Family& family, Slot& slot, const codegen::Probl
   return *slot.code;
 }
 
+bool is_planned(const Family& family, const Slot& slot, const codegen::Problem& problem) {
+  return slot.tuned || family.kernels->is_planned(problem, *slot.kernel);
+}
+
 std::set<Kernel*> missing_code(Engine& engine, Family& family, const codegen::Problem& problem) {
   std::set<Kernel*> missing;
   const auto add = [&](Slot& slot) {
@@ -71,7 +76,9 @@ std::set<Kernel*> missing_code(Engine& engine, Family& family, const codegen::Pr
   };
   add(family.generic);
   for (const int bucket : family.kernels->buckets(problem)) {
-    for (Slot& slot : choose(engine, family, bucket)) add(slot);
+    for (Slot& slot : choose(engine, family, bucket)) {
+      if (is_planned(family, slot, problem)) add(slot);
+    }
   }
   return missing;
 }

@@ -22,6 +22,8 @@ codegen::KernelPtr candidate_with(const codegen::Family& family, int bucket,
                                   const std::string& variant);
 
 Kernel& code_of(Engine& engine, Family& family, Slot& slot, const codegen::Problem& problem);
+/// Whether a plan of the problem loads this one of its buckets' kernels.
+bool is_planned(const Family& family, const Slot& slot, const codegen::Problem& problem);
 /// Of the kernels that the problem's ranges need, those that are not loaded.
 std::set<Kernel*> missing_code(Engine& engine, Family& family, const codegen::Problem& problem);
 /// Null if the kernel is missing, and on_miss says to make do with the family's generic one.

@@ -24,6 +24,7 @@ Plan::Plan(Engine& engine, const codegen::Problem& problem, Family& family)
 
   for (const int bucket : family_->buckets(problem)) {
     for (Slot& slot : choose(engine, family, bucket)) {
+      if (!is_planned(family, slot, problem)) continue;
       const Module* module = load(engine, family, slot, problem);
       if (module == nullptr) continue;
       buckets_[bucket].push_back({slot, module});

@@ -16,11 +16,16 @@ struct Choice {
 template <class Choices>
 auto select(const codegen::Family& family, Choices& choices, const codegen::Call& call) {
   decltype(&*choices.begin()) best = nullptr;
+  double least = 0;  // not estimated until it has a rival
   for (auto& choice : choices) {
-    if (!choice.kernel->accepts(call)) continue;
-    if (best == nullptr || choice.kernel->seconds(call) < best->kernel->seconds(call))
+    if (best != nullptr) {
+      if (least == 0) least = best->kernel->seconds(call);
+      const double seconds = choice.kernel->seconds(call);
+      if (seconds < least && choice.kernel->accepts(call)) best = &choice, least = seconds;
+    } else if (choice.kernel->accepts(call)) {
       best = &choice;
-    if (choice.tuned) break;
+      if (choice.tuned) break;
+    }
   }
   return best != nullptr && family.prefers_generic(*best->kernel, call) ? nullptr : best;
 }

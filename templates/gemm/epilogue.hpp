@@ -17,6 +17,9 @@ constexpr bool kLateBScale =
 template <class C>
 constexpr bool kFetches = C::kOperandCount > 0 || kLateAScale<C> || kLateBScale<C>;
 
+// What the epilogue reads, by what it varies with. A scalar counts as a column's.
+enum Inputs : u32 { kOfColumn = 1, kOfRow = 2, kOfElement = 4, kAllInputs = 7 };
+
 // A run starts inside D, at a column that is a multiple of N.
 template <class C, int N>
 struct Place {
@@ -54,27 +57,47 @@ struct EpilogueOperands {
   static constexpr Indexing kIndexing = C::kOperands[I].indexing;
   static constexpr bool kOutput = C::kOperands[I].output;
   static constexpr int kWidth = kIndexing >= Indexing::by_column ? N : 1;
+  static constexpr u32 kOwnInputs = kOutput                         ? 0U
+                                    : kIndexing == Indexing::matrix ? kOfElement
+                                    : kIndexing == Indexing::by_row ? kOfRow
+                                                                    : kOfColumn;
+  using Rest = EpilogueOperands<C, N, I + 1>;
+  static constexpr u32 kInputs = kOwnInputs | Rest::kInputs;
+  static constexpr int kOwnRowWords = kOwnInputs == kOfRow ? Packed<kType, 1>::kWords : 0;
+  static constexpr int kRowWords = kOwnRowWords + Rest::kRowWords;
 
   Packed<kType, kWidth> run;
-  EpilogueOperands<C, N, I + 1> rest;
+  Rest rest;
 
   static CK_DEVICE Global base(const GemmOperands<C>& gemm) {
     const OperandRef& ref = gemm.p.operands[I];
     return advance<kType>(gemm.template strided<kType>(ref.matrix), gemm.group * ref.group_stride);
   }
 
+  template <u32 Which>
   CK_DEVICE void fetch(const GemmOperands<C>& gemm, const Place<C, N>& place) {
     const MatrixRef& ref = gemm.p.operands[I].matrix;
-    if constexpr (kIndexing == Indexing::scalar) {
+    if constexpr ((kOwnInputs & Which) == 0) {
+      // It is another call's to load.
+    } else if constexpr (kIndexing == Indexing::scalar) {
       run = ref.address != 0 ? run.load_whole(base(gemm)) : Packed<kType, 1>{};
     } else if constexpr (kIndexing == Indexing::by_row) {
       run = run.load_whole(advance<kType>(base(gemm), place.row));
     } else if constexpr (kIndexing == Indexing::by_column) {
       run = place.template load<kType, true>(base(gemm), 0);
-    } else if constexpr (!kOutput) {
+    } else {
       run = place.template load<kType, kRowMajor>(base(gemm), ref.ld);
     }
-    rest.fetch(gemm, place);
+    rest.template fetch<Which>(gemm, place);
+  }
+
+  CK_DEVICE void put_row(u32* words) const {
+    for (int i = 0; i < kOwnRowWords; ++i) words[i] = run.words[i];
+    rest.put_row(words + kOwnRowWords);
+  }
+  CK_DEVICE void take_row(const u32* words) {
+    for (int i = 0; i < kOwnRowWords; ++i) run.words[i] = words[i];
+    rest.take_row(words + kOwnRowWords);
   }
 
   CK_DEVICE void get(const GemmParams& p, int i, Real (&x)[C::kOperandCount + 1]) const {
@@ -94,15 +117,20 @@ struct EpilogueOperands {
       place.template store<kType, kRowMajor>(base(gemm), gemm.p.operands[I].matrix.ld,
                                              Packed<kType, N>::of(values));
     }
-    EpilogueOperands<C, N, I + 1>::save(gemm, place, x);
+    Rest::save(gemm, place, x);
   }
 };
 
 template <class C, int N, int I>
 struct EpilogueOperands<C, N, I, true> {
   using Real = typename C::Real;
+  static constexpr u32 kInputs = 0;
+  static constexpr int kRowWords = 0;
 
+  template <u32 Which>
   CK_DEVICE void fetch(const GemmOperands<C>&, const Place<C, N>&) {}
+  CK_DEVICE void put_row(u32*) const {}
+  CK_DEVICE void take_row(const u32*) {}
   CK_DEVICE void get(const GemmParams&, int, Real (&)[C::kOperandCount + 1]) const {}
   static CK_DEVICE void save(const GemmOperands<C>&, const Place<C, N>&,
                              const Real (&)[N][C::kOperandCount + 1]) {}
@@ -116,22 +144,26 @@ struct Epilogue {
   using Real = typename C::Real;
   static constexpr bool kHasC = MayReadC && !C::kGated;
   static constexpr int kBScales = C::kBScale.scaling == Scaling::channel ? N : 1;
+  static constexpr bool kScalesRows = C::kAScale.scaling == Scaling::channel;
+  static constexpr int kScaleWords = kScalesRows ? Packed<C::kAScale.type, 1>::kWords : 0;
+  static constexpr int kRowWords = kScaleWords + EpilogueOperands<C, N>::kRowWords;
 
   Packed<C::kC.type, N> c = {};
   Packed<C::kAScale.type, 1> a_scale = {};
   Packed<C::kBScale.type, kBScales> b_scale[C::kHalves] = {};
   EpilogueOperands<C, N> operands;
 
+  template <u32 Which = kAllInputs>
   CK_DEVICE void fetch(const GemmOperands<C>& gemm, const Place<C, N>& place) {
     const GemmParams& p = gemm.p;
-    if (kHasC && p.beta != 0) {
+    if (kHasC && (Which & kOfElement) != 0 && p.beta != 0) {
       c = place.template load<C::kC.type, C::kC.row_major>(gemm.template matrix<C::kC.type>(p.c),
                                                            p.c.ld);
     }
-    if (kLateAScale<C> && gemm.multiplies) {
+    if (kLateAScale<C> && (Which & (kScalesRows ? kOfRow : kOfColumn)) != 0 && gemm.multiplies) {
       a_scale = a_scale.load_whole(gemm.a_scale(place.row, 0));
     }
-    if (kLateBScale<C> && gemm.multiplies) {
+    if (kLateBScale<C> && (Which & kOfColumn) != 0 && gemm.multiplies) {
 #pragma unroll
       for (u32 half = 0; half < C::kHalves; ++half) {
         const u32 channel = half * gemm.n() + place.column;
@@ -141,7 +173,17 @@ struct Epilogue {
                             : b_scale[half].load_some(factors, place.count);
       }
     }
-    operands.fetch(gemm, place);
+    operands.template fetch<Which>(gemm, place);
+  }
+
+  // What fetch<kOfRow>() loaded, as kRowWords words that another thread can take.
+  CK_DEVICE void put_row(u32* words) const {
+    for (int i = 0; i < kScaleWords; ++i) words[i] = a_scale.words[i];
+    operands.put_row(words + kScaleWords);
+  }
+  CK_DEVICE void take_row(const u32* words) {
+    for (int i = 0; i < kScaleWords; ++i) a_scale.words[i] = words[i];
+    operands.take_row(words + kScaleWords);
   }
 
   // Stores the expression's own outputs, and gives D's elements. sums[1] is the up half.

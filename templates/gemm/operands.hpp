@@ -24,6 +24,35 @@ CK_DEVICE u32 last_group(Predicate is_reached) {
   return low;
 }
 
+template <class T>
+CK_DEVICE void load_now([[maybe_unused]] T value) {
+  CK_IN_SCALAR(value);
+}
+
+template <class... Values>
+CK_DEVICE void load_together(Values... values) {
+  (load_now(values), ...);
+}
+
+// Loads all the arguments that a kernel needs before its first tile, for one wait. The compiler
+// would load each in the branch that first uses it. Unneeded neighbours are here too, as a wide
+// load brings them along, and reusing their registers would take another wait.
+template <class C>
+CK_DEVICE void load_arguments(const GemmParams& p) {
+  const auto of = [](bool needed, auto value) CK_INLINE { return needed ? value : 0; };
+  constexpr bool kA = C::kAScale.scaling >= Scaling::group;
+  constexpr bool kB = C::kBScale.scaling >= Scaling::group || C::kBScale.zero_points;
+  const ScaleRef &a = p.a_scale, &b = p.b_scale;
+  load_together(p.a.address, p.a.ld, p.a.stride, p.a.outer_stride, p.b.address, p.b.ld, p.b.stride,
+                p.b.outer_stride, p.m, p.n, p.k, p.declared_k, p.batch, p.outer_batch,
+                p.pointer_arrays, p.chiplets, p.first_tile, p.first_member, p.splits, p.k_per_split,
+                p.whole_tiles, p.split_tiles, of(C::kGroups > 0, p.group_offsets),
+                of(C::kGroups > 0, p.b_group_stride), of(kA, a.address), of(kA, a.channel_step),
+                of(kA, a.k_step), of(kA, a.stride), of(kA, a.outer_stride), of(kB, b.address),
+                of(kB, b.channel_step), of(kB, b.k_step), of(kB, b.stride), of(kB, b.outer_stride),
+                of(C::kBScale.zero_points, p.b_zero));
+}
+
 template <class C>
 struct GemmOperands {
   const GemmParams& p;
@@ -32,9 +61,12 @@ struct GemmOperands {
   u32 group = 0;
   bool by_pointers = p.pointer_arrays != 0;
   bool multiplies = p.k != 0;
+  Global a_start = strided<C::kA.type>(p.a), b_start = strided<C::kB.type>(p.b);
 
   CK_DEVICE GemmOperands(const GemmParams& params, u32 index)
-      : p(params), member(index), inner(index % params.batch), outer(index / params.batch) {}
+      : p(params), member(index), inner(index % params.batch), outer(index / params.batch) {
+    if (by_pointers && multiplies) a_start = pointed_at(p.a), b_start = pointed_at(p.b);
+  }
 
   CK_DEVICE u32 m() const { return C::kM == kDynamic ? p.m : C::kM; }
   CK_DEVICE u32 n() const { return C::kN == kDynamic ? p.n : C::kN; }
@@ -75,17 +107,18 @@ struct GemmOperands {
                       inner * ref.stride + outer * ref.outer_stride);
   }
 
-  // A, B, C or D.
-  template <Type T>
-  CK_DEVICE Global matrix(const MatrixRef& ref) const {
-    if (!by_pointers) return strided<T>(ref);
+  CK_DEVICE Global pointed_at(const MatrixRef& ref) const {
     return reinterpret_cast<Global>(load_constant<u64>(ref.address + 8ULL * member));
   }
 
-  CK_DEVICE Global a() const { return matrix<C::kA.type>(p.a); }
-  CK_DEVICE Global b() const {
-    return advance<C::kB.type>(matrix<C::kB.type>(p.b), group * p.b_group_stride);
+  // C or D.
+  template <Type T>
+  CK_DEVICE Global matrix(const MatrixRef& ref) const {
+    return by_pointers ? pointed_at(ref) : strided<T>(ref);
   }
+
+  CK_DEVICE Global a() const { return a_start; }
+  CK_DEVICE Global b() const { return advance<C::kB.type>(b_start, group * p.b_group_stride); }
 
   // The factors and the zero point of a row of A or a column of B, at a place along k.
   CK_DEVICE Global a_scale(u32 row, u32 k) const {

@@ -41,6 +41,7 @@ struct GemmParams {
   u32 first_tile, first_member;  // where this grid starts, if the product takes several
   u32 splits;                    // slices of k; more than 1 sends partial sums to the workspace
   u32 k_per_split;
+  u32 whole_tiles, split_tiles;  // the tiled loop slices only its last tiles
   u64 workspace;
 
   u64 group_offsets;

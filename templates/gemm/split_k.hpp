@@ -17,48 +17,63 @@ CK_DEVICE Global partial_sums(const GemmOperands<C>& gemm, u32 slice, u32 row, u
                               static_cast<i64>(line * pitch + column));
 }
 
-template <class C, int N>
-CK_DEVICE void store_partial_sums(const GemmOperands<C>& gemm, u32 slice, const Place<C, N>& place,
-                                  const typename C::Sum (&sums)[C::kHalves][N]) {
+// `at(half)` gives the address of the run.
+template <class Sum, u32 Halves, int N, class At>
+CK_DEVICE void store_slice(const Sum (&sums)[Halves][N], At at) {
 #pragma unroll
-  for (u32 half = 0; half < C::kHalves; ++half) {
-    Vector<typename C::Sum, N> run;
+  for (u32 half = 0; half < Halves; ++half) {
+    Vector<Sum, N> run;
 #pragma unroll
     for (int i = 0; i < N; ++i) run[i] = sums[half][i];
-    store(partial_sums(gemm, slice, place.row, half, place.column), run);
+    store(at(half), run);
   }
 }
 
-// The body of the second kernel: a thread for each run. Its time is the latency of its loads, so
-// it starts those of InFlight slices together.
+template <class C, int N>
+CK_DEVICE void store_partial_sums(const GemmOperands<C>& gemm, u32 slice, const Place<C, N>& place,
+                                  const typename C::Sum (&sums)[C::kHalves][N]) {
+  store_slice(sums, [&](u32 half) CK_INLINE {
+    return partial_sums(gemm, slice, place.row, half, place.column);
+  });
+}
+
+// Adds the slices of one run, which lie at `at(slice, half)`, and writes it to D. Its time is the
+// latency of its loads, so it starts those of InFlight slices together.
+template <u32 InFlight, class C, int N, class At>
+CK_DEVICE void add_run(const GemmOperands<C>& gemm, const Place<C, N>& place, At at) {
+  using Sum = typename C::Sum;
+  const u32 splits = gemm.p.splits;
+  Epilogue<C, N> epilogue;
+  epilogue.fetch(gemm, place);
+  Sum sums[C::kHalves][N] = {};
+  for (u32 first = 0; first < splits; first += InFlight) {
+    Vector<Sum, N> parts[InFlight][C::kHalves];
+#pragma unroll
+    for (u32 i = 0; i < InFlight * C::kHalves; ++i) {
+      const u32 slice = smaller(first + i / C::kHalves, splits - 1);
+      parts[i / C::kHalves][i % C::kHalves] = load<Vector<Sum, N>>(at(slice, i % C::kHalves));
+    }
+#pragma unroll
+    for (u32 i = 0; i < InFlight * C::kHalves * N; ++i) {
+      const u32 part = i / (C::kHalves * N), half = i / N % C::kHalves;
+      sums[half][i % N] += first + part < splits ? parts[part][half][i % N] : 0;
+    }
+  }
+  epilogue.finish(gemm, place, sums);
+}
+
+// The body of the second kernel: a thread for each run.
 template <class C, u32 InFlight>
 CK_DEVICE void add_partial_sums(const GemmParams& p) {
-  using Sum = typename C::Sum;
   constexpr int kRun = kPartialRun;
   GemmOperands<C> gemm(p, block_z());
   const u32 runs_in_row = ceil_div(gemm.n(), kRun);
   const u32 run = block_x() * kPartialThreads + thread_index();
   if (!gemm.enter_row(run / runs_in_row)) return;
   const Place<C, kRun> place(gemm, run / runs_in_row, run % runs_in_row * kRun);
-
-  Epilogue<C, kRun> epilogue;
-  epilogue.fetch(gemm, place);
-  Sum sums[C::kHalves][kRun] = {};
-  for (u32 first = 0; first < p.splits; first += InFlight) {
-    Vector<Sum, kRun> parts[InFlight][C::kHalves];
-#pragma unroll
-    for (u32 i = 0; i < InFlight * C::kHalves; ++i) {
-      const u32 slice = smaller(first + i / C::kHalves, p.splits - 1);
-      parts[i / C::kHalves][i % C::kHalves] = load<Vector<Sum, kRun>>(
-          partial_sums(gemm, slice, place.row, i % C::kHalves, place.column));
-    }
-#pragma unroll
-    for (u32 i = 0; i < InFlight * C::kHalves * kRun; ++i) {
-      const u32 part = i / (C::kHalves * kRun), half = i / kRun % C::kHalves;
-      sums[half][i % kRun] += first + part < p.splits ? parts[part][half][i % kRun] : 0;
-    }
-  }
-  epilogue.finish(gemm, place, sums);
+  add_run<InFlight>(gemm, place, [&](u32 slice, u32 half) CK_INLINE {
+    return partial_sums(gemm, slice, place.row, half, place.column);
+  });
 }
 
 }  // namespace ck_jit::device

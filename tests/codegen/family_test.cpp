@@ -135,8 +135,8 @@ TEST(Launch, DecodingFillsAnMi300xWithLittlePartialTraffic) {
       const GemmProblem problem = from_text(m + layer + "; dtype=bf16");
       const GemmKernel kernel = list_kernels(target, problem).front();
       if (!kernel.tile.loop->is_general()) continue;  // which has no partial sums
-      const Estimate schedule = best_schedule({target, kernel.signature, kernel.tile},
-                                              {problem.m, problem.n, problem.k}, 1, 304);
+      const Estimate schedule =
+          TiledModel(kernel).estimate({problem.m, problem.n, problem.k}, 1, 304);
       EXPECT_GE(schedule.fill, 0.8) << kernel.name() << " " << m;
       EXPECT_LT(schedule.partial_traffic, 0.5) << kernel.name() << " " << m;
     }

@@ -74,7 +74,8 @@ testing::AssertionResult Rig::is_right(const Loaded& loaded, const GemmProblem& 
   if (codegen::GemmFamily(target_, problem).bind(problem, detail::to_c(trial.args()), call)) {
     if (!loaded.kernel.accepts(call)) used = fallback;
     if (used == nullptr) return testing::AssertionFailure() << "the kernel refuses the launch";
-    const codegen::Schedule schedule = used->kernel.schedule(call, device_.compute_units);
+    const codegen::Schedule schedule =
+        used->schedule.value_or(used->kernel.schedule(call, device_.compute_units));
     const std::size_t bytes = used->kernel.workspace_bytes(call, schedule);
     const Buffer workspace(platform_, DType::i8, std::vector<double>(bytes + 1, -1));
     call.workspace = reinterpret_cast<std::uintptr_t>(workspace.data());

@@ -6,6 +6,7 @@
 #include <ck_jit/ck_jit.hpp>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ std::string test_name(std::string name);
 struct Loaded {
   codegen::GemmKernel kernel;
   std::unique_ptr<runtime::Module> module;
+  std::optional<codegen::Schedule> schedule = {};  // in place of the cost model's
 };
 
 class Rig {

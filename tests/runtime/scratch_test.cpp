@@ -116,7 +116,7 @@ TEST_F(Scratch, WithNoMemoryTheKernelRunsUnsplit) {
   ASSERT_EQ(by_call.size(), 1U);
   for (const codegen::GemmParams& params : {by_plan, params_of(by_call[0])}) {
     EXPECT_EQ(params.splits, 1U);
-    EXPECT_GE(params.k_per_split, params.k);
+    EXPECT_EQ(params.split_tiles, 0U);
   }
   EXPECT_EQ(hipGetLastError(), 0);
   EXPECT_GT(launched(stream_numbered(0x400)).splits, 1U);

@@ -12,7 +12,7 @@ namespace ck_jit::codegen::hopper {
 namespace {
 
 /// In nanoseconds. They are fitted together, to rank the candidates of some 400 problems as an H100
-/// does, so no single one is a measurement. `ck-jit bench --candidates` holds them against a card.
+/// does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
 struct Costs {
   // One step of one block.
   double tensor_line = 0.133;  // for each line of Y in an instruction
@@ -287,7 +287,8 @@ class Estimate {
 
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units) {
-  const double seconds = Estimate(kernel, sizes, members, compute_units).nanoseconds(kCosts) * 1e-9;
+  const double seconds =
+      Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or(kCosts)) * 1e-9;
   // A dynamic k has no end past its last band, and only these tiles spread further as it grows.
   const bool may_deepen =
       kernel.tile.splits && kernel.signature.sizes.k == kDynamic && sizes.k >= 8192 &&

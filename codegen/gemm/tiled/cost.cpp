@@ -1,146 +1,173 @@
 #include "codegen/gemm/tiled/cost.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/rounds.hpp"
 
 namespace ck_jit::codegen {
 namespace {
 
-// Cycles and rates of one compute unit.
-constexpr double kL2Latency = 500, kMemoryLatency = 1200;
-constexpr double kL2Bytes = 32;                           // a cycle, with every unit asking
-constexpr double kBarrier = 60;                           // and the pipeline's bubble around it
-constexpr double kLaunch = 2.4e-6, kSecondKernel = 2e-6;  // seconds
-constexpr double kUsableBandwidth = 0.8;
+constexpr double kGenericLoss = 1.3;  // to the masks of its loads
+
+// Tiles whose estimates differ by less than the model errs by are many. This makes the one with
+// the fewest idle units and padded lines win among them, which is the least risk.
+constexpr double kEmptySlotLoss = 1.2;
+
+// With few rows the operands' bytes decide the time, so partial sums must stay small beside them.
+constexpr std::int64_t kFewRows = 256;
+constexpr double kMostPartialTraffic = 0.49;
+
+double real(std::int64_t value) { return static_cast<double>(value); }
 
 double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || isa == Isa::gfx125 ? 256 : 128; }
 
-class Model {
- public:
-  Model(const Geometry& g, const Sizes& sizes, std::int64_t members, int compute_units)
-      : g_(g), units_(compute_units), residents_(g.residents()) {
-    const Signature& s = g.signature;
-    const Tile& t = g.tile;
-    const Instruction& x = g.instruction;
-    // A group's last tile is half empty on average, and a group without rows reads no B.
-    const std::int64_t groups =
-        std::clamp<std::int64_t>(s.groups.count, 1, std::max<std::int64_t>(sizes.m, 1));
-    const std::int64_t b_columns = sizes.n * s.b_columns_per_output();
-    const std::int64_t row_tiles = std::max(ceil_div(sizes.m, t.m) + groups / 2, groups);
-    tiles_ = row_tiles * ceil_div(b_columns, t.n) * members;
-    k_tiles_ = std::max<std::int64_t>(ceil_div(sizes.k, t.k), 1);
+double matrix_cycles(const Geometry& g) {
+  const Instruction& x = g.instruction;
+  const double issues = real(g.shape.fragments_m()) * g.shape.fragments_n() * g.shape.steps() *
+                        g.shape.mma.fragment_bytes() / x.slice_bytes /
+                        (x.lanes == Lanes::paired_rows ? 2 : 1);
+  // GCN and CDNA take four cycles for a wave's FMA.
+  const double cycles = x.cycles * (x.lanes == Lanes::alone && g.hardware.wave_size == 64 ? 4 : 1);
+  const double waves = g.tile.waves_m * g.tile.waves_n;
+  return issues * cycles * std::max(waves / g.hardware.simds(), 1.0);
+}
 
-    const double a_size = bits_of(s.a.dtype) / 8.0, b_size = bits_of(s.b.dtype) / 8.0;
-    const auto real = [](std::int64_t value) { return static_cast<double>(value); };
-    const double outputs = real(members) * real(sizes.m) * real(sizes.n);
-    operand_bytes_ = real(members) * real(sizes.k) *
-                     (real(sizes.m) * a_size + real(b_columns * groups) * b_size);
-    output_bytes_ = outputs * real(bytes_of(s.d.dtype));
-    partial_bytes_ = 2 * outputs * s.b_columns_per_output() * real(bytes_of(s.sum_type()));
-
-    const int waves = t.waves_m * t.waves_n;
-    const double issues = real(g.shape.fragments_m()) * g.shape.fragments_n() * g.shape.steps() *
-                          g.shape.mma.fragment_bytes() / x.slice_bytes /
-                          (x.lanes == Lanes::paired_rows ? 2 : 1);
-    // GCN and CDNA take four cycles for a wave's FMA.
-    const double cycles =
-        x.cycles * (x.lanes == Lanes::alone && g.hardware.wave_size == 64 ? 4 : 1);
-    multiply_ = issues * cycles * std::max(real(waves) / g.hardware.simds(), 1.0);
-    // RDNA 3's two half-waves read the same fragment.
-    const double lanes = x.lanes != Lanes::alone && x.lane_groups == 1 ? 16 : g.hardware.wave_size;
-    const double reads = real(waves) * (g.shape.fragments_m() + g.shape.fragments_n()) *
-                         g.shape.steps() * lanes * g.shape.mma.fragment_bytes();
-    lds_ = (reads + 2.0 * (t.m + t.n) * g.shape.line_bytes()) / lds_bytes_per_cycle(g.hardware.isa);
-    const double rows = std::min<double>(t.m, real(ceil_div(sizes.m, groups)));
-    load_ = (rows * a_size + std::min<double>(t.n, real(b_columns)) * b_size) * t.k / kL2Bytes;
-    const double loaded_bytes = load_ * kL2Bytes * real(tiles_) * real(k_tiles_);
-    const double misses = std::min(operand_bytes_ / std::max(loaded_bytes, 1.0), 1.0);
-    latency_ = kL2Latency + misses * (kMemoryLatency - kL2Latency);
-    // Rows past m cost LDS and registers that deeper loads could have had.
-    load_ *= std::max(t.m / std::max(rows, 16.0), 1.0);
-    const double converted = (s.a.dtype != x.a ? t.m : 0) + (s.b.dtype != x.b ? t.n : 0);
-    multiply_ += converted * t.k / 4 / g.hardware.simds();
-    // Each sum is scaled once for each group; the last group of a tile hides behind the barrier.
-    multiply_ += real(t.m) * t.n * real(t.k / g.scale_depth() - 1) / 64;
-    epilogue_ = g.shape.fragments_m() * 4 * kBarrier + real(t.m) * t.n / 12;
-  }
-
-  std::int64_t tiles() const { return tiles_; }
-  std::int64_t k_tiles() const { return k_tiles_; }
-  /// More slices would move more bytes of partial sums than half the operands have.
-  std::int64_t affordable_splits() const {
-    return static_cast<std::int64_t>(
-        std::min(0.49 * operand_bytes_ / std::max(partial_bytes_, 1.0), 65535.0));
-  }
-
-  Estimate schedule(std::int64_t wanted_splits) const {
-    const std::int64_t steps = ceil_div(k_tiles_, wanted_splits);
-    const std::int64_t splits = ceil_div(k_tiles_, steps);
-    const std::int64_t blocks = std::max<std::int64_t>(tiles_ * splits, 1);
-    const auto rounds = static_cast<double>(ceil_div(blocks, units_));
-    const double together = std::min<double>(rounds, residents_);
-    const double fill = static_cast<double>(blocks) / (rounds * units_);
-
-    // What a workgroup cannot overlap itself, its neighbours on the unit do.
-    const double bound = std::max({multiply_, lds_, load_});
-    const bool pipelined = g_.tile.stages == kPipelined;
-    const double alone = pipelined ? bound + 0.1 * lds_ + 2 * kBarrier
-                                   : std::max(multiply_ + 0.8 * lds_, load_) + 4 * kBarrier;
-    const double shared = bound + (alone - bound) * (pipelined ? 1 : 0.3 + 0.7 / together);
-    const double step =
-        std::max(shared, (latency_ + load_) / together) * (g_.tile.generic ? 1.3 : 1);
-    const double cycles =
-        rounds * (static_cast<double>(steps) * step + (latency_ + epilogue_) / together);
-    const double computing = cycles / (g_.hardware.gigahertz * 1e9);
-
-    // Idle units ask for no memory.
-    const double bandwidth = g_.hardware.gigabytes_per_second * 1e9 * kUsableBandwidth;
-    const double moving = (operand_bytes_ + output_bytes_) / (bandwidth * fill);
-    const double partial_bytes = splits == 1 ? 0 : partial_bytes_ * static_cast<double>(splits);
-    const double waiting = static_cast<double>(ceil_div(splits, kSlicesInFlight)) * kL2Latency /
-                           (g_.hardware.gigahertz * 1e9);
-    const double adding = splits == 1 ? 0 : kSecondKernel + waiting + partial_bytes / bandwidth;
-    // The two never overlap wholly, least of all in the long tail of a badly filled grid.
-    const double overlapped = std::max(computing, moving) + 0.25 * std::min(computing, moving);
-    const double seconds = overlapped * (fill < 0.8 ? 1.2 : 1) + adding;
-    return {{kLaunch + seconds, units_, splits > 1 ? tiles_ : 0, splits, steps * g_.tile.k},
-            fill,
-            partial_bytes / std::max(operand_bytes_, 1.0)};
-  }
-
- private:
-  const Geometry& g_;
-  int units_, residents_;
-  std::int64_t tiles_, k_tiles_;
-  double operand_bytes_, output_bytes_, partial_bytes_;  // the last for one slice, out and back
-  double multiply_, lds_, load_;                         // cycles of a workgroup's step along k
-  double latency_, epilogue_;
-};
-
-constexpr int kMostSplitRounds = 4;
+/// Of converting operands and scaling sums.
+double vector_cycles(const Geometry& g, const Costs& c) {
+  const Signature& s = g.signature;
+  const Tile& t = g.tile;
+  const double converted =
+      (s.a.dtype != g.instruction.a ? t.m : 0) + (s.b.dtype != g.instruction.b ? t.n : 0);
+  const double scaled = s.scales_along_k() ? real(t.m) * t.n * real(t.k / g.scale_depth()) : 0;
+  const double scaled_sum = g.hardware.isa == Isa::cdna4 ? c.scaled_sum_cdna4 : c.scaled_sum_cdna3;
+  const double exposed = g.spreads_scaling() ? c.spread_scaling : 1;
+  return (converted * t.k * c.converted_element + scaled * scaled_sum * exposed) * 4 /
+         g.hardware.simds();
+}
 
 }  // namespace
 
-std::int64_t most_split_blocks(int compute_units) {
-  return std::int64_t{kMostSplitRounds} * compute_units;
+std::int64_t part_bytes(const GemmKernel& kernel, std::int64_t m) {
+  const Tile& t = kernel.tile;
+  return bytes_of(kernel.signature.sum_type(), std::clamp<std::int64_t>(m, 1, t.m) * t.n);
 }
 
-Estimate best_schedule(const Geometry& geometry, const Sizes& sizes, std::int64_t members,
-                       int compute_units) {
-  const Model model(geometry, sizes, members, compute_units);
-  Estimate best = model.schedule(1);
-  if (!geometry.tile.splits || model.tiles() == 0) return best;
+TiledModel::TiledModel(const GemmKernel& kernel)
+    : kernel_(kernel),
+      costs_(kernel.costs_or(kFittedCosts)),
+      card_(kernel, kernel.target.hardware.compute_units) {
+  const Signature& s = kernel.signature;
+  const Tile& t = kernel.tile;
+  const Costs& c = costs_;
+  const Geometry g(kernel.target, s, t);
+  a_size_ = bits_of(s.a.dtype) / 8.0, b_size_ = bits_of(s.b.dtype) / 8.0;
+  d_size_ = bits_of(s.d.dtype) / 8.0, sum_size_ = g.shape.sum_bytes;
+  residents_ = g.residents();
+  tiles_in_flight_ = g.tiles_in_flight();
 
-  // The best split fills a whole number of rounds, or as much as the bytes allow.
-  const std::int64_t most = std::min(model.k_tiles(), model.affordable_splits());
-  for (int rounds = 1; rounds <= kMostSplitRounds; ++rounds) {
-    const std::int64_t splits =
-        std::min(std::int64_t{rounds} * compute_units / model.tiles(), most);
-    if (splits < 2) continue;
-    const Estimate candidate = model.schedule(splits);
-    if (candidate.seconds < best.seconds) best = candidate;
+  const double multiply = matrix_cycles(g) + vector_cycles(g, c);
+  const double lds_rate = lds_bytes_per_cycle(g.hardware.isa);
+  // LDS takes a write at half the rate of a read.
+  const double writes = 2.0 * g.lds_write_bytes() / lds_rate;
+  const double lds = g.lds_read_bytes() / lds_rate + writes;
+  const double bound = std::max(multiply, lds);
+  const double alone = t.stages == kPlain
+                           ? std::max(multiply + c.plain_exposed_lds * lds, lds) + 4 * c.barrier
+                           : bound + c.exposed_lds_write * writes + g.barriers() * c.barrier;
+  // At the power limit the clock falls with the work done, so a slacker loop gets some back.
+  const double throttled = multiply * (card_.hertz / card_.dense_hertz - 1);
+  const double cycle = (t.generic ? kGenericLoss : 1) / card_.hertz;
+  bound_ = (bound + throttled) * cycle;
+  alone_ = (alone + throttled) * cycle;
+  epilogue_ = (g.shape.fragments_m() * c.pass + real(t.m) * t.n * c.stored_element) * cycle;
+}
+
+Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int compute_units) const {
+  const Signature& s = kernel_.signature;
+  const Tile& t = kernel_.tile;
+  const Hardware& hardware = kernel_.target.hardware;
+  const Costs& c = costs_;
+
+  // A group's last tile is half empty on average, and a group without rows reads no B.
+  const std::int64_t groups = std::max<std::int64_t>(std::min(s.groups.count, sizes.m), 1);
+  const std::int64_t b_columns = sizes.n * s.b_columns_per_output();
+  const std::int64_t row_tiles = std::max(ceil_div(sizes.m, t.m) + groups / 2, groups);
+  const std::int64_t column_tiles = ceil_div(b_columns, t.n);
+  const double all_tiles = std::max(real(row_tiles) * real(column_tiles) * real(members), 1.0);
+  const std::int64_t steps = std::max<std::int64_t>(ceil_div(sizes.k, t.k), 1);
+  const double outputs = real(members) * real(sizes.m) * real(sizes.n);
+  const double operand_bytes =
+      std::max(real(members) * real(sizes.k) *
+                   (real(sizes.m) * a_size_ + real(b_columns) * real(groups) * b_size_),
+               1.0);
+
+  // Lines past the edges repeat others, which the unit's own cache then has.
+  const double rows = std::min<double>(t.m, std::ceil(real(sizes.m) / real(groups)));
+  const double step_bytes =
+      (rows * a_size_ + std::min<double>(t.n, real(b_columns)) * b_size_) * t.k;
+  const double misses = std::min(operand_bytes / (step_bytes * all_tiles * real(steps) + 1), 1.0);
+  const double latency = card_.l2_latency + misses * (card_.memory_latency - card_.l2_latency);
+  const double loading = std::max(step_bytes / (card_.l2_bytes * card_.hertz),
+                                  latency * step_bytes / (c.kilobytes_in_flight * 1024));
+  const double bound = std::max(bound_, loading);
+  const double stalls = std::max(alone_ - bound, 0.0);
+  const double round_trip = t.stages == kPlain ? latency + loading : latency / tiles_in_flight_;
+  const double moving = (operand_bytes + outputs * d_size_) / card_.bytes_per_second;
+  const double part = std::clamp<double>(real(sizes.m), 1, t.m) * t.n * sum_size_;
+
+  // The bound keeps the counts in range, and is far more than any memory holds results for.
+  constexpr double kMostSteps = 0x1p60;
+  Workload work = {static_cast<std::int64_t>(std::min(all_tiles, kMostSteps / real(steps))), steps,
+                   compute_units};
+  // How many tiles the groups have is known only on the device, so they are split all or none.
+  const std::int64_t slots = s.groups.count > 0 ? sizes.m / t.m + s.groups.count : row_tiles;
+  if (t.splits && (s.groups.count == 0 || work.tiles < compute_units)) {
+    work.chiplets = compute_units % hardware.chiplets == 0 ? hardware.chiplets : 1;
+    work.one_resident = residents_ == 1 && s.groups.count == 0;
+    work.ends = (latency + epilogue_) / (bound + stalls);
+    work.most_parts = static_cast<std::int64_t>(
+        std::min(real(kMostSplitRounds) * compute_units, real(kMostPartialBytes) / part));
+    if (sizes.m <= kFewRows && work.tiles < compute_units) {
+      const double affordable = std::min(kMostPartialTraffic * operand_bytes / (2 * part), 0x1p30);
+      work.most_parts = std::min(work.most_parts, static_cast<std::int64_t>(affordable));
+    }
+    if (slots > row_tiles) work.most_parts = work.most_parts * row_tiles / slots;
+  }
+
+  const double slot_outputs = all_tiles * t.m * t.n / s.b_columns_per_output();
+  // No tile has fewer than 16 rows, so those are not held against any.
+  const double covered = std::min(
+      real(std::max(sizes.m, 16 * groups)) * real(sizes.n) * real(members) / slot_outputs, 1.0);
+  Estimate best;
+  best.seconds = HUGE_VAL;
+  for (const Rounds& way : WaysToDeal(work)) {
+    // What a workgroup cannot overlap itself, its neighbours on the unit do.
+    const double apart = 1 / std::min<double>(real(way.workgroups), residents_);
+    const double unfilled = t.stages == kPlain ? c.plain_stalls + (1 - c.plain_stalls) * apart : 1;
+    const double step = std::max(bound + stalls * unfilled, round_trip * apart);
+    const double computing =
+        real(way.steps) * step + real(way.workgroups) * (latency + epilogue_) * apart;
+    const double fill = std::min(all_tiles * real(steps) / (real(way.steps) * compute_units), 1.0);
+    const double memory = moving * (1 + c.idle_bandwidth * (1 / fill - 1));
+    const double busy =
+        std::max(computing, memory) + c.unshared_memory * std::min(computing, memory);
+    double seconds = card_.launch + busy * (1 + kEmptySlotLoss * (1 - fill * covered));
+    const double partial_bytes = 2 * part * real(way.split_tiles * way.splits);
+    if (way.splits > 1) {
+      seconds += card_.second_kernel +
+                 real(ceil_div(way.splits, kSlicesInFlight)) * card_.l2_latency +
+                 c.partial_bytes * partial_bytes / card_.bytes_per_second;
+    }
+    if (seconds >= best.seconds) continue;
+    const bool all = s.groups.count > 0 && way.splits > 1;
+    best = {{seconds, compute_units, all ? slots * column_tiles * members : way.split_tiles,
+             way.splits, way.steps_per_split * t.k},
+            fill,
+            fill * outputs / slot_outputs,
+            partial_bytes / operand_bytes};
   }
   return best;
 }

@@ -5,6 +5,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "codegen/gemm/rounds.hpp"
 #include "codegen/gemm/split_k.hpp"
 #include "codegen/gemm/tiled/cost.hpp"
 #include "codegen/gemm/tiled/menu.hpp"
@@ -51,6 +52,43 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
          call.k % granule(s) == 0 && groups_align;
 }
 
+Schedule estimate(const TiledModel& model, const Tile& tile, const Case& x) {
+  if (tile.stages != kPlain && x.sizes.k <= tile.k) return {HUGE_VAL, x.compute_units};
+  return model.estimate(x.sizes, x.members, x.compute_units);
+}
+
+void launch_whole(Grid grid, std::int64_t tiles, GemmParams& call, Launcher& launcher) {
+  const std::int64_t members = batch_of(call);
+  for (std::int64_t member = 0; member < members; member += kMostBlocksZ) {
+    for (std::int64_t tile = 0; tile < tiles; tile += kMostBlocksX) {
+      call.first_member = member;
+      call.first_tile = tile;
+      grid.blocks = {static_cast<std::uint32_t>(std::min(tiles - tile, kMostBlocksX)), 1,
+                     static_cast<std::uint32_t>(std::min(members - member, kMostBlocksZ))};
+      launcher.launch(0, grid, &call, sizeof(call));
+    }
+  }
+}
+
+// templates/gemm/tiled/grid.hpp reads these grids.
+void launch_split(Grid grid, const Geometry& geometry, const Schedule& schedule, GemmParams& call,
+                  Launcher& launcher) {
+  call.splits = schedule.splits;
+  call.k_per_split = schedule.k_per_split;
+  call.split_tiles = schedule.split_tiles;
+  call.whole_tiles = geometry.blocks(call.m, call.n) * batch_of(call) - schedule.split_tiles;
+  align_workspace(call);
+  grid.blocks[0] = call.whole_tiles + call.split_tiles * call.splits;
+  launcher.launch(0, grid, &call, sizeof(call));
+
+  const Tile& t = geometry.tile;
+  const std::uint32_t runs = std::min<std::uint32_t>(call.m, t.m) * t.n /
+                             geometry.signature.b_columns_per_output() / device::kPartialRun;
+  const Grid adding = {{call.split_tiles, device::ceil_div(runs, device::kPartialThreads), 1},
+                       device::kPartialThreads};
+  launcher.launch(1, adding, &call, sizeof(call));
+}
+
 class TiledLoop final : public MainLoop {
  public:
   std::string_view name() const override { return "tiled"; }
@@ -62,26 +100,29 @@ class TiledLoop final : public MainLoop {
 
   Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                     int compute_units) const override {
-    if (kernel.tile.stages != kPlain && sizes.k <= kernel.tile.k) return {HUGE_VAL, compute_units};
-    const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    Estimate best = best_schedule(geometry, sizes, members, compute_units);
-    // Splitting costs only compile time, and helps where the sizes are smaller or the card larger
-    // than the ones that the tile is chosen for. That can happen only if the grid is short.
-    const bool may_help = geometry.blocks(sizes.m, sizes.n) * members < compute_units / 2;
-    if (kernel.tile.splits != may_help) best.seconds *= 1.001;
-    return best;
+    return estimate(TiledModel(kernel), kernel.tile, {sizes, members, compute_units});
+  }
+
+  std::vector<double> seconds_of_each(const GemmKernel& kernel,
+                                      const std::vector<Case>& cases) const override {
+    const TiledModel model(kernel);
+    std::vector<double> seconds;
+    seconds.reserve(cases.size());
+    for (const Case& x : cases) seconds.push_back(estimate(model, kernel.tile, x).seconds);
+    return seconds;
   }
 
   Source source(const GemmKernel& kernel) const override { return tiled_source(kernel); }
 
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {
-    const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const Estimate schedule = best_schedule(geometry, sizes, members, compute_units);
-    return {{"instruction", std::string(geometry.instruction.name)},
-            {"splits", schedule.splits},
-            {"fill", schedule.fill},
-            {"partial_traffic", schedule.partial_traffic}};
+    const Estimate best = TiledModel(kernel).estimate(sizes, members, compute_units);
+    return {{"instruction", std::string(instruction_for(kernel.target, kernel.signature).name)},
+            {"splits", best.splits},
+            {"split_tiles", best.split_tiles},
+            {"fill", best.fill},
+            {"useful", best.useful},
+            {"partial_traffic", best.partial_traffic}};
   }
 
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
@@ -96,7 +137,8 @@ class TiledLoop final : public MainLoop {
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                               const Schedule& schedule) const override {
     if (schedule.splits == 1) return 0;
-    return partial_sum_bytes(kernel.signature, call.m, call.n, schedule.splits * batch_of(call));
+    return schedule.splits * schedule.split_tiles * part_bytes(kernel, call.m) +
+           kWorkspaceAlignment;
   }
 
   // Whatever the batch, a launch that splits has a bounded number of workgroups.
@@ -104,34 +146,22 @@ class TiledLoop final : public MainLoop {
                               std::int64_t /*members*/, int compute_units) const override {
     const Tile& tile = kernel.tile;
     if (!tile.splits || largest.k <= tile.k) return 0;
-    const std::int64_t columns = tile.n / kernel.signature.b_columns_per_output();
-    return partial_sum_bytes(kernel.signature, std::min<std::int64_t>(largest.m, tile.m),
-                             std::min(largest.n, columns), most_split_blocks(compute_units));
+    const std::int64_t bytes =
+        std::int64_t{kMostSplitRounds} * compute_units * part_bytes(kernel, largest.m);
+    return std::min(bytes, kMostPartialBytes) + kWorkspaceAlignment;
   }
 
   void launch(const GemmKernel& kernel, GemmParams& call, const Schedule& schedule,
               Launcher& launcher) const override {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    const bool splits = schedule.splits > 1 && call.workspace != 0;
-    call.splits = splits ? schedule.splits : 1;
-    call.k_per_split = splits ? schedule.k_per_split : call.k;
-    align_workspace(call);
-
     Grid grid;
     grid.threads = geometry.shape.threads();
     grid.dynamic_lds_bytes = kernel.target.is_nvidia() ? geometry.shape.lds_bytes() : 0;
-    const std::int64_t blocks = geometry.blocks(call.m, call.n), members = batch_of(call);
-    for (std::int64_t member = 0; member < members; member += kMostBlocksZ) {
-      for (std::int64_t block = 0; block < blocks; block += kMostBlocksX) {
-        call.first_member = member;
-        call.first_tile = block;
-        grid.blocks = {static_cast<std::uint32_t>(std::min(blocks - block, kMostBlocksX)),
-                       call.splits,
-                       static_cast<std::uint32_t>(std::min(members - member, kMostBlocksZ))};
-        launcher.launch(0, grid, &call, sizeof(call));
-      }
+    if (schedule.splits > 1 && call.workspace != 0) {
+      launch_split(grid, geometry, schedule, call, launcher);
+    } else {
+      launch_whole(grid, geometry.blocks(call.m, call.n), call, launcher);
     }
-    if (call.splits > 1) launcher.launch(1, adding_grid(call), &call, sizeof(call));
   }
 };
 

@@ -40,7 +40,7 @@ Source tiled_source(const GemmKernel& kernel) {
                    "tiled_gemm<Config>");
   if (kernel.tile.splits) {
     writer.add_entry(kernel.name() + "_add", device::kPartialThreads, 1, "GemmParams",
-                     fmt::format("add_partial_sums<Config, {}>", kSlicesInFlight));
+                     fmt::format("add_parts<Config, {}>", kSlicesInFlight));
   }
   return writer.finish();
 }

@@ -6,47 +6,45 @@
 
 namespace ck_jit::device {
 
-struct TileIndex {
-  u32 row, column;
-};
-
-// The hardware deals workgroups to the chiplets in turn, and each has its own L2. So each gets a
-// stretch of tiles, walked in bands of a few rows, which keeps the tiles in flight near a square.
-template <u32 Band>
-CK_DEVICE TileIndex tile_at(u32 block, u32 rows, u32 columns, u32 chiplets) {
-  const u32 tiles = rows * columns, chiplet = block % chiplets;
-  const u32 tile =
-      chiplet * (tiles / chiplets) + smaller(chiplet, tiles % chiplets) + block / chiplets;
-  const u32 first_row = tile / (Band * columns) * Band;
-  const u32 height = smaller(Band, rows - first_row);
-  const u32 within = tile - first_row * columns;
-  return {first_row + within % height, within / height};
-}
-
-// x counts tiles, y slices of k, and z members of the batch.
 template <class C>
 CK_DEVICE void tiled_gemm(const GemmParams& p) {
   CK_LDS(lds, Tiling<C>::kLdsBytes);
-  GemmOperands<C> gemm(p, p.first_member + block_z());
-  constexpr u32 kOutputColumns = C::kTileN / C::kHalves;
-  const TileIndex index = tile_at<C::kHasChiplets ? 4 : 8>(
-      p.first_tile + block_x(), gemm.template row_slots<C::kTileM>(),
-      ceil_div(gemm.n(), kOutputColumns), C::kHasChiplets ? p.chiplets : 1);
-  const RowSide<C> rows = {gemm.template enter_slot<C::kTileM>(index.row), gemm.m()};
-  const ColumnSide<C> columns = {index.column * kOutputColumns, gemm.n()};
-  if (C::kGroups > 0 && rows.first >= gemm.row_end()) return;
+  load_arguments<C>(p);
+  const Job<C> job(p, p.first_tile + block_x());
+  GemmOperands<C> gemm(p, job.member);
+  const TileOrigin<C> origin = enter_tile(gemm, job.tile);
+  if (C::kGroups > 0 && origin.rows.first >= gemm.row_end()) return;
 
-  MainLoop<C> loop = {gemm, rows, columns, lds};
+  MainLoop<C> loop = {gemm, origin.rows, origin.columns, lds};
   if (p.k != 0) {
-    const u32 begin = C::kSplits ? block_y() * p.k_per_split : 0;
-    const u32 end = C::kSplits ? smaller(begin + p.k_per_split, gemm.k()) : gemm.k();
+    const u32 begin = job.slice * p.k_per_split;
+    const u32 end = job.is_part() ? smaller(begin + p.k_per_split, gemm.k()) : gemm.k();
     loop.run(begin, (end - 1) / C::kTileK * C::kTileK);
   }
   if constexpr (C::kScalesAlongK || Totals<C>::kWidens) {
-    write_tile(gemm, rows, columns, loop.totals, lds);
+    write_tile(gemm, origin, job, loop.totals, lds);
   } else {
-    write_tile(gemm, rows, columns, loop.tile, lds);
+    write_tile(gemm, origin, job, loop.tile, lds);
   }
+}
+
+// The second kernel of a launch that splits. x counts the split tiles, and y the runs in each.
+template <class C, u32 InFlight>
+CK_DEVICE void add_parts(const GemmParams& p) {
+  constexpr u32 kRunsInRow = Job<C>::kColumns / kPartialRun;
+  load_together(p.m, p.n, p.batch, p.chiplets, p.splits, p.whole_tiles, p.split_tiles, p.workspace);
+  const Job<C> job(p, p.whole_tiles + block_x());
+  GemmOperands<C> gemm(p, job.member);
+  const TileOrigin<C> origin = enter_tile(gemm, job.tile);
+  const u32 run = block_y() * kPartialThreads + thread_index();
+  const u32 row = run / kRunsInRow, column = run % kRunsInRow * kPartialRun;
+  const u32 row_end = smaller(origin.rows.first + C::kTileM, gemm.row_end());
+  if (origin.rows.first + row >= row_end || origin.columns.first + column >= gemm.n()) return;
+
+  const Place<C, kPartialRun> place(gemm, origin.rows.first + row, origin.columns.first + column);
+  add_run<InFlight>(gemm, place, [&](u32 slice, u32 half) CK_INLINE {
+    return part_sums(gemm, slice * p.split_tiles + block_x(), row, half, column);
+  });
 }
 
 }  // namespace ck_jit::device
