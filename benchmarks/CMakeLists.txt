@@ -1,4 +1,8 @@
 # Built on request: cmake --build build --target benchmarks
+add_library(ck-jit-estimates MODULE EXCLUDE_FROM_ALL estimates.cpp)
+target_link_libraries(ck-jit-estimates PRIVATE ck_jit_codegen)
+add_custom_target(benchmarks DEPENDS ck-jit-estimates)
+
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND)
   return()
@@ -11,4 +15,4 @@ target_link_libraries(ck-jit-benchmark PRIVATE ck_jit test_rig mock_hip benchmar
 add_executable(ck-jit-host-cost EXCLUDE_FROM_ALL host_cost.cpp)
 target_link_libraries(ck-jit-host-cost PRIVATE ck_jit ck_jit_tools benchmark::benchmark_main)
 
-add_custom_target(benchmarks DEPENDS ck-jit-benchmark ck-jit-host-cost)
+add_dependencies(benchmarks ck-jit-benchmark ck-jit-host-cost)
