@@ -45,6 +45,16 @@ def assert_close(actual, expected, dtype=None):
         assert (actual.double() - expected.double()).abs().max().item() <= bound
 
 
+def capture(step):
+    """A graph of the step, after one run to warm it, and the tensors that each replay writes."""
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        step()
+    with torch.cuda.graph(graph, stream=side):
+        return graph, step()
+
+
 class Foreign:
     """A tensor of a framework that ck_jit does not know."""
 

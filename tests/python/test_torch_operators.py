@@ -14,6 +14,7 @@ from ck_jit.torch import linear, matmul, scaled_mm
 from support import (
     DEVICE,
     assert_close,
+    capture,
     default_context,
     factors,
     needs_gpu,
@@ -369,12 +370,7 @@ def test_a_graph_captures_both_passes():
         outs = block(*inputs)
         return [x.detach() for x in outs] + list(torch.autograd.grad(outs[0].sum(), inputs[:3]))
 
-    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        step()
-    with torch.cuda.graph(graph, stream=side):
-        captured = step()
+    graph, captured = capture(step)
     for _ in range(2):
         inputs[0].detach().normal_()
         inputs[3].copy_(random(3, 256))

@@ -12,7 +12,7 @@ import ck_jit
 import ck_jit.torch as ours
 from ck_jit.torch import _autocast
 from derivatives import WAYS, assert_same
-from support import DEVICE, assert_close, default_context, needs_gpu, needs_sim, random
+from support import DEVICE, assert_close, capture, default_context, needs_gpu, needs_sim, random
 
 HALF = torch.bfloat16
 ops = torch.ops.ck_jit
@@ -289,12 +289,7 @@ def test_a_graph_captures_both_passes():
         out = block(ours, *x)
         return [out.detach(), *torch.autograd.grad(out.square().sum(), x)]
 
-    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        step()
-    with torch.cuda.graph(graph, stream=side):
-        captured = step()
+    graph, captured = capture(step)
     for _ in range(2):
         x[0].detach().normal_()
         graph.replay()
