@@ -73,6 +73,7 @@ int feed_registers(const Geometry& g, bool is_b) {
 int rolling_registers(const Geometry& g) {
   const Signature& s = g.signature;
   int loop = feed_registers(g, false) + feed_registers(g, true);
+  if (s.b.dtype != g.instruction.b) loop += 16;  // conversions overlap with all else
   if (s.scales_along_k()) {
     // The sums of two half columns, and each factor of this tile and the next with its address.
     const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;

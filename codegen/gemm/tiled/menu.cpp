@@ -50,7 +50,8 @@ Tile tile_of(const Instruction& instruction, TileShape shape, int line_bytes, in
   return tile;
 }
 
-// Rings, for targets that have asynchronous copies: the deepest that is of use, and the shallowest.
+// Rings, for targets that have asynchronous copies: the deepest, and each shallower one that lets
+// another workgroup onto the compute unit.
 void add_rings(const Target& target, const Signature& signature, TileShape shape,
                std::vector<Tile>& tiles) {
   const Instruction& instruction = instruction_for(target, signature);
@@ -58,17 +59,20 @@ void add_rings(const Target& target, const Signature& signature, TileShape shape
   if (target.hardware.isa != Isa::cdna4) return;
   for (const int waves : {4, 8}) {
     if (waves == 8 && shape.m * shape.n < 64 * 128) continue;
-    const std::size_t before = tiles.size();
-    for (const auto& [line_bytes, stages] :
-         {std::pair{128, 4}, {128, 3}, {64, 4}, {128, 2}, {64, 3}}) {
+    int residents = 0;
+    for (const auto& [line_bytes, stages] : {std::pair{128, 4}, {128, 3}, {64, 4}, {128, 2}}) {
       // Half lines waste AMD's caches, and f64 has no step so short.
       if (line_bytes == 64 && (!nvidia || instruction.a == DType::f64)) continue;
       Tile tile = tile_of(instruction, shape, line_bytes, stages);
       tile.ring = true;
+      if (!place_waves(target, signature, waves, tile)) continue;
       const Geometry geometry(target, signature, tile);
-      if (stages > 2 && !(geometry.copies(false) && geometry.copies(true))) continue;
-      if (tiles.size() < before + 2 && place_waves(target, signature, waves, tile))
-        tiles.push_back(tile);
+      const bool copies = geometry.copies(false) && geometry.copies(true);
+      if (!copies && (stages > 2 || shape.m * shape.n < 96 * 96)) continue;
+      // Twice the waves do better than one that needs CDNA's accumulator registers.
+      if (geometry.registers() > 256 || geometry.residents() <= residents) continue;
+      residents = geometry.residents();
+      tiles.push_back(tile);
     }
   }
 }

@@ -36,10 +36,15 @@ class RollingLoop {
   static constexpr int kAcquire = kSlots - kPassSlots + kTable.acquire();
   static constexpr int kRelease = kOneBuffer ? kTable.release() : kAcquire;
   static constexpr int kMoveSlots =
-      larger((kOneBuffer ? kAcquire - kRelease : kSlots) - (kOneBuffer ? 1 : kTable.slack()), 1);
+      larger(kOneBuffer ? kAcquire - kRelease - 1 : kSlots - kTable.slack(), 1);
 
-  // The operand with fewer buffers moves first, as the next barrier already waits for it.
+  // The operand with fewer buffers moves first, as the next barrier already waits for it. A
+  // transposing stager loads only once it has stored all, so it gets at most half of the time.
   static constexpr bool kBFirst = C::kBuffersB <= C::kBuffersA || kDirect;
+  static constexpr int kFirstMoves = kBFirst ? FeedB::kMoves : FeedA::kMoves;
+  static constexpr int kFirstSlots =
+      smaller<int>(ceil_div(kMoveSlots * kFirstMoves, kMoves),
+                   kOneBuffer || Side<C, kBFirst>::kAlongK ? kMoveSlots : ceil_div(kMoveSlots, 2));
 
  public:
   CK_DEVICE RollingLoop(MainLoop<C>& loop, u32 begin, u32 last)
@@ -49,13 +54,16 @@ class RollingLoop {
         b_(loop.gemm, loop.columns, loop.lds + FeedA::kEnd, walk_) {}
 
   CK_DEVICE void run() {
-    start();
     if constexpr (C::kSumsInAccumulators) loop_.tile.move_to_accumulators();
+    start();
+    // A path around the loop would make LLVM copy the sums out of the accumulators.
+    u32 next = walk_.begin;
 #pragma unroll 1
-    for (u32 next = walk_.begin; next <= walk_.last; next += C::kTileK) {
+    do {
       for_each_index<0, kSlots>([&](auto slot)
                                     CK_INLINE { run_slot<decltype(slot)::value>(next); });
-    }
+      next += C::kTileK;
+    } while (next <= walk_.last);
     if constexpr (C::kScalesAlongK) take<2 * kColumns - 1>(0, 1);
     if constexpr (C::kCopiesA || C::kCopiesB) CopiedFeed::template wait<0, 0>();
   }
@@ -120,7 +128,12 @@ class RollingLoop {
   // accesses to LDS, so four go together.
   static constexpr int moves_before(int slot) {
     constexpr int kTogether = Mma::kPairsRows ? 4 : 1;
-    return smaller<int>(ceil_div(slot * kMoves, kMoveSlots * kTogether) * kTogether, kMoves);
+    const u32 moves = slot <= kFirstSlots
+                          ? ceil_div(slot * kFirstMoves, kFirstSlots)
+                          : kFirstMoves + ceil_div((slot - kFirstSlots) * (kMoves - kFirstMoves),
+                                                   larger(kMoveSlots - kFirstSlots, 1));
+    return slot >= kMoveSlots ? kMoves
+                              : smaller<int>(ceil_div(moves, kTogether) * kTogether, kMoves);
   }
 
   template <int Slot>
