@@ -1,6 +1,9 @@
 #include "tools/commands/loop_figures.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <iterator>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -17,8 +20,58 @@ struct Line {
   std::uint64_t address = 0;
   std::uint64_t branches_to = UINT64_MAX;
   double flop = 0;
-  bool ends = false;
+  std::string mnemonic;
+  std::optional<std::size_t> loads_left;  // on their way, after this wait
+
+  bool is(std::string_view start) const { return mnemonic.rfind(start, 0) == 0; }
+  bool loads() const { return is("global_load") || is("buffer_load"); }
 };
+
+std::optional<std::size_t> loads_left_by(const Line& line, const std::string& text) {
+  if (line.is("s_wait_loadcnt")) {
+    const std::size_t counts = std::stoul(text.substr(text.rfind(' ')), nullptr, 0);
+    return line.is("s_wait_loadcnt_dscnt") ? counts >> 8 : counts;
+  }
+  constexpr std::string_view kCounter = "vmcnt(";
+  const std::size_t at = text.find(kCounter);
+  if (at == std::string::npos) return {};
+  return std::stoul(text.substr(at + kCounter.size()));
+}
+
+// Takes three turns, as a load may be on its way for two.
+void follow_turns(const std::vector<Line>& loop, LoopCount& count) {
+  std::deque<int> sent;
+  int now = 0, last_load = 0, vector_run = 0;
+  count.least_flight = 3 * count.matrix;
+  for (std::size_t i = 0; i < 3 * loop.size(); ++i) {
+    const Line& line = loop[i % loop.size()];
+    if (line.flop > 0) {
+      ++now;
+      vector_run = 0;
+    } else if (line.is("v_")) {
+      count.vector_run = std::max(count.vector_run, ++vector_run);
+    } else if (line.loads()) {
+      count.load_gap = std::max(count.load_gap, now - last_load);
+      sent.push_back(last_load = now);
+    }
+    for (; sent.size() > line.loads_left.value_or(sent.size()); sent.pop_front())
+      count.least_flight = std::min(count.least_flight, now - sent.front());
+  }
+}
+
+LoopCount count_of(const std::vector<Line>& loop) {
+  LoopCount count;
+  for (const Line& line : loop) {
+    ++(line.flop > 0 ? count.matrix : count.other);
+    count.mflop += line.flop / 1e6;
+    if (line.loads()) ++count.loads;
+    if (line.is("ds_read") || line.is("ds_load")) ++count.lds_reads;
+    if (line.is("ds_write") || line.is("ds_store")) ++count.lds_writes;
+    if (line.mnemonic == "s_barrier" || line.is("s_barrier_wait")) ++count.barriers;
+  }
+  follow_turns(loop, count);
+  return count;
+}
 
 // A matrix instruction names its shape, as in v_mfma_f32_16x16x32_bf16.
 double flop_of(const std::string& mnemonic) {
@@ -35,14 +88,13 @@ std::vector<Line> instructions_of(std::string_view disassembly) {
   std::istringstream all{std::string(disassembly)};
   for (std::string text; std::getline(all, text);) {
     Line line;
-    std::string mnemonic;
     if (text.rfind("  ", 0) != 0 ||
-        !(std::istringstream(text) >> std::hex >> line.address >> mnemonic))
+        !(std::istringstream(text) >> std::hex >> line.address >> line.mnemonic))
       continue;
     // Addresses start again with the next kernel function.
     if (!lines.empty() && line.address < lines.back().address) break;
-    line.flop = flop_of(mnemonic);
-    line.ends = mnemonic == "s_endpgm";
+    line.flop = flop_of(line.mnemonic);
+    line.loads_left = loads_left_by(line, text);
     constexpr std::string_view kTarget = "; to ";
     if (const auto at = text.find(kTarget); at != std::string::npos) {
       line.branches_to = std::stoull(text.substr(at + kTarget.size()), nullptr, 16);
@@ -88,13 +140,13 @@ LoopCount count_main_loop(std::string_view disassembly) {
   LoopCount best;
   for (const Line& end : lines) {
     // What lies after the end is seldom run, and its jumps back close no loop.
-    if (end.ends && best.matrix > 0) break;
-    LoopCount count;
-    for (const Line& line : lines) {
-      if (line.address < end.branches_to || line.address > end.address) continue;
-      ++(line.flop > 0 ? count.matrix : count.other);
-      count.mflop += line.flop / 1e6;
-    }
+    if (end.is("s_endpgm") && best.matrix > 0) break;
+    std::vector<Line> loop;
+    if (end.branches_to > end.address) continue;
+    std::copy_if(lines.begin(), lines.end(), std::back_inserter(loop), [&](const Line& line) {
+      return end.branches_to <= line.address && line.address <= end.address;
+    });
+    const LoopCount count = count_of(loop);
     if (count.matrix > best.matrix || (count.matrix == best.matrix && count.other < best.other))
       best = count;
   }
@@ -129,7 +181,9 @@ Record loop_figures(const LoopCount& count) {
   if (count.matrix == 0) return Record::object();
   return {{"loop_matrix", count.matrix},
           {"loop_other", count.other},
-          {"other_per_mflop", count.other / count.mflop}};
+          {"other_per_mflop", count.other / count.mflop},
+          {"loop_lds_writes", count.lds_writes},
+          {"least_flight", static_cast<double>(count.least_flight) / count.matrix}};
 }
 
 Record traffic_figures(const runtime::sim::Traffic& traffic) {

@@ -15,6 +15,11 @@ struct LoopCount {
   int matrix = 0;  // MFMA or WMMA instructions
   int other = 0;
   double mflop = 0;  // of one wave, in one turn
+  int loads = 0, lds_reads = 0, lds_writes = 0, barriers = 0;
+  int vector_run = 0;  // the most VALU instructions between two matrix instructions
+  // These two count matrix instructions.
+  int load_gap = 0;      // the most between two loads
+  int least_flight = 0;  // the fewest between a load and the wait for it
 };
 
 /// Counts the loop with the most matrix instructions, the innermost if several hold them.

@@ -1,0 +1,86 @@
+// What the main loops of large products are made of, counted in the real compiler's code.
+#include "codegen/gemm/problem_text.hpp"
+#include "codegen/gemm/tiled/geometry.hpp"
+#include "tests/kernels/rig.hpp"
+#include "tools/commands/loop_figures.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+// Of the kernel that a large product gets.
+class LargeLoop : public ForTarget {
+ protected:
+  tools::LoopCount count(const std::string& fields) {
+    const GemmProblem problem = codegen::from_text("m=16384; n=14336; k=8192; " + fields);
+    kernel = codegen::list_kernels(target, problem).front();
+    const runtime::Binary binary = compiler.compile(target, kernel.source());
+    EXPECT_EQ(binary.resources.front().spills, 0) << kernel.name();
+    return tools::count_main_loop(compiler.disassemble(target, binary));
+  }
+
+  codegen::GemmKernel kernel;
+};
+
+using Gfx950 = LargeLoop;
+
+TEST_P(Gfx950, CopiesStraightToLdsAllThroughTheStep) {
+  for (const char* fields : {"dtype=bf16", "dtype=f8e4m3; a_scale=channel; b_scale=channel"}) {
+    const tools::LoopCount loop = count(fields);
+    SCOPED_TRACE(kernel.name());
+    EXPECT_EQ(loop.lds_writes, 0);
+    EXPECT_EQ(loop.barriers, 1);
+    EXPECT_LE(loop.load_gap, loop.matrix / 3);
+    EXPECT_GE(loop.least_flight, loop.matrix / 2);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Gfx950, testing::Values("gfx950"), name_of_device);
+
+using BlockScales = LargeLoop;
+
+TEST_P(BlockScales, KeepThePrefetchAndAreSpreadAmongTheProducts) {
+  const bool ocp = target.hardware.isa == codegen::Isa::cdna4;
+  const tools::LoopCount loop = count(std::string("a_scale=group:128; b_scale=block:128; dtype=") +
+                                      (ocp ? "f8e4m3" : "f8e4m3fnuz"));
+  SCOPED_TRACE(kernel.name());
+  EXPECT_GE(loop.least_flight, loop.matrix / 2);
+  EXPECT_LE(loop.vector_run, 16);
+}
+
+INSTANTIATE_TEST_SUITE_P(, BlockScales, testing::Values("gfx942", "gfx950"), name_of_device);
+
+using DirectA = LargeLoop;
+
+TEST_P(DirectA, LeavesLdsAtMost16BytesForEachMatrixCycle) {
+  const tools::LoopCount loop = count("dtype=bf16");
+  SCOPED_TRACE(kernel.name());
+  const codegen::Geometry geometry(target, kernel.signature, kernel.tile);
+  const int access = 16 * target.hardware.wave_size;
+  EXPECT_EQ(loop.lds_writes * 16 * geometry.shape.threads(),
+            kernel.tile.n * geometry.shape.line_bytes());
+  EXPECT_LE((loop.lds_reads + loop.lds_writes) * access,
+            16 * loop.matrix * geometry.instruction.cycles);
+  EXPECT_EQ(loop.barriers, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(, DirectA, testing::Values("gfx942", "gfx1201"), name_of_device);
+
+TEST(LoopCount, FollowsLoadsAroundTheLoop) {
+  const tools::LoopCount loop = tools::count_main_loop(R"(
+  000010  v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+  000018  s_waitcnt vmcnt(1)
+  00001c  global_load_dwordx4 v[4:7], v8, s[0:1]
+  000024  v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+  00002c  v_add_u32_e32 v8, s2, v8
+  000030  v_add_u32_e32 v9, s2, v9
+  000034  v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]
+  00003c  s_cbranch_scc1 65524  ; to 000010
+)");
+  EXPECT_EQ(loop.matrix, 3);
+  EXPECT_EQ(loop.load_gap, 3);
+  EXPECT_EQ(loop.least_flight, 6);
+  EXPECT_EQ(loop.vector_run, 2);
+}
+
+}  // namespace
+}  // namespace ck_jit::test
