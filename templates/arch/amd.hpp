@@ -141,6 +141,14 @@ CK_DEVICE void wait_for_copies() {
 
 // Gives an access to LDS an alias scope. Before one that has none, LLVM waits for every copy.
 #define CK_BESIDE_COPIES __restrict__
+
+// Each 16 lanes read 4 rows of 16 elements of 16 bits in LDS. Lane l names quarter l % 4 of row
+// l / 4, and gets column l.
+CK_DEVICE Words<2> read_transposed(const u8* CK_BESIDE_COPIES address) {
+  CK_TRACE(lds_read, address, 8);
+  return bit_cast<Words<2>>(
+      __builtin_amdgcn_ds_read_tr16_b64_v4i16((CK_SHARED Vector<short, 4>*)address));
+}
 #else
 #define CK_BESIDE_COPIES
 #endif

@@ -1,5 +1,5 @@
-// Copies tiles from a view straight into LDS, with no registers and no wait. The view runs along k,
-// has LDS's type, and gives tile_at(k) with a 32-bit offset from there as each Cursor.
+// Copies tiles from a view straight into LDS, with no registers and no wait. The view has LDS's
+// type and layout, and gives tile_at(k) with a 32-bit offset from there as each Cursor.
 #pragma once
 
 #include "templates/tile/lds_tile.hpp"
@@ -11,16 +11,16 @@ namespace ck_jit::device {
 // that have no piece of their own copy another's again: all then wait for the same count.
 template <class View, class Lds, u32 Threads>
 class Copier {
-  static_assert(View::kAlongK && View::kType == Lds::kType);
-  static constexpr u32 kAcross = Lds::kLineBytes / kChunk, kTilePieces = Lds::kLines * kAcross;
+  static_assert(View::kType == Lds::kType);
+  static constexpr u32 kTilePieces = Lds::kEnd / kChunk;
   static_assert(kTilePieces % kWaveSize == 0);
 
   struct Piece {
-    static constexpr u32 kLines = 1, kLoads = 1;
+    static constexpr u32 kLines = View::kAlongK ? 1 : View::kVector, kLoads = 1;
     u32 index;
 
-    CK_DEVICE u32 line() const { return index / kAcross; }
-    CK_DEVICE u32 depth() const { return Lds::chunk_at(line(), index % kAcross) * View::kVector; }
+    CK_DEVICE u32 line() const { return Lds::line_of(index); }
+    CK_DEVICE u32 depth() const { return Lds::depth_of(index); }
   };
 
  public:

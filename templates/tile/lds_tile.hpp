@@ -40,8 +40,11 @@ struct LdsTile {
     return lds_at(base, lane_offset(line, step, byte), Start + step * kLineBytes);
   }
 
-  // Which chunk of a line lies in its place `place`.
-  static CK_DEVICE u32 chunk_at(u32 line, u32 place) { return place ^ swizzle(line); }
+  // What the tile's nth chunk starts with.
+  static CK_DEVICE u32 line_of(u32 chunk) { return chunk / (kLineBytes / kChunk); }
+  static CK_DEVICE u32 depth_of(u32 chunk) {
+    return (chunk % (kLineBytes / kChunk) ^ swizzle(line_of(chunk))) * (128 / kBits<T>);
+  }
 
  private:
   static constexpr u32 kPatterns = smaller(kLineBytes / kChunk, kBankChunks);

@@ -24,9 +24,10 @@ constexpr Case kCases[] = {
     {"copied_f64", "sim:gfx950", "dtype=f64"},
     {"copied_block_scales", "sim:gfx950", "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"},
     {"copied_gated_groups", "sim:gfx950", "dtype=f16; groups=3; epilogue=swiglu"},
-    {"a_copied", "sim:gfx950", "dtype=bf16; layout=rrr"},
-    {"b_copied", "sim:gfx950", "dtype=f16; layout=ccr"},
-    {"staged", "sim:gfx950", "dtype=bf16; layout=crr"},
+    {"copied_transposed", "sim:gfx950", "dtype=bf16; layout=crr; fixed=mnk"},
+    {"a_copied", "sim:gfx950", "dtype=i8; layout=rrr"},
+    {"b_copied", "sim:gfx950", "dtype=f16; layout=crr"},
+    {"staged", "sim:gfx950", "dtype=f32; layout=crr"},
     {"block_scales", "sim:gfx942", "dtype=f8e4m3fnuz; a_scale=group:128; b_scale=block:128"},
     {"weight_scales", "sim:gfx942", "dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros"},
     {"direct", "sim:gfx942", "dtype=bf16"},
@@ -62,7 +63,8 @@ TEST_P(Rolling, IsRightForAnyNumberOfTiles) {
     tile.splits = i % 3 == 1;
     constexpr int kHalfTiles[] = {13, 2, 4, 22, 5};
     const std::int64_t k = tile.k * kHalfTiles[i % std::size(kHalfTiles)] / 2;
-    const GemmProblem problem = problem_of(codegen::round_up(k, signature.scales_along_k() ? 128 : 1));
+    const GemmProblem problem =
+        problem_of(codegen::round_up(k, signature.scales_along_k() ? 128 : 1));
     EXPECT_TRUE(rig.is_right(rig.load(kernel_of(problem, tile)), problem, {}));
   }
 }

@@ -67,7 +67,8 @@ int feed_registers(const Geometry& g, bool is_b) {
   const int reads = g.shape.steps() * words / 4;
   if (!g.copies(is_b)) return fragments + staging_registers(g, is_b) + (g.tile.ring ? reads : 0);
   const int bytes = (is_b ? g.tile.n : g.tile.m) * g.shape.line_bytes();
-  return fragments + static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) + 2 * reads;
+  return fragments + static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) +
+         2 * (is_along_k(g.signature, is_b) ? reads : 64 / g.shape.mma.rows());
 }
 
 int rolling_registers(const Geometry& g) {
@@ -137,12 +138,17 @@ int Geometry::pass_steps() const {
 
 bool Geometry::copies(bool is_b) const {
   const DType type = is_b ? signature.b.dtype : signature.a.dtype;
-  if (!tile.ring || !is_along_k(signature, is_b) || type != (is_b ? instruction.b : instruction.a))
-    return false;
+  if (!tile.ring || type != (is_b ? instruction.b : instruction.a)) return false;
+  // LDS's reads transpose only 16-bit elements, from blocks that are a cache line wide.
+  const bool along_k = is_along_k(signature, is_b);
+  if (!along_k && (bits_of(type) != 16 || (is_b ? tile.n : tile.m) % 64 != 0)) return false;
   if (hardware.isa != Isa::cdna4) return hardware.isa >= Isa::ampere;
-  // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd k is no rare case.
-  const std::int64_t k = signature.sizes.k;
-  return bits_of(type) >= 32 || (k != kDynamic && bytes_of(type, k) % 4 == 0);
+  // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd size is no rare
+  // case.
+  const Sizes& sizes = signature.sizes;
+  const std::int64_t rows = signature.groups.count > 0 ? kDynamic : sizes.m;
+  const std::int64_t length = along_k ? sizes.k : is_b ? sizes.n : rows;
+  return bits_of(type) >= 32 || (length != kDynamic && bytes_of(type, length) % 4 == 0);
 }
 
 int Geometry::lds_read_bytes() const {

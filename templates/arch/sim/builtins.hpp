@@ -77,6 +77,19 @@ void copy(Buffer buffer, void* lds, u32 bytes, u32 offset) {
   machine->copy(machine, static_cast<u8*>(lds) + machine->thread % CK_WAVE_SIZE * bytes, from);
 }
 
+inline u64 read_transposed(const void* address) {
+  const auto own = static_cast<u32>(reinterpret_cast<u64>(address));
+  const u32* addresses = machine->exchange(machine, own);
+  const u32 lane = machine->thread % CK_WAVE_SIZE;
+  u64 column = 0;
+  for (u32 row = 0; row < 4; ++row) {
+    const auto apart = static_cast<i32>(addresses[lane / 16 * 16 + row * 4 + lane % 16 / 4] - own);
+    column |= u64{static_cast<const u16*>(address)[apart / 2 + static_cast<i32>(lane % 4)]}
+              << row * 16;
+  }
+  return column;
+}
+
 inline float rsq(float x) {
   return 1 / __builtin_sqrtf(__builtin_fabsf(x) < 0x1p-126F ? 0 * x : x);
 }
@@ -142,6 +155,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define load_buffer_to_lds(buffer, lds, bytes, offset, ...) CK_SIM::copy(buffer, lds, bytes, offset)
 #define __builtin_amdgcn_s_waitcnt(counts) \
   CK_SIM::machine->wait_for_copies(CK_SIM::machine, (counts) % 16 + ((counts) >> 14) * 16)
+#define __builtin_amdgcn_ds_read_tr16_b64_v4i16 CK_SIM::read_transposed
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_sched_barrier(mask)
 #define __builtin_amdgcn_rcpf(value) (1 / (value))

@@ -3,12 +3,20 @@
 
 #include "templates/gemm/tiled/feed.hpp"
 #include "templates/tile/copier.hpp"
+#include "templates/tile/transposed_tile.hpp"
 
 namespace ck_jit::device {
 
+template <class C, bool IsB, bool AlongK = Side<C, IsB>::kAlongK>
+struct CopiedTile : LdsOf<C, IsB> {};
+
+template <class C, bool IsB>
+struct CopiedTile<C, IsB, false>
+    : TransposedTile<Side<C, IsB>::kType, IsB ? C::kTileN : C::kTileM, C::kTileK> {};
+
 template <class C, bool IsB, u32 Buffers>
 class Feed<C, IsB, Buffers, true> : public Ring<LdsOf<C, IsB>, Buffers> {
-  using Mover = Copier<OperandView<C, IsB>, LdsOf<C, IsB>, Tiling<C>::kThreads>;
+  using Mover = Copier<OperandView<C, IsB>, CopiedTile<C, IsB>, Tiling<C>::kThreads>;
 
  public:
   static constexpr int kCopies = Mover::kCopies, kMoves = kCopies;
@@ -32,6 +40,17 @@ class Feed<C, IsB, Buffers, true> : public Ring<LdsOf<C, IsB>, Buffers> {
   template <int I>
   CK_DEVICE void move(u32 k) {
     copy(this->filling(), k + (Buffers - 2) * C::kTileK, I);
+  }
+
+  CK_DEVICE void read(Step<C>& into, typename Tiling<C>::Lane lane, u32 step, int i) const {
+    using Mma = typename C::Mma;
+    if constexpr (Side<C, IsB>::kAlongK) {
+      into.read(this->reading(), lane, step, IsB ? i : Tiling<C>::Tile::kFragmentsN + i);
+    } else {
+      CopiedTile<C, IsB>::template read<Mma, IsB>(
+          this->reading(), IsB ? lane.first_column() : lane.wave_m * (C::kTileM / C::kWavesM), step,
+          i, IsB ? into.b.fragments : into.a.fragments);
+    }
   }
 
   template <int Groups, int Copies>

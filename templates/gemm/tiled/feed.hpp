@@ -41,10 +41,9 @@ class Ring {
   u32 reading_ = 0, filling_ = kEnd - kBytes;
 };
 
-// A feed has kMoves moves, which refill one buffer. move<I>(k) is given the k of the tile after the
-// one that is read. Before the first, load_first() and then fill(buffer), for each buffer but the
-// last of a ring, bring the tiles before it on their way.
-
+// A feed has kMoves moves, which refill one buffer: move<I>(k) is given the k of the tile after the
+// one that read() takes fragments from. The first tile takes load_first() and store_first(), and
+// between those a ring of copies starts to fill() each further buffer but its last.
 template <class C, bool IsB, u32 Buffers = IsB ? C::kBuffersB : C::kBuffersA,
           bool Copies = IsB ? C::kCopiesB : C::kCopiesA>
 class Feed;
@@ -76,6 +75,10 @@ class Feed<C, IsB, Buffers, false> : public Ring<LdsOf<C, IsB>, Buffers> {
   CK_DEVICE void move(u32 k) {
     stager_.aim(this->filling());
     stager_.template refill<I>(walk_.whole(k + C::kTileK));
+  }
+
+  CK_DEVICE void read(Step<C>& into, typename Tiling<C>::Lane lane, u32 step, int i) const {
+    into.read(this->reading(), lane, step, IsB ? i : Tiling<C>::Tile::kFragmentsN + i);
   }
 
  private:

@@ -42,9 +42,11 @@ class RollingLoop {
   // transposing stager loads only once it has stored all, so it gets at most half of the time.
   static constexpr bool kBFirst = C::kBuffersB <= C::kBuffersA || kDirect;
   static constexpr int kFirstMoves = kBFirst ? FeedB::kMoves : FeedA::kMoves;
+  static constexpr bool kFirstTransposes =
+      !Side<C, kBFirst>::kAlongK && !(kBFirst ? C::kCopiesB : C::kCopiesA);
   static constexpr int kFirstSlots =
       smaller<int>(ceil_div(kMoveSlots * kFirstMoves, kMoves),
-                   kOneBuffer || Side<C, kBFirst>::kAlongK ? kMoveSlots : ceil_div(kMoveSlots, 2));
+                   kOneBuffer || !kFirstTransposes ? kMoveSlots : ceil_div(kMoveSlots, 2));
 
  public:
   CK_DEVICE RollingLoop(MainLoop<C>& loop, u32 begin, u32 last)
@@ -159,10 +161,10 @@ class RollingLoop {
     if constexpr (Due % 2 != 0) {
       constexpr int kColumn = Read / kDepth - kTable.upper_rows, kStep = Read % kDepth;
       if constexpr (0 <= kColumn && kColumn < kColumns) {
-        steps_[kStep].read(b_.reading(), loop_.lane, pass * kDepth + kStep, kColumn);
+        b_.read(steps_[kStep], loop_.lane, pass * kDepth + kStep, kColumn);
       } else {
-        steps_[kStep].read(a_.reading(), loop_.lane, pass * kDepth + kStep,
-                           Read / kDepth + (kColumn < 0 ? kColumns : 0));
+        a_.read(steps_[kStep], loop_.lane, pass * kDepth + kStep,
+                Read / kDepth - (kColumn < 0 ? 0 : kColumns));
       }
     }
     if constexpr (Due > 1) {
