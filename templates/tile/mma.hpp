@@ -37,7 +37,7 @@ struct MmaLayout {
   using Slice = SliceType;
   using Accumulator = Vector<Sum, kLaneSums>;
   // The order that is fastest to read from LDS.
-  using Order = KOrder<kPairsRows ? 4 : kFragmentBytes>;
+  using Order = KOrder<kPairsRows ? 4 : LaneGroups == 4 ? kChunk : kFragmentBytes>;
 
   // A lane's share of kRows rows of A, or of kColumns columns of B, for one step.
   struct Fragment {

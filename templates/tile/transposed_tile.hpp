@@ -24,13 +24,16 @@ struct TransposedTile {
   static CK_DEVICE void read(const u8* lds, u32 first, u32 step, int i,
                              typename Mma::Fragment* fragments) {
     const u32 lane = lane_index(), depth = step * Mma::kStepDepth;
-    Words<2> halves[2];
+    struct {
+      Words<2> halves[2];
+    } fragment;
 #pragma unroll
     for (u32 half = 0; half < 2; ++half) {
-      halves[half] = read_transposed(address(lds, first + lane % 4 * 4, i * Mma::kRows,
-                                             lane / 16 * 8 + lane % 16 / 4, depth + half * 4));
+      fragment.halves[half] =
+          read_transposed(address(lds, first + lane % 4 * 4, i * Mma::kRows,
+                                  lane / 16 * 8 + lane % 16 / 4, depth + half * 4));
     }
-    fragments[i] = bit_cast<typename Mma::Fragment>(halves);
+    fragments[i] = bit_cast<typename Mma::Fragment>(fragment);
   }
 
  private:
