@@ -83,6 +83,23 @@ CK_DEVICE void finish_loads() {
 #endif
 }
 
+// Moves a value out of its register here, which frees that for a load. LLVM would rather load to
+// another, and move that at the end of the loop, which waits for it.
+template <class T>
+CK_DEVICE void move_register([[maybe_unused]] T& value) {
+#ifndef CK_SIM
+  asm volatile("v_mov_b32 %0, %1" : "=v"(value) : "v"(value));
+#endif
+}
+
+// Hides from the optimiser how a value came about that is the same in all lanes.
+CK_DEVICE i64 hide_uniform(i64 value) {
+#ifndef CK_SIM
+  asm("" : "+s"(value));
+#endif
+  return value;
+}
+
 // The hardware takes a vector at any address.
 constexpr bool kNeedsAlignment = false;
 

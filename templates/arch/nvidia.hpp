@@ -47,6 +47,9 @@ CK_DEVICE u32 block_y() { return blockIdx.y; }
 CK_DEVICE u32 block_z() { return blockIdx.z; }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
+template <class T>
+CK_DEVICE void move_register(T& /*value*/) {}
+CK_DEVICE i64 hide_uniform(i64 value) { return value; }
 CK_DEVICE void finish_loads() {}
 
 constexpr u32 kBankChunks = 8;

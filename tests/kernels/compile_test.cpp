@@ -89,6 +89,12 @@ TEST_P(Mi300, TheMainLoopHasFewInstructionsBesideItsProducts) {
   }
 }
 
+TEST_P(Mi300, SplittingKeepsTheSumsInTheAccumulators) {
+  codegen::GemmKernel kernel = chosen("m=4096; n=4096; k=4096; dtype=bf16");
+  kernel.tile = codegen::parse_tile("tiled_224x256x64_w2x2_s2_split");
+  EXPECT_TRUE(stays_in_registers(kernel));
+}
+
 TEST_P(Mi300, FusedAndQuantisedKernelsDoNotSpill) {
   for (const std::string fields :
        {"dtype=bf16; epilogue=gelu(acc + bias[n]) + residual[m,n]", "dtype=bf16; epilogue=swiglu",

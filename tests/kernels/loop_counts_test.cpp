@@ -7,12 +7,13 @@
 namespace ck_jit::test {
 namespace {
 
-// Of the kernel that a large product gets.
+// Of the kernel that a large product gets, or with the tile given.
 class LargeLoop : public ForTarget {
  protected:
-  tools::LoopCount count(const std::string& fields) {
+  tools::LoopCount count(const std::string& fields, const char* tile = nullptr) {
     const GemmProblem problem = codegen::from_text("m=16384; n=14336; k=8192; " + fields);
     kernel = codegen::list_kernels(target, problem).front();
+    if (tile != nullptr) kernel.tile = codegen::parse_tile(tile);
     const runtime::Binary binary = compiler.compile(target, kernel.source());
     EXPECT_EQ(binary.resources.front().spills, 0) << kernel.name();
     return tools::count_main_loop(compiler.disassemble(target, binary));
@@ -24,7 +25,8 @@ class LargeLoop : public ForTarget {
 using Gfx950 = LargeLoop;
 
 TEST_P(Gfx950, CopiesStraightToLdsAllThroughTheStep) {
-  for (const char* fields : {"dtype=bf16", "dtype=f8e4m3; a_scale=channel; b_scale=channel"}) {
+  for (const char* fields :
+       {"dtype=bf16", "dtype=bf16; layout=rrr", "dtype=f8e4m3; a_scale=channel; b_scale=channel"}) {
     const tools::LoopCount loop = count(fields);
     SCOPED_TRACE(kernel.name());
     EXPECT_EQ(loop.lds_writes, 0);
@@ -52,7 +54,9 @@ INSTANTIATE_TEST_SUITE_P(, BlockScales, testing::Values("gfx942", "gfx950"), nam
 using DirectA = LargeLoop;
 
 TEST_P(DirectA, LeavesLdsAtMost16BytesForEachMatrixCycle) {
-  const tools::LoopCount loop = count("dtype=bf16");
+  const tools::LoopCount loop = count(
+      "dtype=bf16", is_cdna(target.hardware.isa) ? "tiled_256x224x64_w4x1_s2_ring_direct_split"
+                                                 : "tiled_256x128x32_w4x2_s2_ring_direct_split");
   SCOPED_TRACE(kernel.name());
   const codegen::Geometry geometry(target, kernel.signature, kernel.tile);
   const int access = 16 * target.hardware.wave_size;

@@ -69,6 +69,24 @@ TEST_P(Rolling, IsRightForAnyNumberOfTiles) {
   }
 }
 
+TEST(Copies, TakeOnlyOperandsThatAreAlignedToFourBytes) {
+  Rig rig("sim:gfx950");
+  const GemmProblem problem = codegen::from_text("m=70; n=72; k=256; dtype=f16");
+  const codegen::GemmFamily family(rig.target(), problem);
+  const Loaded ring = rig.load(
+      {rig.target(), family.signature(), codegen::parse_tile("tiled_64x64x64_w2x2_s3_ring")});
+  const auto runs = [&](std::int64_t offset, std::int64_t ld) {
+    GemmProblem padded = problem;
+    padded.b.ld = ld;
+    check::GemmTrialOptions options;
+    options.offsets = {offset};
+    return std::string(rig.is_right(ring, padded, options).message());
+  };
+  EXPECT_EQ(runs(2, 258), "");
+  EXPECT_EQ(runs(1, 258), "the kernel refuses the launch");
+  EXPECT_EQ(runs(2, 257), "the kernel refuses the launch");
+}
+
 INSTANTIATE_TEST_SUITE_P(, Rolling, testing::ValuesIn(kCases),
                          [](const auto& info) { return info.param.name; });
 

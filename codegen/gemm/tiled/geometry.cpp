@@ -76,14 +76,14 @@ int rolling_registers(const Geometry& g) {
   int loop = feed_registers(g, false) + feed_registers(g, true);
   if (s.b.dtype != g.instruction.b) loop += 16;  // conversions overlap with all else
   if (s.scales_along_k()) {
-    // The sums of two half columns, and each factor of this tile and the next with its address.
+    // The sums of two half columns, and each factor of the tiles under way with its address.
     const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
     const bool one_block = by_block && s.b_scale.size % (g.tile.n / g.tile.waves_n) == 0;
     const int a = varies_along_k(s.a_scale) ? g.shape.fragments_m() : 0;
     const int b = !varies_along_k(s.b_scale) ? 0
                   : one_block ? 1
                               : g.shape.fragments_n() * (by_block ? 1 : g.shape.mma.lane_sums());
-    loop += (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + (a + b) * 4;
+    loop += (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + (a + b) * (g.tile.ring ? 5 : 4);
   }
   return sum_registers(g) + std::max(loop, epilogue_registers(g)) + kBookkeeping;
 }

@@ -1,19 +1,9 @@
-// A feed brings an operand to the rolling loop. Tiles are counted in the loop's order: the
-// one at `last`, which may be partial, and then those from `begin` on.
+// A feed brings an operand to the rolling loop.
 #pragma once
 
 #include "templates/gemm/tiled/tiling.hpp"
 
 namespace ck_jit::device {
-
-// The tiles along k that a workgroup walks.
-template <u32 Depth>
-struct Walk {
-  u32 begin, last;
-
-  // Loading a whole tile again costs less than a branch in the loop.
-  CK_DEVICE u32 whole(u32 k) const { return smaller(k, last < Depth ? 0 : last - Depth); }
-};
 
 // An operand's buffers in LDS. One is read, and the one that was read before it is filled.
 template <class Lds, u32 Buffers>

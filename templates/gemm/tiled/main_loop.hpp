@@ -41,6 +41,7 @@ struct MainLoop {
 
   // The tile that may be partial goes first, so that the loop sees only whole ones.
   CK_DEVICE void run(u32 begin, u32 last) {
+    totals.locate(gemm, rows, columns, lane);
     if constexpr (C::kRolling) {
       RollingLoop<C>(*this, begin, last).run();
     } else {
@@ -58,7 +59,7 @@ struct MainLoop {
 
   // For small tiles. The next tile loads during the products, and other workgroups fill the gaps.
   CK_DEVICE void run_plain(StagerA& a, StagerB& b, u32 begin, u32 last) {
-    totals.fetch(gemm, rows, columns, lane, last);
+    totals.fetch(gemm, last);
 #pragma unroll 1
     for (u32 next = begin; next <= last; next += C::kTileK) {
       sync_block();
@@ -69,7 +70,7 @@ struct MainLoop {
       if (next < last) {
         a.load_global(next);
         b.load_global(next);
-        totals.fetch(gemm, rows, columns, lane, next);
+        totals.fetch(gemm, next);
       }
 #pragma unroll
       for (int group = 0; group < kScaleGroups; ++group) {
@@ -104,8 +105,7 @@ struct MainLoop {
     constexpr int kReads = Step<C>::kReads * (C::kGuardsSubnormals ? 2 : 1);
     constexpr int kSlack = C::kGuardsSubnormals ? 0 : kReads / 4 + 1;
     constexpr int kMovesA = StagerA::kMoves, kMovesB = StagerB::kMoves;
-    // Loading a whole tile again costs less than a branch in the loop.
-    const u32 last_whole = last < C::kTileK ? 0 : last - C::kTileK;
+    const Walk<C::kTileK> walk = {begin, last};
 
     Step<C> even, odd;
     const auto reads = [&](Step<C>& into, u32 step) CK_INLINE {
@@ -115,18 +115,20 @@ struct MainLoop {
       };
     };
     a.store_lds();
-    a.load_global(smaller(begin, last_whole));
+    a.load_global(walk.whole(begin));
     b.store_lds();
-    b.load_global(smaller(begin, last_whole));
+    b.load_global(walk.whole(begin));
     sync_block();
     for_each_index<0, kReads>(reads(even, 0));
     if constexpr (C::kSumsInAccumulators) tile.move_to_accumulators();
 
+    // A path around the loop would make LLVM copy the sums out of the accumulators.
+    u32 k = last, next = begin;
 #pragma unroll 1
-    for (u32 k = last, next = begin; next <= last; k = next, next += C::kTileK) {
-      const u32 after_next = smaller(next + C::kTileK, last_whole);
+    do {
+      const u32 after_next = walk.whole(next + C::kTileK);
       guard.settle(tile, even, lds, lane, 0);
-      totals.fetch(gemm, rows, columns, lane, k);
+      totals.fetch(gemm, k);
       keep_order();
 #pragma unroll
       for (u32 step = 0; step + 2 < kSteps; step += 2) {
@@ -146,7 +148,9 @@ struct MainLoop {
       interleave<kHalf, kAll, kReads, kSlack>(tile, odd, reads(even, 0));
       totals.next_tile();
       if constexpr (C::kScalesAlongK) totals.take(tile);
-    }
+      k = next;
+      next += C::kTileK;
+    } while (next <= last);
   }
 };
 

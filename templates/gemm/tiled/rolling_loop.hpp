@@ -17,6 +17,7 @@ class RollingLoop {
   using CopiedFeed = Feed<C, C::kCopiesB>;
 
   static constexpr bool kDirect = C::kBuffersA == 0, kOneBuffer = C::kBuffersB == 1;
+  static constexpr bool kCopies = C::kCopiesA || C::kCopiesB;
   static constexpr int kDepth = C::kPassSteps, kPasses = Tiling<C>::kSteps / kDepth;
   static constexpr int kColumns = Tile::kFragmentsN, kRows = Tile::kFragmentsM;
   static constexpr int kAtOnce = Tile::kRowsAtOnce;
@@ -67,13 +68,13 @@ class RollingLoop {
       next += C::kTileK;
     } while (next <= walk_.last);
     if constexpr (C::kScalesAlongK) take<2 * kColumns - 1>(0, 1);
-    if constexpr (C::kCopiesA || C::kCopiesB) CopiedFeed::template wait<0, 0>();
+    if constexpr (kCopies) CopiedFeed::template wait<0, 0>();
   }
 
  private:
   // Fills the buffers, and does what a turn does from its last barrier on, but multiply.
   CK_DEVICE void start() {
-    if constexpr (C::kScalesAlongK) fetch_factors(walk_.last);
+    if constexpr (C::kScalesAlongK) loop_.totals.fetch(loop_.gemm, walk_.last);
     b_.load_first();
     a_.load_first();
 #pragma unroll
@@ -86,8 +87,11 @@ class RollingLoop {
     b_.store_first();
     a_.store_first();
     acquire();
+    fetch_ahead(walk_.begin);
     for_each_index<kAcquire, kSlots>(
         [&](auto slot) CK_INLINE { read_and_move<decltype(slot)::value>(walk_.begin); });
+    // These loads lack those of A between them, and the loop's waits would be fitted to that.
+    if constexpr (kDirect) finish_loads();
   }
 
   // `next` is the k of the tile after the one that is multiplied.
@@ -100,12 +104,16 @@ class RollingLoop {
     } else if constexpr (Slot == kRelease) {
       sync_block();  // every wave has read the one buffer
     }
-    if constexpr (C::kScalesAlongK) {
-      // The first column's instructions still hide the scaling of the tile before.
-      if (Slot == kColumnSlots) loop_.totals.next_tile();
-      // Loads land in order, so a wait for factors must not be one for younger copies.
-      if (Slot == (C::kCopiesA || C::kCopiesB ? kAcquire : kColumnSlots)) fetch_factors(next);
+    // The first column's instructions still hide the scaling of the tile before.
+    if constexpr (C::kScalesAlongK && Slot == kColumnSlots) {
+      if constexpr (kCopies) {
+        loop_.totals.factors[0] = next_factors_;
+      } else {
+        loop_.totals.next_tile();
+        loop_.totals.fetch(loop_.gemm, next);
+      }
     }
+    if constexpr (Slot == kAcquire) fetch_ahead(smaller(next + C::kTileK, walk_.last));
     read_and_move<Slot>(Slot < kAcquire ? next : next + C::kTileK);
     multiply<Slot>(next);
     keep_order();
@@ -113,7 +121,7 @@ class RollingLoop {
 
   // After this the next tile is whole in LDS, and in a ring no wave reads the present one any more.
   CK_DEVICE void acquire() {
-    if constexpr (C::kCopiesA || C::kCopiesB) {
+    if constexpr (kCopies) {
       // Each buffer past the second is a tile that may stay on its way.
       constexpr int kOfA = C::kCopiesA ? C::kBuffersA - 2 : 0;
       constexpr int kOfB = C::kCopiesB ? C::kBuffersB - 2 : 0;
@@ -122,8 +130,13 @@ class RollingLoop {
     sync_block();  // the ring turns
   }
 
-  CK_DEVICE void fetch_factors(u32 k) {
-    loop_.totals.fetch(loop_.gemm, loop_.rows, loop_.columns, loop_.lane, k);
+  // Loads land in order. So factors are sent ahead of a step's copies, and are first touched after
+  // the next barrier, when waiting for them is waiting for nothing else.
+  CK_DEVICE void fetch_ahead([[maybe_unused]] u32 k) {
+    if constexpr (C::kScalesAlongK && kCopies) {
+      next_factors_ = loop_.totals.fetched[0].moved();
+      loop_.totals.fetch(loop_.gemm, k);
+    }
   }
 
   // Counts slots from the barrier that frees a buffer. A cp.async after a read costs three idle
@@ -223,6 +236,7 @@ class RollingLoop {
   FeedA a_;
   FeedB b_;
   Step<C> steps_[kDepth];
+  typename Totals<C>::Factors next_factors_;
 };
 
 }  // namespace ck_jit::device

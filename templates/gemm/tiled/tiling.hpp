@@ -28,6 +28,16 @@ struct Tiling {
   using Lane = typename Tile::Lane;
 };
 
+// The tiles along k that a workgroup walks: the one at `last`, and then those from `begin` on.
+template <u32 Depth>
+struct Walk {
+  u32 begin, last;
+
+  // Loading a whole tile again costs less than a branch in the loop. A clamped subtraction would
+  // move k to the vector registers.
+  CK_DEVICE u32 whole(u32 k) const { return smaller(k, last - (last == 0 ? 0 : Depth)); }
+};
+
 template <class C>
 using Step =
     typename Tiling<C>::Tile::template Operands<typename Tiling<C>::LdsA, typename Tiling<C>::LdsB>;

@@ -31,33 +31,60 @@ struct Totals {
   struct Factors {
     Factor<C::kAScale.type> a[Tile::kFragmentsM];
     Factor<C::kBScale.type> b[kBFragments][kBFactors];
+
+    CK_DEVICE Factors moved() const {
+      Factors copy = *this;
+#pragma unroll
+      for (int i = 0; i < (kScalesA ? Tile::kFragmentsM : 0); ++i) move_register(copy.a[i].bits);
+#pragma unroll
+      for (int i = 0; i < (kScalesB ? kBFragments * kBFactors : 0); ++i)
+        move_register(copy.b[i / kBFactors][i % kBFactors].bits);
+      return copy;
+    }
   };
 
   Sum sums[Tile::kFragmentsM][Tile::kFragmentsN][Mma::kLaneSums] = {};
   Factors fetched[kScaleGroups], factors[kScaleGroups];
+  u64 a_start[Tile::kFragmentsM], b_start[kBFragments][kBFactors];  // the addresses at k = 0
+
+  // The addresses are hidden from the optimiser, which would multiply for each of them on every
+  // step.
+  CK_DEVICE void locate(const GemmOperands<C>& gemm, RowSide<C> rows, ColumnSide<C> columns,
+                        Lane lane) {
+#pragma unroll
+    for (int i = 0; i < (kScalesA ? Tile::kFragmentsM : 0); ++i) {
+      const u32 row = rows.channel(lane.first_row() + i * Mma::kRows);
+      a_start[i] = hide_range(reinterpret_cast<u64>(gemm.a_scale(row, 0)));
+    }
+#pragma unroll
+    for (int i = 0; i < (kScalesB ? kBFragments * kBFactors : 0); ++i) {
+      const int j = i / kBFactors, sum = i % kBFactors;
+      // A line that was moved back may repeat a column of the block before.
+      const u32 line =
+          lane.first_column() + j * Mma::kColumns + Mma::column_summed(lane.index, sum);
+      const u32 column = kBFactors < Mma::kLaneSums
+                             ? smaller(columns.first + line, columns.extent - 1)
+                             : columns.channel(line);
+      b_start[j][sum] = hide_range(reinterpret_cast<u64>(gemm.b_scale(column, 0)));
+    }
+  }
 
   // Starts loading the factors of the tile at k.
-  CK_DEVICE void fetch(const GemmOperands<C>& gemm, RowSide<C> rows, ColumnSide<C> columns,
-                       Lane lane, u32 tile_k) {
+  CK_DEVICE void fetch(const GemmOperands<C>& gemm, u32 tile_k) {
 #pragma unroll
     for (int group = 0; group < kScaleGroups; ++group) {
       const u32 k = group == 0 ? tile_k : smaller(tile_k + group * C::kScaleDepth, gemm.k() - 1);
+      const i64 a_step = kScalesA ? hide_uniform(gemm.a_scale(0, k) - gemm.a_scale(0, 0)) : 0;
+      const i64 b_step = kScalesB ? hide_uniform(gemm.b_scale(0, k) - gemm.b_scale(0, 0)) : 0;
       auto& [a, b] = fetched[group];
 #pragma unroll
       for (int i = 0; i < (kScalesA ? Tile::kFragmentsM : 0); ++i) {
-        const u32 row = rows.channel(lane.first_row() + i * Mma::kRows);
-        a[i].load(gemm.a_scale(row, k));
+        a[i].load(reinterpret_cast<Global>(a_start[i]) + a_step);
       }
 #pragma unroll
       for (int i = 0; i < (kScalesB ? kBFragments * kBFactors : 0); ++i) {
         const int j = i / kBFactors, sum = i % kBFactors;
-        // A line that was moved back may repeat a column of the block before.
-        const u32 line =
-            lane.first_column() + j * Mma::kColumns + Mma::column_summed(lane.index, sum);
-        const u32 column = kBFactors < Mma::kLaneSums
-                               ? smaller(columns.first + line, columns.extent - 1)
-                               : columns.channel(line);
-        b[j][sum].load(gemm.b_scale(column, k));
+        b[j][sum].load(reinterpret_cast<Global>(b_start[j][sum]) + b_step);
       }
     }
   }
