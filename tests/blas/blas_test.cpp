@@ -187,11 +187,11 @@ TEST_F(Blas, WhatAZeroLeavesUnreadMayBeNullOrNan) {
   for (const Product& product : {no_c, no_k, no_alpha, nothing, shared}) expect_right(product);
 }
 
-TEST_F(Blas, NewSizesNeedNoNewKernel) {
-  for (const int64_t size : {32, 31, 17, 23, 29}) {
+TEST_F(Blas, NewSizesNeedNoKernelsButTheFewOfTheirBands) {
+  for (int64_t size = 17; size <= 32; ++size) {
     expect_right({kTypes[1], CK_JIT_OP_T, CK_JIT_OP_N, size, 49 - size, size});
   }
-  EXPECT_EQ(context.counters().compiles, 1U);
+  EXPECT_LE(context.counters().compiles, 5U);
 }
 
 TEST_F(Blas, ALongKIsRightInPlace) {

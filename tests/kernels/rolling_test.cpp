@@ -73,18 +73,21 @@ TEST(Copies, TakeOnlyOperandsThatAreAlignedToFourBytes) {
   Rig rig("sim:gfx950");
   const GemmProblem problem = codegen::from_text("m=70; n=72; k=256; dtype=f16");
   const codegen::GemmFamily family(rig.target(), problem);
-  const Loaded ring = rig.load(
-      {rig.target(), family.signature(), codegen::parse_tile("tiled_64x64x64_w2x2_s3_ring")});
-  const auto runs = [&](std::int64_t offset, std::int64_t ld) {
-    GemmProblem padded = problem;
-    padded.b.ld = ld;
-    check::GemmTrialOptions options;
-    options.offsets = {offset};
-    return std::string(rig.is_right(ring, padded, options).message());
+  const codegen::GemmKernel ring = {rig.target(), family.signature(),
+                                    codegen::parse_tile("tiled_64x64x64_w2x2_s3_ring")};
+  GemmProblem padded = problem;
+  padded.b.ld = 258;
+  EXPECT_TRUE(rig.is_right(rig.load(ring), padded, {}));
+
+  const auto accepts = [&](std::uint64_t a, std::int64_t ldb) {
+    codegen::GemmParams call{};
+    call.m = 70, call.n = 72, call.k = 256, call.batch = call.outer_batch = 1;
+    call.a.address = a, call.a.ld = 256, call.b.ld = ldb;
+    return ring.accepts(call);
   };
-  EXPECT_EQ(runs(2, 258), "");
-  EXPECT_EQ(runs(1, 258), "the kernel refuses the launch");
-  EXPECT_EQ(runs(2, 257), "the kernel refuses the launch");
+  EXPECT_TRUE(accepts(4, 258));
+  EXPECT_FALSE(accepts(2, 258));
+  EXPECT_FALSE(accepts(4, 257));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Rolling, testing::ValuesIn(kCases),

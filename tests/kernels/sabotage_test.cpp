@@ -69,7 +69,7 @@ INSTANTIATE_TEST_SUITE_P(, BrokenKernel, testing::ValuesIn(kSabotages),
 TEST(BrokenKernelDeathTest, AnAccessPastAnEdgeHitsTheGuardPage) {
   const std::pair<const char*, const char*> masks[] = {
       {R"(static_cast<u32>\(i\) < count)", "true"},                    // columns of D
-      {"&& row < row_end", ""},                                        // rows of D
+      {"&& row < row_end\\}", "}"},                                    // rows of D
       {R"(back\(line\), extent - length\))", "back(line), extent)"}};  // rows of A
   Rig rig("sim:gfx942");
   const GemmProblem problem = codegen::from_text("m=50; n=41; k=203; dtype=f16");

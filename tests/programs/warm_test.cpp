@@ -18,19 +18,23 @@ TEST_F(Warm, StoresEachTargetsKernelsOnce) {
   const std::string warm = "ck-jit-warm --arch gfx942,gfx1100 --cache k.db --json ";
   const Result dry = run(warm + "--dry-run list.csv");
   EXPECT_EQ(dry.status, 0);
-  EXPECT_EQ(dry.number("missing"), 4);
+  // The two problems share their kernels: on each target a generic one, and a few for their band.
+  const auto kernels = run(warm + "--dry-run -m 4 -n 64 -k 64 --dtype f16").number("missing");
+  EXPECT_GE(kernels, 4);
+  EXPECT_EQ(dry.number("missing"), kernels);
   EXPECT_EQ(run(warm + "--check list.csv").status, 1);
   EXPECT_FALSE(exists("k.db"));
 
   const Result first = run(warm + "list.csv");
   EXPECT_EQ(first.status, 0) << first.errors;
   EXPECT_THAT(first.out,
-              HasSubstr(R"("problems":2,"kernels":4,"compiled":4,"cached":0,"failed":0)"));
+              HasSubstr(fmt::format(
+                  R"("problems":2,"kernels":{0},"compiled":{0},"cached":0,"failed":0)", kernels)));
   EXPECT_EQ(first.errors, "");
 
   const Result second = run("ROCM_PATH=/nonexistent " + warm + "- <list.csv");
   EXPECT_EQ(second.status, 0) << second.errors;
-  EXPECT_THAT(second.out, HasSubstr(R"("compiled":0,"cached":4)"));
+  EXPECT_THAT(second.out, HasSubstr(fmt::format(R"("compiled":0,"cached":{})", kernels)));
   EXPECT_EQ(run(warm + "--check list.csv").status, 0);
 
   const Result again = run("ck-jit-warm --arch gfx90a --cache new.db --dry-run --json k.db");

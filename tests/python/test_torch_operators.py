@@ -274,20 +274,21 @@ def test_the_operators_follow_autocast_themselves():
 
 @needs_sim
 def test_small_gradients_are_kept_unless_the_math_may_flush_them():
-    x, weight = torch.ones(4, 16).half(), torch.ones(8, 16).half().requires_grad_()
-    grad = torch.full((4, 8), 2.0**-17).half()
+    # Large enough for the matrix instruction, which is what flushes.
+    x, weight = torch.ones(64, 48).half(), torch.ones(40, 48).half().requires_grad_()
+    grad = torch.full((64, 40), 2.0**-17).half()
 
     def gradient():
         return torch.autograd.grad(linear(x, weight), weight, grad)[0].unique().item()
 
     with default_context(device="sim:gfx90a"):
-        assert gradient() == 2.0**-15
+        assert gradient() == 2.0**-11
         assert ck_jit.torch.set_math("flush_denormals") == "standard"
         try:
             assert gradient() == 0
         finally:
             assert ck_jit.torch.set_math("standard") == "flush_denormals"
-        assert gradient() == 2.0**-15
+        assert gradient() == 2.0**-11
     with pytest.raises(ck_jit.ArgumentError, match="mode is 'tf32'"):
         ck_jit.torch.set_math("tf32")
 

@@ -138,7 +138,7 @@ class Inspector {
     for (const codegen::Figure& figure : x.kernel->figures(*x.listed.problem, x.card)) {
       std::visit([&](const auto& value) { x.figures[figure.name] = value; }, figure.value);
     }
-    add(loop_figures(count_main_loop(disassembly)));
+    if (!disassembly.empty()) add(loop_figures(count_main_loop(disassembly)));
     if (traffic_ && !x.kernel->target().is_nvidia()) {
       add(traffic_figures(simulate_traffic(*x.kernel, *x.listed.problem, x.card, compiler)));
     }

@@ -178,12 +178,13 @@ runtime::sim::Traffic simulate_traffic(const codegen::Kernel& kernel,
 }
 
 Record loop_figures(const LoopCount& count) {
-  if (count.matrix == 0) return Record::object();
-  return {{"loop_matrix", count.matrix},
-          {"loop_other", count.other},
-          {"other_per_mflop", count.other / count.mflop},
-          {"loop_lds_writes", count.lds_writes},
-          {"least_flight", static_cast<double>(count.least_flight) / count.matrix}};
+  Record figures = {{"loop_matrix", count.matrix},
+                    {"loop_other", count.other},
+                    {"other_per_mflop", count.other / count.mflop},
+                    {"loop_lds_writes", count.lds_writes},
+                    {"least_flight", static_cast<double>(count.least_flight) / count.matrix}};
+  if (count.matrix == 0) std::fill(figures.begin(), figures.end(), nullptr);
+  return figures;
 }
 
 Record traffic_figures(const runtime::sim::Traffic& traffic) {
