@@ -39,9 +39,8 @@ struct Listing {
   std::vector<std::string> lines;
 
   int count(std::string_view prefix) const {
-    return static_cast<int>(std::count_if(lines.begin(), lines.end(), [&](const auto& line) {
-      return line.rfind(prefix, 0) == 0;
-    }));
+    return static_cast<int>(std::count_if(
+        lines.begin(), lines.end(), [&](const auto& line) { return line.rfind(prefix, 0) == 0; }));
   }
   int matrix() const { return count("v_mfma") + count("v_wmma"); }
   /// A dual instruction counts twice.
@@ -61,7 +60,8 @@ inline Listing innermost_loop(const std::string& disassembly) {
     constexpr std::string_view kTarget = "; to ";
     const std::size_t at = line.find(kTarget);
     if (at == std::string::npos) continue;
-    const auto start = std::find(addresses.begin(), addresses.end(), line.substr(at + kTarget.size()));
+    const auto start =
+        std::find(addresses.begin(), addresses.end(), line.substr(at + kTarget.size()));
     const Listing loop = {{lines.begin() + (start - addresses.begin()), lines.end()}};
     if (loop.matrix() > 0 && (best.lines.empty() || loop.lines.size() < best.lines.size()))
       best = loop;

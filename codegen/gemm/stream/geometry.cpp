@@ -39,7 +39,8 @@ Geometry::Geometry(const Target& target, const Signature& of_signature, const Ti
       instruction(instruction_of(target, signature)),
       mma(instruction.shape(hardware)),
       lane_groups(by_quads() ? 4 : mma.lane_groups),
- swapped(by_quads() || (instruction.a == instruction.b && !varies_along_k(signature.a_scale))), run(run_of(signature, instruction, mma, lane_groups)) {}
+      swapped(by_quads() || (instruction.a == instruction.b && !varies_along_k(signature.a_scale))),
+      run(run_of(signature, instruction, mma, lane_groups)) {}
 
 int Geometry::lds_bytes() const {
   return static_cast<int>(device::stream_lds_bytes(waves(), tile.m, tile.n));
@@ -55,7 +56,8 @@ int Geometry::fragments(bool of_b) const {
 int Geometry::factors() const {
   const Scale& b = signature.b_scale;
   const int of_a = varies_along_k(signature.a_scale) ? fragments(false) : 0;
-  if (swapped) return of_a + fragments(true) * ((varies_along_k(b) ? 1 : 0) + (b.zero_points ? 1 : 0));
+  if (swapped)
+    return of_a + fragments(true) * ((varies_along_k(b) ? 1 : 0) + (b.zero_points ? 1 : 0));
   if (!varies_along_k(b)) return of_a;
   const bool shared = b.scaling == Scaling::block && !signature.epilogue.gated;
   return of_a + (shared ? 1 : fragments(true) * mma.lane_sums());

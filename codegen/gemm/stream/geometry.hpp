@@ -19,8 +19,8 @@ struct Geometry {
   const Instruction& instruction;
   device::MmaShape mma;
   int lane_groups;  // that hold different parts of k
-  bool swapped;  // B is the near operand
-  int run;       // elements
+  bool swapped;     // B is the near operand
+  int run;          // elements
 
   /// The card has no matrix instruction for these types: templates/gemm/stream/quads.hpp.
   bool by_quads() const { return mma.lanes == Lanes::alone; }
