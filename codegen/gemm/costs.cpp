@@ -12,8 +12,8 @@ constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6, kSecondKernel = 
 
 }  // namespace
 
-CardCosts::CardCosts(const GemmKernel& kernel, int /*compute_units*/) {
-  const Costs& c = kernel.costs_or(kFittedCosts);
+CardCosts::CardCosts(const GemmKernel& kernel) : fitted(kernel.costs_or(kFittedCosts)) {
+  const Costs& c = fitted;
   const Hardware& hardware = kernel.target.hardware;
   const DType type = kernel.signature.a.dtype;
   double bandwidth = kUsualBandwidth, clock = kUsualClock;
@@ -25,8 +25,9 @@ CardCosts::CardCosts(const GemmKernel& kernel, int /*compute_units*/) {
     l2_bytes = older ? c.l2_bytes_cdna3 : c.l2_bytes_cdna4;
     if (bits_of(type) == 8) clock *= type == DType::i8 && !older ? c.clock_i8_cdna4 : c.clock_bytes;
   }
-  const bool scales = kernel.signature.scales_along_k() || type == DType::i8;
-  launch = (c.launch_us + (scales ? c.scales_us : 0)) * 1e-6;
+  launch = 1e-6 * (c.launch_us + (bits_of(type) == 8 ? c.bytes_us : 0) +
+                   (kernel.signature.scales_along_k() ? c.scales_us : 0) +
+                   (type == DType::i8 ? c.integers_us : 0));
   second_kernel = kSecondKernel;
   memory_latency = kMemoryLatency;
   l2_latency = kL2Latency;

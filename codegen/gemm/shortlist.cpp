@@ -59,9 +59,10 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
   if (tiles_.size() <= most || buckets_ == 1) return;
   if (few_bands) drop_unlikely();
 
-  // Hopper's model is true to a few percent, so the ends of the bands get their very best.
+  // The ends of the two largest bands, where most time goes, get their very best. Hopper's model is
+  // true to a few percent, so there all do.
   std::vector<Case> sample;
-  for (int bucket = 0; few_bands && hopper && bucket < buckets_; ++bucket)
+  for (int bucket = hopper ? 0 : kBands - 2; few_bands && bucket < buckets_; ++bucket)
     sample.push_back({band_ends(signature.sizes, bucket), 1, target.hardware.compute_units});
   const std::size_t exact = sample.size();
   // Steps that share no factor with kBands visit every band of every size.

@@ -8,8 +8,6 @@
 namespace ck_jit::codegen::stream {
 namespace {
 
-// Of one compute unit. CDNA's vector cache has no room for more misses.
-constexpr double kBytesInFlight = 32 * 1024;
 constexpr double kLanesLoaded = 4;  // in a cycle, each with 16 bytes
 // Of one wave, around its loop: finding its operands, and adding the sums.
 constexpr double kOuterInstructions = 200;
@@ -42,6 +40,7 @@ Estimate estimate(const Geometry& g, const CardCosts& card, const Sizes& sizes,
                   std::int64_t members, int compute_units) {
   const Signature& s = g.signature;
   const Tile& t = g.tile;
+  const Costs& c = card.fitted;
   const double a_size = bits_of(s.a.dtype) / 8.0, b_size = bits_of(s.b.dtype) / 8.0;
   // A group's last tile is half empty on average, and a group without rows reads no B.
   const std::int64_t groups =
@@ -75,7 +74,8 @@ Estimate estimate(const Geometry& g, const CardCosts& card, const Sizes& sizes,
       std::max({rounds * (simd_turns * turn_cycles(g, valu_cycles) + outer),
                 rounds * real(turns) * lane_loads / kLanesLoaded, unit_bytes / card.l2_bytes});
   // Loads return in order, so those that hit L2 wait as long as those that miss.
-  const double trips = std::max(unit_bytes / kBytesInFlight, laps * rounds / together);
+  const double trips =
+      std::max(unit_bytes / (c.stream_kilobytes_in_flight * 1024), laps * rounds / together);
   const double unit = std::max(cycles / card.hertz, trips * card.memory_latency);
 
   const double output_bytes = real(members) * real(sizes.m * sizes.n) * real(bytes_of(s.d.dtype));
@@ -84,7 +84,8 @@ Estimate estimate(const Geometry& g, const CardCosts& card, const Sizes& sizes,
   const double memory = (operand_bytes + output_bytes) / card.bytes_per_second +
                         read_again / (compute_units * card.l2_bytes * card.hertz);
   // The two never overlap wholly.
-  const double overlapped = std::max(unit, memory) + 0.25 * std::min(unit, memory);
+  const double overlapped =
+      std::max(unit, memory) + c.stream_unshared_memory * std::min(unit, memory);
   return {card.launch + overlapped + rounds / together * card.l2_latency,
           blocks / (rounds * compute_units)};
 }

@@ -14,7 +14,11 @@ constexpr double kGenericLoss = 1.3;  // to the masks of its loads
 
 // Tiles whose estimates differ by less than the model errs by are many. This makes the one with
 // the fewest idle units and padded lines win among them, which is the least risk.
-constexpr double kEmptySlotLoss = 1.2;
+constexpr double kEmptySlotLoss = 0.8;
+
+// The energy of moving a byte, in FLOP of a 16-bit matrix instruction. These are assumed: tables of
+// winners cannot give them, but do show that the largest tiles win.
+constexpr double kL2ByteFlop = 27, kLdsByteFlop = 5.5;
 
 // With few rows the operands' bytes decide the time, so partial sums must stay small beside them.
 constexpr std::int64_t kFewRows = 256;
@@ -44,8 +48,10 @@ double vector_cycles(const Geometry& g, const Costs& c) {
   const double scaled = s.scales_along_k() ? real(t.m) * t.n * real(t.k / g.scale_depth()) : 0;
   const double scaled_sum = g.hardware.isa == Isa::cdna4 ? c.scaled_sum_cdna4 : c.scaled_sum_cdna3;
   const double exposed = g.spreads_scaling() ? c.spread_scaling : 1;
-  return (converted * t.k * c.converted_element + scaled * scaled_sum * exposed) * 4 /
-         g.hardware.simds();
+  const double factors = real(g.factors()) * t.waves_m * t.waves_n * real(t.k / g.scale_depth());
+  return (converted * t.k * c.converted_element + scaled * scaled_sum * exposed +
+          factors * c.factor) *
+         4 / g.hardware.simds();
 }
 
 }  // namespace
@@ -55,13 +61,10 @@ std::int64_t part_bytes(const GemmKernel& kernel, std::int64_t m) {
   return bytes_of(kernel.signature.sum_type(), std::clamp<std::int64_t>(m, 1, t.m) * t.n);
 }
 
-TiledModel::TiledModel(const GemmKernel& kernel)
-    : kernel_(kernel),
-      costs_(kernel.costs_or(kFittedCosts)),
-      card_(kernel, kernel.target.hardware.compute_units) {
+TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel) {
   const Signature& s = kernel.signature;
   const Tile& t = kernel.tile;
-  const Costs& c = costs_;
+  const Costs& c = card_.fitted;
   const Geometry g(kernel.target, s, t);
   a_size_ = bits_of(s.a.dtype) / 8.0, b_size_ = bits_of(s.b.dtype) / 8.0;
   d_size_ = bits_of(s.d.dtype) / 8.0, sum_size_ = g.shape.sum_bytes;
@@ -78,7 +81,10 @@ TiledModel::TiledModel(const GemmKernel& kernel)
                            ? std::max(multiply + c.plain_exposed_lds * lds, lds) + 4 * c.barrier
                            : bound + c.exposed_lds_write * writes + g.barriers() * c.barrier;
   // At the power limit the clock falls with the work done, so a slacker loop gets some back.
-  const double throttled = multiply * (card_.hertz / card_.dense_hertz - 1);
+  const double moving =
+      kL2ByteFlop * t.k * (t.m * a_size_ + t.n * b_size_) + kLdsByteFlop * g.lds_read_bytes();
+  const double work = multiply + matrix_cycles(g) * moving / (a_size_ * t.m * t.n * t.k);
+  const double throttled = work * (card_.hertz / card_.dense_hertz - 1);
   const double cycle = (t.generic ? kGenericLoss : 1) / card_.hertz;
   bound_ = (bound + throttled) * cycle;
   alone_ = (alone + throttled) * cycle;
@@ -89,7 +95,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   const Signature& s = kernel_.signature;
   const Tile& t = kernel_.tile;
   const Hardware& hardware = kernel_.target.hardware;
-  const Costs& c = costs_;
+  const Costs& c = card_.fitted;
 
   // A group's last tile is half empty on average, and a group without rows reads no B.
   const std::int64_t groups = std::max<std::int64_t>(std::min(s.groups.count, sizes.m), 1);

@@ -29,7 +29,6 @@ class TiledModel {
 
  private:
   const GemmKernel& kernel_;
-  const Costs& costs_;
   CardCosts card_;
   double a_size_, b_size_, d_size_, sum_size_;  // bytes of an element
   int residents_;

@@ -77,13 +77,8 @@ int rolling_registers(const Geometry& g) {
   if (s.b.dtype != g.instruction.b) loop += 16;  // conversions overlap with all else
   if (s.scales_along_k()) {
     // The sums of two half columns, and each factor of the tiles under way with its address.
-    const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
-    const bool one_block = by_block && s.b_scale.size % (g.tile.n / g.tile.waves_n) == 0;
-    const int a = varies_along_k(s.a_scale) ? g.shape.fragments_m() : 0;
-    const int b = !varies_along_k(s.b_scale) ? 0
-                  : one_block ? 1
-                              : g.shape.fragments_n() * (by_block ? 1 : g.shape.mma.lane_sums());
-    loop += (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + (a + b) * (g.tile.ring ? 5 : 4);
+    loop +=
+        (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + g.factors() * (g.tile.ring ? 5 : 4);
   }
   return sum_registers(g) + std::max(loop, epilogue_registers(g)) + kBookkeeping;
 }
@@ -205,6 +200,15 @@ int Geometry::scale_depth() const {
   if (!signature.scales_along_k()) return tile.k;
   const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
   return static_cast<int>(std::gcd<std::int64_t>(scale.size, tile.k));
+}
+
+int Geometry::factors() const {
+  const Signature& s = signature;
+  const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
+  const bool one_block = by_block && s.b_scale.size % (tile.n / tile.waves_n) == 0;
+  const int a = varies_along_k(s.a_scale) ? shape.fragments_m() : 0;
+  if (!varies_along_k(s.b_scale)) return a;
+  return a + (one_block ? 1 : shape.fragments_n() * (by_block ? 1 : shape.mma.lane_sums()));
 }
 
 int Geometry::residents() const {

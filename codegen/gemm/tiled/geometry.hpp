@@ -58,6 +58,8 @@ struct Geometry {
   bool guards_subnormals() const;
   /// The stretch of k within a tile over which no scale changes.
   int scale_depth() const;
+  /// The scales that a lane loads for each such depth.
+  int factors() const;
   /// Workgroups that run on one compute unit at once.
   int residents() const;
   /// The templates can be built with this tile, and it fits the target.
