@@ -32,12 +32,13 @@ constexpr Case kCases[] = {
 using LastRound = testing::TestWithParam<Case>;
 
 TEST_P(LastRound, IsRightHoweverItIsSliced) {
-  Rig rig(GetParam().device);
+  Rig rig(devices({GetParam().device}).front());
   const GemmProblem p = codegen::from_text(GetParam().problem);
   const std::vector<GemmKernel> all = codegen::GemmFamily(rig.target(), p).candidates(0);
   const auto kernel = std::find_if(all.begin(), all.end(), [](const GemmKernel& x) {
     return x.tile.splits && to_text(x.tile).find(GetParam().tile) != std::string::npos;
   });
+  if (kernel == all.end() && !rig.target().simulated) GTEST_SKIP() << "this GPU has no such tile";
   ASSERT_NE(kernel, all.end());
   Loaded loaded = rig.load(*kernel);
   const std::int64_t tiles =
