@@ -86,6 +86,8 @@ struct GemmKernel {
   const Costs& costs_or(const Costs& fitted) const {
     return trial_costs != nullptr ? *static_cast<const Costs*>(trial_costs) : fitted;
   }
+  template <class Costs>
+  const Costs& costs_or(const Costs&& temporary) const = delete;
 
   /// Spells the signature and the tile. With the target's id, it is the key in the cache.
   std::string name() const;

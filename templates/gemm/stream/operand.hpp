@@ -100,7 +100,7 @@ class OperandStream {
     for (int n = 0; n < T::kPasses * Run::kWords; ++n) {
       const int pass = n / Run::kWords, word = n % Run::kWords;
       const i32 back = static_cast<i32>(moved_back_in(pass, k));
-      const i32 bits = kWholeRuns ? back * 32 : back * kBits<S::kType> - 32 * word;
+      const i32 bits = kWholeRuns ? back * 32 : hide_range(back * kBits<S::kType> - 32 * word);
       const u32 kept = bits >= 32 ? 0 : kWholeRuns ? ~0U : ~0U << larger(bits, 0);
 #pragma unroll
       for (int i = 0; i < kFragments; ++i) runs_[pass][i].words[word] &= kept;
