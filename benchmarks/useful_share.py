@@ -37,7 +37,9 @@ def main() -> None:
     estimates.choose_best()
     over_best = chosen / estimates.seconds()
 
-    print(f"{'label':10}{'rows':>6}{'useful':>9}{'1st decile':>12}{'over best':>12}{'9th decile':>12}")
+    print(
+        f"{'label':10}{'rows':>6}{'useful':>9}{'1st decile':>12}{'over best':>12}{'9th decile':>12}"
+    )
     for label in dict.fromkeys(labels):
         own = np.array(labels) == label
         shares = useful[own & np.isfinite(useful)]
