@@ -142,7 +142,7 @@ def main() -> None:
             problem = "{m}x{n}x{k} {layout}".format(**ours)
             print(
                 f"{problem:22} {ours['tile']:40} {times[-1][0]:5.2f} {seconds:6.2f}"
-                f" {ours['other_per_mflop']:19.0f} {theirs:6.0f}"
+                f" {ours['other_per_mflop'] or math.nan:19.0f} {theirs:6.0f}"
             )
 
     our_times, their_times = zip(*times[1:] or times, strict=True)

@@ -59,11 +59,13 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
   if (tiles_.size() <= most || buckets_ == 1) return;
   if (few_bands) drop_unlikely();
 
-  // The ends of the two largest bands, where most time goes, get their very best. Hopper's model is
-  // true to a few percent, so there all do.
+  // Most time goes to decoding and to the two largest bands, so their ends get their very best.
+  // Hopper's model is true to a few percent, so there all do.
   std::vector<Case> sample;
-  for (int bucket = hopper ? 0 : kBands - 2; few_bands && bucket < buckets_; ++bucket)
-    sample.push_back({band_ends(signature.sizes, bucket), 1, target.hardware.compute_units});
+  for (int bucket = 0; few_bands && bucket < buckets_; ++bucket) {
+    if (hopper || bucket == 0 || bucket >= kBands - 2)
+      sample.push_back({band_ends(signature.sizes, bucket), 1, target.hardware.compute_units});
+  }
   const std::size_t exact = sample.size();
   // Steps that share no factor with kBands visit every band of every size.
   const int step = few_bands ? 1 : buckets_ > kBands * kBands ? 17 : 2;

@@ -13,7 +13,7 @@ std::vector<Tile> all_tiles(const Target& target, const Signature& signature);
 
 class Shortlist {
  public:
-  /// Ranks the whole menu for a few hundred launches, which takes a millisecond or two.
+  /// Ranks the whole menu for a few hundred launches, which takes some milliseconds.
   Shortlist(const Target& target, const Signature& signature);
 
   std::size_t size() const { return tiles_.size(); }

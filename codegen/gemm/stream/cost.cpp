@@ -81,13 +81,13 @@ Estimate estimate(const Geometry& g, const CardCosts& card, const Sizes& sizes,
   const double output_bytes = real(members) * real(sizes.m * sizes.n) * real(bytes_of(s.d.dtype));
   // What the tiles read again takes L2's time from what streams through it.
   const double read_again = std::max(blocks * real(turns) * turn_bytes - operand_bytes, 0.0);
-  const double memory = (operand_bytes + output_bytes) / card.bytes_per_second +
+  const double fill = blocks / (rounds * compute_units);
+  const double memory = (operand_bytes + output_bytes) / card.bandwidth_at(fill) +
                         read_again / (compute_units * card.l2_bytes * card.hertz);
   // The two never overlap wholly.
   const double overlapped =
       std::max(unit, memory) + c.stream_unshared_memory * std::min(unit, memory);
-  return {card.launch + overlapped + rounds / together * card.l2_latency,
-          blocks / (rounds * compute_units)};
+  return {card.launch + overlapped + rounds / together * card.l2_latency, fill};
 }
 
 }  // namespace ck_jit::codegen::stream

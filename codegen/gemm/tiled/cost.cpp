@@ -121,7 +121,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   const double bound = std::max(bound_, loading);
   const double stalls = std::max(alone_ - bound, 0.0);
   const double round_trip = t.stages == kPlain ? latency + loading : latency / tiles_in_flight_;
-  const double moving = (operand_bytes + outputs * d_size_) / card_.bytes_per_second;
+  const double moved_bytes = operand_bytes + outputs * d_size_;
   const double part = std::clamp<double>(real(sizes.m), 1, t.m) * t.n * sum_size_;
 
   // The bound keeps the counts in range, and is far more than any memory holds results for.
@@ -157,7 +157,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
     const double computing =
         real(way.steps) * step + real(way.workgroups) * (latency + epilogue_) * apart;
     const double fill = std::min(all_tiles * real(steps) / (real(way.steps) * compute_units), 1.0);
-    const double memory = moving * (1 + c.idle_bandwidth * (1 / fill - 1));
+    const double memory = moved_bytes / card_.bandwidth_at(fill);
     const double busy =
         std::max(computing, memory) + c.unshared_memory * std::min(computing, memory);
     double seconds = card_.launch + busy * (1 + kEmptySlotLoss * (1 - fill * covered));
