@@ -14,7 +14,7 @@ constexpr double kGenericLoss = 1.3;  // to the masks of its loads
 
 // Tiles whose estimates differ by less than the model errs by are many. This makes the one with
 // the fewest idle units and padded lines win among them, which is the least risk.
-constexpr double kEmptySlotLoss = 0.8;
+constexpr double kEmptySlotLoss = 1.1;
 
 // The energy of moving a byte, in FLOP of a 16-bit matrix instruction. These are assumed: tables of
 // winners cannot give them, but do show that the largest tiles win.
