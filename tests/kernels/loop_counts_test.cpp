@@ -1,7 +1,8 @@
 // What the main loops of large products are made of, counted in the real compiler's code.
 #include "codegen/gemm/problem_text.hpp"
 #include "codegen/gemm/tiled/geometry.hpp"
-#include "tests/kernels/rig.hpp"
+#include "codegen/gemm/tiled/tiled_loop.hpp"
+#include "tests/kernels/loops.hpp"
 #include "tools/commands/loop_figures.hpp"
 
 namespace ck_jit::test {
@@ -68,6 +69,31 @@ TEST_P(DirectA, LeavesLdsAtMost16BytesForEachMatrixCycle) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, DirectA, testing::Values("gfx942", "gfx1201"), name_of_device);
+
+using TiledMenu = ForTarget;
+
+// A launch may choose any tile of the menu, and the large ones are near the limit.
+TEST_P(TiledMenu, HasNoLargeTileThatSpills) {
+  if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "slow; run tools/test --all";
+  for (const std::string fields : {"dtype=bf16", "dtype=f16; layout=crr"}) {
+    const GemmProblem problem = codegen::from_text("m=4096; n=6144; k=4096; " + fields);
+    for (const codegen::GemmKernel& kernel : kernels_of(codegen::tiled_loop(), target, problem)) {
+      const codegen::Geometry geometry(target, kernel.signature, kernel.tile);
+      const int available = target.hardware.registers / geometry.waves_per_simd();
+      if (!kernel.tile.splits ||
+          4 * geometry.registers() <
+              3 * std::min(available, is_cdna(target.hardware.isa) ? 512 : 256))
+        continue;
+      EXPECT_EQ(compiler.compile(target, kernel.source()).resources.front().spills, 0)
+          << kernel.name() << " " << geometry.registers();
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, TiledMenu,
+                         testing::Values("gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100",
+                                         "gfx1201"),
+                         name_of_device);
 
 TEST(LoopCount, FollowsLoadsAroundTheLoop) {
   const tools::LoopCount loop = tools::count_main_loop(R"(

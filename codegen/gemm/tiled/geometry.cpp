@@ -173,7 +173,7 @@ int Geometry::registers() const {
   } else if (instruction.lanes == Lanes::alone && bits_of(instruction.a) < 32) {
     fragments += fragments / 2;  // widened elements
   }
-  if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 8;
+  if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 32;
   const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
   return sum_registers(*this) + totals_registers(*this) +
          std::max(loop, epilogue_registers(*this)) + kBookkeeping;

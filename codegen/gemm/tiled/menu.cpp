@@ -110,6 +110,8 @@ std::vector<Tile> variants(const Target& target, const Signature& signature, Til
   for (const int stages : {kPipelined, kPlain}) {
     // A plain FMA needs the issue slots that the pipeline's moves would take.
     if (stages == kPipelined && (instruction.lanes == Lanes::alone || area < 96 * 96)) continue;
+    // The compiler reads ahead in the plain schedule, for which larger tiles leave it no room.
+    if (stages == kPlain && area > 128 * 256) continue;
     for (const int line_bytes : {512, 256, 128}) {
       if (line_bytes * (shape.m + shape.n) > 40 * 1024 &&
           line_bytes > (stages == kPipelined ? 256 : 128))
