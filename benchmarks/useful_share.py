@@ -40,8 +40,8 @@ def main() -> None:
     print(
         f"{'label':10}{'rows':>6}{'useful':>9}{'1st decile':>12}{'over best':>12}{'9th decile':>12}"
     )
-    for label in dict.fromkeys(labels):
-        own = np.array(labels) == label
+    for label in (*dict.fromkeys(labels), "all"):
+        own = (np.array(labels) == label) | (label == "all")
         shares = useful[own & np.isfinite(useful)]
         mean, low = (shares.mean(), np.quantile(shares, 0.1)) if len(shares) else (np.nan, np.nan)
         print(
