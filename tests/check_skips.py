@@ -17,6 +17,8 @@ import sys
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
+TEMPORARY = "/tmp", "/var/tmp", "/dev/shm"
+
 
 def fails(*command, text=""):
     return subprocess.run(command, input=text.encode(), capture_output=True).returncode != 0
@@ -63,6 +65,7 @@ def excuses(rocm):
         r"cublasLt\.h is not|cuda\.h is not|NVRTC|for sm_\d": lacks_cuda,
         r"this clang has no waits": lambda: not shutil.which("clang-22"),
         r"cannot mount": lambda: fails("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"),
+        r"lies in a temporary folder": lambda: any(map(Path.cwd().is_relative_to, TEMPORARY)),
         r"could not import 'cupy'": lambda: not importlib.util.find_spec("cupy"),
         r"there is no hipcc": lambda: not shutil.which("hipcc"),
         r"there is no rpmbuild": lambda: not shutil.which("rpmbuild"),

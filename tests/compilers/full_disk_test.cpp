@@ -12,7 +12,7 @@
 namespace ck_jit::runtime {
 namespace {
 
-constexpr int kCannotMount = 77;
+constexpr int kCannotMount = 77, kHidesTheBuild = 78;
 
 struct FullFolder : testing::TestWithParam<std::string>, rig::Sandbox {
   void SetUp() override {
@@ -49,8 +49,7 @@ struct FullFolder : testing::TestWithParam<std::string>, rig::Sandbox {
       for (const std::string& folder : folders) {
         if (mount("tmpfs", folder.c_str(), "tmpfs", 0, options) != 0) return kCannotMount;
       }
-      if (!std::all_of(needed.begin(), needed.end(), is_file))
-        return kCannotMount;  // built in /tmp
+      if (!std::all_of(needed.begin(), needed.end(), is_file)) return kHidesTheBuild;
       const std::string message = compile();
       if (outcome.Matches(message)) return 0;
       std::cerr << "the compile gave: " << message << '\n';
@@ -58,6 +57,7 @@ struct FullFolder : testing::TestWithParam<std::string>, rig::Sandbox {
     });
     const int status = child.wait();
     if (status == kCannotMount) GTEST_SKIP() << "cannot mount a small file system here";
+    if (status == kHidesTheBuild) GTEST_SKIP() << "the build lies in a temporary folder";
     EXPECT_EQ(status, 0) << options;
   }
 
