@@ -12,7 +12,7 @@ constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6, kSecondKernel = 
 
 }  // namespace
 
-CardCosts::CardCosts(const GemmKernel& kernel) : fitted(kernel.costs_or(kFittedCosts)) {
+CardCosts::CardCosts(const GemmKernel& kernel) : fitted(kernel.costs_or<kFittedCosts>()) {
   const Costs& c = fitted;
   const Hardware& hardware = kernel.target.hardware;
   const DType type = kernel.signature.a.dtype;

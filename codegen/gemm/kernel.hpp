@@ -82,12 +82,10 @@ struct GemmKernel {
   /// Null, but while a main loop's constants are fitted: then they stand in for its struct of them.
   const void* trial_costs = nullptr;
 
-  template <class Costs>
-  const Costs& costs_or(const Costs& fitted) const {
-    return trial_costs != nullptr ? *static_cast<const Costs*>(trial_costs) : fitted;
+  template <const auto& Fitted>
+  const auto& costs_or() const {
+    return trial_costs != nullptr ? *static_cast<decltype(&Fitted)>(trial_costs) : Fitted;
   }
-  template <class Costs>
-  const Costs& costs_or(const Costs&& temporary) const = delete;
 
   /// Spells the signature and the tile. With the target's id, it is the key in the cache.
   std::string name() const;

@@ -288,7 +288,7 @@ class Estimate {
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units) {
   const double seconds =
-      Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or(kCosts)) * 1e-9;
+      Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or<kCosts>()) * 1e-9;
   // A dynamic k has no end past its last band, and only these tiles spread further as it grows.
   const bool may_deepen =
       kernel.tile.splits && kernel.signature.sizes.k == kDynamic && sizes.k >= 8192 &&
