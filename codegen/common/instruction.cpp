@@ -32,6 +32,7 @@ constexpr std::string_view kGfx125Signed =
 constexpr std::string_view kDotProduct = "sums[0] = __builtin_amdgcn_{0}(a, b, sums[0], false);";
 constexpr std::string_view kFloatMma = R"(CK_MMA("{0}", "+f", b, a, a2, sums, sums2);)";
 constexpr std::string_view kIntegerMma = R"(CK_MMA("{0}", "+r", b, a, a2, sums, sums2);)";
+constexpr std::string_view kDoubleMma = "mma_f64(b, a, a2, sums, sums2);";
 // The formats are 0 for e4m3 and 1 for e5m2, and a scale of 127 is 2^0.
 constexpr std::string_view kScaledMfma =
     "sums = __builtin_amdgcn_{0}(b, a, sums, kTypeB == Type::f8e5m2, kTypeA == Type::f8e5m2, "
@@ -103,6 +104,9 @@ constexpr Instruction kInstructions[] = {
   {"m16n8k16.row.col.f32.bf16.bf16.f32",   kMma,                     bf16, bf16, paired,      4, "Words<2>",              8,  8, kFloatMma},
   {"m16n8k8.row.col.f32.tf32.tf32.f32",    kMma,                     f32,  f32,  paired,      4, "Words<2>",              8,  8, kFloatMma, 0, true},
   {"m16n8k32.row.col.s32.s8.s8.s32",       kMma,                     i8,   i8,   paired,      4, "Words<2>",              8,  8, kIntegerMma},
+  {"m16n8k8.row.col.f64.f64.f64.f64",      on(Isa::hopper),          f64,  f64,  paired,      4, "Doubles",              16, 32, kDoubleMma},
+  // Four of these at a time.
+  {"m8n8k4.row.col.f64.f64.f64.f64",       on(Isa::ampere),          f64,  f64,  paired,      4, "Doubles",              16, 64, kDoubleMma},
 
   // The cycles of these are a wave32's. fdot2 flushes subnormals on gfx90a alone.
   {"fdot2",                                kDot,                     f16,  f16,  alone,       1, "Vector<_Float16, 2>",   4,  1, kDotProduct},

@@ -187,13 +187,63 @@ CK_DEVICE u32 lds_address(const void* pointer) {
 }
 
 CK_DEVICE const u8* lds_at(const u8* base, u32 offset, u32 constant) {
-  return base + (constant + offset);
+  u32 address = lds_address(base) + offset;
+  asm("" : "+r"(address));
+  return static_cast<const u8*>(__cvta_shared_to_generic(address + constant));
 }
+
+#if __CUDA_ARCH__ >= 800
+// The sum is made here, or the compiler would keep an address of 64 bits for each copy.
+CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
+  asm volatile(
+      "{ .reg .pred p; .reg .u64 from; setp.ne.u32 p, %3, 0; mad.wide.u32 from, %2, 1, %1;"
+      "  @p cp.async.cg.shared.global [%0], [from], 16; }"
+      :
+      : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
+        "r"(static_cast<u32>(wanted))
+      : "memory");
+}
+
+CK_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Groups, int Copies>
+CK_DEVICE void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Groups) : "memory");
+}
+
+// The f64 mma.sync on two fragments of 8 rows of A. Only Hopper's deeper one has its full rate.
+using Doubles = Vector<double, 2>;
+CK_DEVICE void mma_f64(Doubles b, Doubles upper, Doubles lower, Doubles& upper_sums,
+                       Doubles& lower_sums) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
+      : "+d"(upper_sums[0]), "+d"(upper_sums[1]), "+d"(lower_sums[0]), "+d"(lower_sums[1])
+      : "d"(upper[0]), "d"(lower[0]), "d"(upper[1]), "d"(lower[1]), "d"(b[0]), "d"(b[1]));
+#else
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    Doubles& sums = i % 2 == 0 ? upper_sums : lower_sums;
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+        : "+d"(sums[0]), "+d"(sums[1])
+        : "d"((i % 2 == 0 ? upper : lower)[i / 2]), "d"(b[i / 2]));
+  }
+#endif
+}
+#endif
 
 // Four blocks of 8 lines of 16 bytes in LDS. Lane l names line l % 8 of block l / 8, and gets word
 // l % 4 of each block's line l / 4.
 CK_DEVICE void load_blocks(u32 line, u32 (&blocks)[4]) {
   asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(blocks[0]), "=r"(blocks[1]), "=r"(blocks[2]), "=r"(blocks[3])
+               : "r"(line)
+               : "memory");
+}
+
+// The same, but lane l gets column l / 4 of the lines 2 * (l % 4) and the next.
+CK_DEVICE void load_transposed_blocks(u32 line, u32 (&blocks)[4]) {
+  asm volatile("ldmatrix.sync.aligned.x4.trans.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(blocks[0]), "=r"(blocks[1]), "=r"(blocks[2]), "=r"(blocks[3])
                : "r"(line)
                : "memory");

@@ -36,8 +36,10 @@ struct MmaLayout {
   using Sum = SumType;
   using Slice = SliceType;
   using Accumulator = Vector<Sum, kLaneSums>;
-  // The order that is fastest to read from LDS.
-  using Order = KOrder<kPairsRows ? 4 : LaneGroups == 4 ? kChunk : kFragmentBytes>;
+  // The order that is fastest to read from LDS. mma.sync wants A's rows in alternate registers.
+  using Order = KOrder<kPairsRows        ? larger(kBits<A> / 8, 4)
+                       : LaneGroups == 4 ? kChunk
+                                         : kFragmentBytes>;
 
   // A lane's share of kRows rows of A, or of kColumns columns of B, for one step.
   struct Fragment {
@@ -62,6 +64,9 @@ struct MmaLayout {
       const u32 own = step * kFragmentBytes + byte;
       step = own / RunBytes, byte = own % RunBytes;
     }
+    // Pairs of lanes take f64 from chunks half a line apart, so four rows meet in no bank.
+    if constexpr (kPairsRows && kBits<A> == 64)
+      return (step / 4 * 8 + group(lane) / 2 * 4 + step % 4) * kChunk + group(lane) % 2 * 8 + byte;
     return (step * kLaneGroups + group(lane) % kLaneGroups) * RunBytes + byte;
   }
 };

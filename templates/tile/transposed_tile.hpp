@@ -24,6 +24,26 @@ struct TransposedTile {
   static CK_DEVICE void read(const u8* lds, u32 first, u32 step, int i,
                              typename Mma::Fragment* fragments) {
     const u32 lane = lane_index(), depth = step * Mma::kStepDepth;
+#ifdef __CUDA_ARCH__
+    if constexpr (kBits<T> == 64) {
+      const u32 k = Mma::byte_in_line(lane, 0, 0, typename Mma::Order()) / 8;
+#pragma unroll
+      for (u32 n = 0; n < 2; ++n) {
+        fragments[i].slices[0][n] =
+            read_lds<double>(address(lds, first + lane / 4, i * Mma::kRows, k, step * 4 + n * 2));
+      }
+    } else if constexpr (u32 x[4]; IsB) {
+      load_transposed_blocks(lds_address(address(lds, first, i * Mma::kRows, lane, depth)), x);
+      fragments[i] = {{{x[0], x[1]}, {x[2], x[3]}}};
+    } else {
+      // As in RegisterTile, a read takes one slice of two fragments.
+      load_transposed_blocks(lds_address(address(lds, first + lane / 8 % 2 * 8, i / 2 * 16,
+                                                 lane / 16 * 8 + lane % 8, depth + i % 2 * 16)),
+                             x);
+      fragments[i / 2 * 2].slices[i % 2] = {x[0], x[2]};
+      fragments[i / 2 * 2 + 1].slices[i % 2] = {x[1], x[3]};
+    }
+#else
     struct {
       Words<2> halves[2];
     } fragment;
@@ -34,6 +54,7 @@ struct TransposedTile {
                                   lane / 16 * 8 + lane % 16 / 4, depth + half * 4));
     }
     fragments[i] = bit_cast<typename Mma::Fragment>(fragment);
+#endif
   }
 
  private:
@@ -42,7 +63,10 @@ struct TransposedTile {
   static_assert(Lines % kBlockLines == 0);
 
   // Spreads the rows that LDS serves at once over the banks.
-  static CK_DEVICE u32 swizzle(u32 k) { return (k & 2) | (k / 2 & 4); }
+  static CK_DEVICE u32 swizzle(u32 k) {
+    if (kBits<T> == 64) return k % 2 * 2 | (k / 2 & 4);
+    return kBankChunks == kRowChunks ? k % 8 : (k & 2) | (k / 2 & 4);
+  }
 
   // The steps are constants, and that along k changes no swizzle.
   static CK_DEVICE const u8* address(const u8* lds, u32 line, u32 line_step, u32 k, u32 k_step) {

@@ -25,6 +25,7 @@ constexpr Case kCases[] = {
     {"copied_block_scales", "sim:gfx950", "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"},
     {"copied_gated_groups", "sim:gfx950", "dtype=f16; groups=3; epilogue=swiglu"},
     {"copied_transposed", "sim:gfx950", "dtype=bf16; layout=crr; fixed=mnk"},
+    {"f64_transposed", "sim:gfx950", "dtype=f64; layout=crr"},
     {"a_copied", "sim:gfx950", "dtype=i8; layout=rrr"},
     {"b_copied", "sim:gfx950", "dtype=f16; layout=crr"},
     {"staged", "sim:gfx950", "dtype=f32; layout=crr"},

@@ -68,7 +68,8 @@ int feed_registers(const Geometry& g, bool is_b) {
   if (!g.copies(is_b)) return fragments + staging_registers(g, is_b) + (g.tile.ring ? reads : 0);
   const int bytes = (is_b ? g.tile.n : g.tile.m) * g.shape.line_bytes();
   return fragments + static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) +
-         2 * (is_along_k(g.signature, is_b) ? reads : 64 / g.shape.mma.rows());
+         2 * (is_along_k(g.signature, is_b) ? reads
+                                            : 1024 / g.shape.element_bits / g.shape.mma.rows());
 }
 
 int rolling_registers(const Geometry& g) {
@@ -136,7 +137,9 @@ bool Geometry::copies(bool is_b) const {
   if (!tile.ring || type != (is_b ? instruction.b : instruction.a)) return false;
   // LDS's reads transpose only 16-bit elements, from blocks that are a cache line wide.
   const bool along_k = is_along_k(signature, is_b);
-  if (!along_k && (bits_of(type) != 16 || (is_b ? tile.n : tile.m) % 64 != 0)) return false;
+  // NVIDIA's f64 is read element by element anyway.
+  const bool transposes = bits_of(type) == 16 || (type == DType::f64 && !is_cdna(hardware.isa));
+  if (!along_k && (!transposes || bytes_of(type, is_b ? tile.n : tile.m) % 128 != 0)) return false;
   if (hardware.isa != Isa::cdna4) return hardware.isa >= Isa::ampere;
   // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd size is no rare
   // case.

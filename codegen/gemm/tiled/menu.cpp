@@ -56,7 +56,7 @@ void add_rings(const Target& target, const Signature& signature, TileShape shape
                std::vector<Tile>& tiles) {
   const Instruction& instruction = instruction_for(target, signature);
   const bool nvidia = instruction.lanes == Lanes::paired_rows;
-  if (target.hardware.isa != Isa::cdna4) return;
+  if (nvidia ? signature.scales_along_k() : target.hardware.isa != Isa::cdna4) return;
   for (const int waves : {4, 8}) {
     if (waves == 8 && shape.m * shape.n < 64 * 128) continue;
     int residents = 0;
@@ -68,7 +68,7 @@ void add_rings(const Target& target, const Signature& signature, TileShape shape
       if (!place_waves(target, signature, waves, tile)) continue;
       const Geometry geometry(target, signature, tile);
       const bool copies = geometry.copies(false) && geometry.copies(true);
-      if (!copies && (stages > 2 || shape.m * shape.n < 96 * 96)) continue;
+      if (!copies && (nvidia || stages > 2 || shape.m * shape.n < 96 * 96)) continue;
       // Twice the waves do better than one that needs CDNA's accumulator registers.
       if (geometry.registers() > 256 || geometry.residents() <= residents) continue;
       residents = geometry.residents();
