@@ -212,7 +212,6 @@ CK_DEVICE u32 pack_fp8(float low, float high) {
 #endif
 
 // x * y + z for two f16 in each word. The product must be exact.
-#define CK_HAS_MULTIPLY_ADD_F16
 CK_DEVICE u32 multiply_add_f16(u32 x, u32 y, u32 z) {
   using Pair = Vector<_Float16, 2>;
   return bit_cast<u32>(bit_cast<Pair>(x) * bit_cast<Pair>(y) + bit_cast<Pair>(z));

@@ -119,6 +119,11 @@ CK_DEVICE u32 pack_fp8(float low, float high) {
 }
 #endif
 
+CK_DEVICE u32 multiply_add_f16(u32 x, u32 y, u32 z) {
+  asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(x) : "r"(y), "r"(z));
+  return x;
+}
+
 CK_DEVICE bool is_nan(float x) { return isnan(x); }
 CK_DEVICE float max_number(float x, float y) { return fmaxf(x, y); }
 CK_DEVICE double max_number(double x, double y) { return fmax(x, y); }

@@ -50,7 +50,6 @@ CK_DEVICE void widen_nibbles(u32 word, float zero, float factor, float (&values)
   }
 }
 
-#ifdef CK_HAS_MULTIPLY_ADD_F16
 // The same in f16 throughout, for a zero point that is one. Under the exponent of 1024, a nibble
 // counts ones or sixteens.
 template <bool HasZero>
@@ -68,13 +67,10 @@ CK_DEVICE Words<4> nibbles_to_f16(u32 word, float zero) {
   }
   return pairs;
 }
-#endif
 
 template <Type To, bool HasZero, Type ZeroType>
 CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
-#ifdef CK_HAS_MULTIPLY_ADD_F16
   if constexpr (To == Type::f16 && ZeroType == To) return {nibbles_to_f16<HasZero>(word, zero)};
-#endif
 #ifdef CK_HAS_PACK_BF16
   constexpr bool kTruncates = !HasZero;
 #else

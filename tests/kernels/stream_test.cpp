@@ -39,7 +39,7 @@ std::vector<std::string> matrix_and_dot_cards() {
 using Streaming = OnDevice;
 
 TEST_P(Streaming, IsRightAtEveryEdgeWithEveryFeature) {
-  if (rig.target().is_nvidia()) GTEST_SKIP() << "the loop is not offered here";
+  if (rig.target().hardware.isa == codegen::Isa::hopper) GTEST_SKIP() << "Hopper has its own way";
   // Compiling is what takes the time, so by default the devices share the layers among them.
   const std::vector<std::string> all = matrix_and_dot_cards();
   const std::size_t own = std::find(all.begin(), all.end(), GetParam()) - all.begin();

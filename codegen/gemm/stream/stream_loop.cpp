@@ -24,7 +24,8 @@ constexpr std::int64_t kMostLines = 64;
 constexpr std::int64_t kLeastDepth = 256;
 
 bool serves(const Target& target, const Signature& s) {
-  return !target.is_nvidia() && s.a.layout == Layout::row_major &&
+  // Hopper's own loop has its decoding tiles.
+  return target.hardware.isa != Isa::hopper && s.a.layout == Layout::row_major &&
          s.b.layout == Layout::col_major && bits_of(s.sum_type()) == 32 &&
          (s.sizes.k == kDynamic || s.sizes.k >= kLeastDepth);
 }
