@@ -29,7 +29,6 @@ struct Grid {
   std::uint32_t threads = 0;
   std::uint32_t dynamic_lds_bytes = 0;
   std::uint32_t cluster = 1;  // blocks along x that run together (Hopper)
-  bool starts_early = false;  // the kernel itself waits for the one before it (Hopper)
 };
 
 /// A tiled view of memory for Hopper's copy engine. Dimension 0 is contiguous.

@@ -24,7 +24,8 @@ int amd_generation(Isa isa) {
 
 }  // namespace
 
-SourceWriter::SourceWriter(const Target& target, std::string_view title) {
+SourceWriter::SourceWriter(const Target& target, std::string_view title)
+    : starts_early_(target.starts_grids_early()) {
   source_.text = fmt::format("// {}\n", title);
   add_options({"-std=c++17"});
   if (target.is_nvidia()) {
@@ -75,10 +76,11 @@ void SourceWriter::declare(std::string_view declarations) {
 
 void SourceWriter::add_entry(const std::string& name, int threads, int waves_per_simd,
                              std::string_view argument_type, std::string_view function) {
-  write(
-      fmt::format("CK_KERNEL({}, {}, {}, ck_jit::device::{}) {{\n"
-                  "  using namespace ck_jit::device;\n  {}(argument);\n}}\n",
-                  name, threads, waves_per_simd, argument_type, function));
+  write(fmt::format(
+      "CK_KERNEL({}, {}, {}, ck_jit::device::{}) {{\n"
+      "  using namespace ck_jit::device;\n{}  {}(argument);\n}}\n",
+      name, threads, waves_per_simd, argument_type,
+      starts_early_ ? "  await_previous_grid();\n  admit_next_grid();\n" : "", function));
   list_entry(name);
 }
 

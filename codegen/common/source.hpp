@@ -33,7 +33,7 @@ class SourceWriter {
   /// ck_jit::device. The compiler leaves registers for `waves_per_simd` waves.
   void add_entry(const std::string& name, int threads, int waves_per_simd,
                  std::string_view argument_type, std::string_view function);
-  /// Lists a kernel that a template defines.
+  /// Lists a kernel that a template defines. Where grids start early, it must await the one before.
   void list_entry(const std::string& name) { source_.entries.push_back(name); }
   /// Adds an operation's own options for the target's compiler.
   void add_options(std::initializer_list<const char*> options);
@@ -43,6 +43,7 @@ class SourceWriter {
  private:
   void write(std::string_view generated);
 
+  bool starts_early_;
   Source source_;
   std::set<std::string, std::less<>> included_;
 };

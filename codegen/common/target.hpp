@@ -62,6 +62,8 @@ struct Target {
   /// The same processor with no feature suffix, whose code loads in every mode.
   Target bare() const;
   bool is_nvidia() const { return hardware.isa >= Isa::nvidia_fma; }
+  /// Whether every grid is launched while the one before it still runs, and waits for that itself.
+  bool starts_grids_early() const { return hardware.isa == Isa::hopper; }
   Toolchain toolchain() const;
 
   Card leading_card() const { return {hardware.compute_units, hardware.chiplets}; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace ck_jit::codegen {
 namespace {
@@ -9,7 +10,8 @@ namespace {
 struct Dimension {
   std::int64_t Sizes::* size;
   std::array<std::int64_t, kBands> ends;
-  int stride;  // between samples, in thousandths of a band
+  int stride;             // between samples, in thousandths of a band
+  std::int64_t farthest;  // sample of the last band, which has no end
 
   int band_of(const Sizes& sizes) const {
     int band = 0;
@@ -21,12 +23,10 @@ struct Dimension {
 // n is seldom tiny, and its bands are narrower where a tile's width decides how full the device is.
 // The strides are near irrational numbers, so that few samples already leave no large gap.
 constexpr std::array<Dimension, 3> kDimensions = {{
-    {&Sizes::m, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}, 617},
-    {&Sizes::n, {32, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192}, 413},
-    {&Sizes::k, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}, 731},
+    {&Sizes::m, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}, 617, 16384},
+    {&Sizes::n, {32, 128, 256, 512, 768, 1024, 1536, 2048, 3072, 4096, 8192}, 413, 16384},
+    {&Sizes::k, {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}, 731, 131072},
 }};
-
-constexpr std::int64_t kLargestSample = 16384;
 
 }  // namespace
 
@@ -76,8 +76,13 @@ Sizes sample_in(const Sizes& compiled, int bucket, int index) {
     if (compiled.*dimension.size != kDynamic || index == 0) continue;
     const int band = dimension.band_of(sizes);
     const std::int64_t start = band == 0 ? 0 : dimension.ends[band - 1];
-    const std::int64_t end = band == kBands - 1 ? kLargestSample : dimension.ends[band];
-    sizes.*dimension.size = end - (end - start) * (index * dimension.stride % 1000) / 1000;
+    const std::int64_t end = dimension.ends[band];
+    const int back = index * dimension.stride % 1000;
+    const auto farthest = static_cast<double>(dimension.farthest);
+    sizes.*dimension.size =
+        band < kBands - 1 ? end - (end - start) * back / 1000
+                          : std::llround(farthest * std::pow(static_cast<double>(start) / farthest,
+                                                             back / 1000.0));
   }
   return sizes;
 }

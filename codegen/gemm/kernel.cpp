@@ -73,7 +73,9 @@ std::string to_text(const Tile& t) {
   if (t.cluster_m * t.cluster_n * t.cluster_k > 1) {
     text += fmt::format("_c{}x{}x{}", t.cluster_m, t.cluster_n, t.cluster_k);
   }
+  if (t.residents > 1) text += fmt::format("_by{}", t.residents);
   if (t.swapped) text += "_swapped";
+  if (t.shifts) text += "_shifting";
   if (t.ring) text += "_ring";
   if (t.direct) text += "_direct";
   if (t.splits) text += "_split";
@@ -94,7 +96,9 @@ Tile parse_tile(std::string_view text) {
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
   std::sscanf(numbers.c_str(), "_%4dx%4dx%4d_w%2dx%2d_s%2d_c%2dx%2dx%2d", &t.m, &t.n, &t.k,
               &t.waves_m, &t.waves_n, &t.stages, &t.cluster_m, &t.cluster_n, &t.cluster_k);
+  if (has("_by")) t.residents = numbers[numbers.find("_by") + 3] - '0';
   t.swapped = has("_swapped");
+  t.shifts = has("_shifting");
   t.ring = has("_ring");
   t.direct = has("_direct");
   t.splits = has("_split");

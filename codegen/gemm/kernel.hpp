@@ -64,6 +64,8 @@ struct Tile {
   int waves_m = 1, waves_n = 1;
   int stages = 1;
   int cluster_m = 1, cluster_n = 1, cluster_k = 1;
+  int residents = 1;     // persistent workgroups on each compute unit
+  bool shifts = false;   // takes B's columns at any alignment, and shifts them in registers
   bool swapped = false;  // B is the matrix instruction's first operand
   bool ring = false;     // LDS holds `stages` tiles, which are filled in turn
   bool direct = false;   // A goes from memory to the matrix instruction, not through LDS

@@ -187,6 +187,12 @@ CK_DEVICE void atomic_store(Global address, T value) {
 
 CK_DEVICE void fence_device() { __threadfence(); }
 
+#if __CUDA_ARCH__ >= 900
+// Dependent launch: a grid may start while the one before it in the stream still runs.
+CK_DEVICE void await_previous_grid() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+CK_DEVICE void admit_next_grid() { asm volatile("griddepcontrol.launch_dependents;"); }
+#endif
+
 CK_DEVICE u32 lds_address(const void* pointer) {
   return static_cast<u32>(__cvta_generic_to_shared(pointer));
 }

@@ -126,6 +126,33 @@ INSTANTIATE_TEST_SUITE_P(, Chains,
 
 using Nvidia = OnNvidia<testing::Test>;
 
+// The padding between columns holds NaNs, which these kernels load and must erase.
+TEST_F(Nvidia, ShiftingTilesAreRightAtEveryAlignment) {
+  const codegen::GemmFamily family(rig().target(), from_text("m=64; n=4096; k=4097; dtype=bf16"));
+  int turn = 0;
+  for (codegen::GemmKernel kernel : family.candidates(0)) {
+    if (!kernel.tile.shifts || turn++ % 3 != 0) continue;
+    kernel.signature.sizes = {codegen::kDynamic, codegen::kDynamic, codegen::kDynamic};
+    const Loaded loaded = rig().load(kernel);
+    for (const char* sizes : {"m=700; n=8456; k=261; ldb=263", "m=3; n=72; k=1155; ldb=1162",
+                              "m=33; n=8; k=1; batch=3", "m=130; n=264; k=512"}) {
+      check::GemmTrialOptions options;
+      options.budget = 1 << 22, options.beta = turn % 2, options.offsets.b = turn % 8;
+      EXPECT_TRUE(rig().is_right(loaded, from_text(fmt::format("{}; dtype=bf16", sizes)), options));
+    }
+  }
+  EXPECT_EQ(turn > 0, rig().target().hardware.isa == codegen::Isa::hopper);
+}
+
+TEST_F(Nvidia, MisalignedOperandsLargerThanTheWorkspaceAreRight) {
+  check::GemmTrialOptions options;
+  options.budget = 1 << 24, options.beta = 1;
+  for (const char* problem : {"m=70001; n=40; k=4099; dtype=bf16; epilogue=acc + bias[m]",
+                              "m=24; n=70001; k=4099; dtype=f16; layout=rrr"}) {
+    EXPECT_TRUE(rig().is_right(from_text(problem), options));
+  }
+}
+
 TEST_F(Nvidia, ZeroPointsNeedNotBeIntegers) {
   constexpr int64_t kColumns = 64, kDepth = 256;
   std::vector<double> zeros(kColumns * kDepth / 128, 3), expected(kColumns, (5 - 3) * kDepth);

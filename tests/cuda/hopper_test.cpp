@@ -126,6 +126,19 @@ TEST(HopperLaunches, RepackOnlyMisalignedOperands) {
   EXPECT_EQ(entries_of("m=1024; n=1024; k=1024; dtype=bf16", 4100), repacked);
 }
 
+TEST(HopperLaunches, RepackHugeOperandsAWindowAtATime) {
+  const std::vector<int> twice = {hopper::kRepack, hopper::kMultiply, hopper::kRepack,
+                                  hopper::kMultiply};
+  EXPECT_EQ(entries_of("m=100000; n=1024; k=4099; dtype=bf16"), twice);
+  EXPECT_EQ(entries_of("m=1024; n=100001; k=4096; dtype=bf16; layout=rrr"), twice);
+}
+
+TEST(HopperTiles, ShiftMisalignedWeightsForFewRows) {
+  EXPECT_TRUE(chosen("m=16; n=4096; k=4097; dtype=bf16").tile.shifts);
+  EXPECT_TRUE(chosen("m=122; n=8064; k=43522; dtype=bf16").tile.shifts);
+  EXPECT_FALSE(chosen("m=16; n=4096; k=4096; dtype=bf16").tile.shifts);
+}
+
 TEST(HopperLaunches, SpreadADeepProductOverTheDevice) {
   EXPECT_EQ(entries_of("m=64; n=64; k=262144; dtype=bf16"),
             (std::vector<int>{hopper::kMultiply, hopper::kAddSlices}));

@@ -52,6 +52,7 @@ struct Costs {
   double tile = 255;
   double staged_element = 3.53;
   double narrow_chunk = 1.09;
+  double copied_element = 8;
   double direct_element = 25;
   double partial_element = 34.7;
   double arithmetic_element = 0.486;
@@ -80,6 +81,8 @@ struct Costs {
   double late_start = 338;  // where a block cannot start beside the previous grid's
   double second_kernel = 1400;
   double partial_mb = 341;
+  double repack = 2000;
+  double repack_mb = 700;
   // Exponents: the higher, the better the costs hide each other.
   double memory_overlap = 1.84, step_overlap = 9.92, grid_overlap = 1.8;
 };
@@ -152,10 +155,11 @@ class Estimate {
     const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
-    const double tile =
+    const double alone =
         g_.teams.count == 1
             ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
             : std::max(loop, (loop + finish) / 2);
+    const double tile = std::max(alone, t_.residents * steps * std::max(busy, loading));
     const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
@@ -164,6 +168,7 @@ class Estimate {
                   (d_.cluster_blocks > 2 ? c.large_cluster : 0);
     if (!shares && 2 * d_.clusters > d_.resident_clusters)
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
+    ends += repacking(c);
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
     return overlapped({overlapped({blocks, c.l2_mb * l2_mb}, c.grid_overlap), memory},
@@ -173,6 +178,16 @@ class Estimate {
 
  private:
   double outputs() const { return members_ * m_ * n_; }
+
+  /// Of operands that are misaligned when they are packed.
+  double repacking(const Costs& c) const {
+    const auto megabytes = [&](const Side& side, double lines) {
+      const bool aligned = std::fmod((side.along_k ? k_ : lines) * side.bits, 128) == 0;
+      return aligned || side.shifts ? 0 : members_ * lines * k_ * side.bits / 8e6;
+    };
+    const double mb = megabytes(g_.a, m_) + b_matrices_ * megabytes(g_.b, n_ * g_.b.halves);
+    return mb > 0 ? c.repack + c.repack_mb * mb : 0;
+  }
 
   bool streams_a() const { return m_ * g_.a.bits > b_matrices_ * n_ * g_.b.halves * g_.b.bits; }
 
@@ -216,7 +231,10 @@ class Estimate {
              c.warp_step;
     }
     const double instructions = blocks * t_.k * g_.y().bits / 256;
-    const double read_kb = instructions * ((g_.form == Form::dequantising ? 0 : 2) + y / 32);
+    const double read_kb = instructions * ((g_.form == Form::dequantising ? 0
+                                            : g_.form == Form::shifting   ? 4
+                                                                          : 2) +
+                                           y / 32);
     double time =
         std::max({instructions * c.tensor_line * y, instructions / blocks * c.instruction,
                   c.shared_read_kb * read_kb + c.shared_write_kb * g_.stage_bytes / 1024});
@@ -239,10 +257,11 @@ class Estimate {
   }
 
   double epilogue(const Costs& c) const {
-    const bool staged = g_.chunk_bytes > 0 && !ragged_d_;
+    const bool staged = g_.chunk_bytes > 0 && !(ragged_d_ && matrices_ > 0);
     const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
+    if (staged && ragged_d_) each += c.copied_element;
     if (g_.is_small) each = c.staged_element;
     each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
             c.matrix_element * matrices_;
@@ -287,13 +306,8 @@ class Estimate {
 
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units) {
-  const double seconds =
-      Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or<kCosts>()) * 1e-9;
-  // A dynamic k has no end past its last band, and only these tiles spread further as it grows.
-  const bool may_deepen =
-      kernel.tile.splits && kernel.signature.sizes.k == kDynamic && sizes.k >= 8192 &&
-      Division(kernel.signature, kernel.tile, sizes, members, compute_units).splits >= 8;
-  return may_deepen ? seconds * 0.6 : seconds;
+  return Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or(kCosts)) *
+         1e-9;
 }
 
 }  // namespace ck_jit::codegen::hopper

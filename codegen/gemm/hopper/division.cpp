@@ -27,7 +27,7 @@ std::int64_t band_of(const Tile& t, std::int64_t waves) {
 Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::int64_t members,
                    int compute_units)
     : cluster_blocks(t.cluster_m * t.cluster_n * t.cluster_k),
-      resident_clusters(resident(cluster_blocks, compute_units)),
+      resident_clusters(resident(cluster_blocks, compute_units) * t.residents),
       patches_m(ceil_div(sizes.m, t.m * t.cluster_m)),
       patches_n(ceil_div(sizes.n * s.b_columns_per_output(), t.n * t.cluster_n)),
       steps(std::max<std::int64_t>(ceil_div(sizes.k, t.k * t.cluster_k), 1)) {

@@ -13,7 +13,7 @@ struct Division {
            int compute_units);
 
   int cluster_blocks;
-  int resident_clusters;              // that the device runs at once, one block to a multiprocessor
+  int resident_clusters;              // that the device runs at once
   std::int64_t patches_m, patches_n;  // of one product; with groups, patches_m is a bound
   std::int64_t splits = 1;            // slices of k whose sums meet in the workspace
   std::int64_t steps;                 // of the main loop, for each tile

@@ -33,7 +33,27 @@ Side side_of(DType type, bool along_k, int lines, int halves, int sharers, int t
   side.box_bytes = along_k ? side.line_bytes : side.box_lines * side.bits / 8;
   side.box_height = along_k ? side.box_lines : side.panel_k;
   side.bytes = lines * tile_k * side.bits / 8;
+  side.has_edge_box = along_k;
   return side;
+}
+
+Side shifting_side(const Tile& tile) {
+  Side side;
+  side.bits = 16;
+  side.shifts = side.has_edge_box = true, side.swizzled = false;
+  side.lines = tile.n;
+  side.box_lines = side.box_height = tile.n / kAlignmentClasses;
+  side.line_bytes = side.box_bytes = 2 * tile.k + 16;
+  side.panel_k = tile.k;
+  side.bytes = side.lines * side.line_bytes;
+  return side;
+}
+
+// A quarter of a multiprocessor has 512 registers for each lane of its warps.
+bool registers_suffice(const Signature& s, const Geometry& g, int residents) {
+  const int others = s.epilogue.nodes.empty() ? 56 : 96;
+  const int warps = divide_up(residents * g.threads, 128);
+  return !g.moves_registers && g.sum_registers + others <= 512 / warps / 8 * 8;
 }
 
 bool loadable(const Side& side, int tile_k) {
@@ -57,12 +77,14 @@ Form form_of(const Signature& s) {
 }
 
 Geometry::Geometry(const Signature& s, const Tile& t)
-    : form(form_of(s)),
+    : form(t.shifts ? Form::shifting : form_of(s)),
       swapped(t.swapped),
       teams(Teams::of(t)),
       a(side_of(s.a.dtype, s.a.layout == Layout::row_major, t.m, 1, t.cluster_n, t.k)),
-      b(side_of(s.b.dtype, s.b.layout == Layout::col_major, t.n, s.b_columns_per_output(),
-                t.cluster_m, t.k)) {
+      b(t.shifts ? shifting_side(t)
+                 : side_of(s.b.dtype, s.b.layout == Layout::col_major, t.n,
+                           s.b_columns_per_output(), t.cluster_m, t.k)) {
+  if (s.groups.count > 0) a.has_edge_box = false;  // each group ends elsewhere
   if (form == Form::by_panels) {
     a.scales = staged_scales(s.a_scale, a, swapped, s.groups.count == 0);
     b.scales = staged_scales(s.b_scale, b, !swapped, !s.epilogue.gated);
@@ -75,6 +97,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int block_sums = y().lines / 2;
   sum_registers = blocks * block_sums + (form == Form::by_panels      ? block_sums
                                          : form == Form::dequantising ? 40 * blocks
+                                         : form == Form::shifting     ? t.k / 4 * blocks
                                          : form == Form::scalar       ? 12 * blocks
                                                                       : 0);
   const int warpgroups = teams.warpgroups * teams.count;
@@ -104,8 +127,9 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   if (!swapped && !t.splits && !is_small && t.m % 16 == 0 && s.d.layout == Layout::row_major &&
       row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
     chunk_bytes = std::gcd(row_bytes, 128);
-    const int room =
-        std::max((kSharedBytes - ring_bytes - rest) / consumer_warps / 1024 * 1024, kScratchBytes);
+    const int room = std::max((shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest) /
+                                  consumer_warps / 1024 * 1024,
+                              kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
     defers_stores = teams.warpgroups == 2 && t.cluster_k == 1 && a.bits == 16 &&
@@ -130,8 +154,10 @@ Geometry::Geometry(const Signature& s, const Tile& t)
           sum_registers <= (warpgroups <= 2   ? 192
                             : warpgroups == 3 ? 96
                                               : 64) &&
-          shared_bytes <= kSharedBytes && sums_bytes <= ring_bytes && t.stages >= 2 &&
-          (swapped || form != Form::dequantising) && (!swapped || blocks % b.halves == 0) &&
+          shared_bytes <= shared_bytes_of_each(t.residents) && sums_bytes <= ring_bytes &&
+          t.stages >= 2 &&
+          (t.residents == 1 || (t.residents > 1 && registers_suffice(s, *this, t.residents))) &&
+          (swapped || !reads_b_into_registers()) && (!swapped || blocks % b.halves == 0) &&
           (form != Form::dequantising || t.k % 128 == 0) &&
           (teams.count == 1 || (t.cluster_k == 1 && teams.warpgroups == 1));
 }

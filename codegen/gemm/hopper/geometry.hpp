@@ -10,12 +10,18 @@ inline constexpr int kSharedBytes = 227 * 1024;
 // Two blocks of this size fit a multiprocessor, so the next grid's can set itself up meanwhile.
 inline constexpr int kHalfSharedBytes = 112 * 1024;
 inline constexpr int kMaxStages = 16;
+// However 16-bit columns lie, every eighth has the same alignment.
+inline constexpr int kAlignmentClasses = 8;
+
+/// For each of so many blocks on one multiprocessor, of which the driver takes 1 KB apiece.
+constexpr int shared_bytes_of_each(int blocks) { return (kSharedBytes + 1024) / blocks - 1024; }
 
 /// The form that the consumers' main loop takes.
 enum class Form {
   plain,
   by_panels,     // sums each 128 of k apart, then scales and adds it
   dequantising,  // B passes through registers
+  shifting,      // the same, as its columns are misaligned
   scalar,        // true f32, by FMA
 };
 
@@ -30,7 +36,9 @@ struct Side {
   int box_lines = 0;
   int box_bytes = 0, box_height = 0;  // the same box as it lies in memory
   bool swizzled = true;
-  int line_bytes = 128;  // in one panel
+  bool shifts = false;        // a box holds the lines of one alignment class, and 16 bytes more
+  bool has_edge_box = false;  // that has only the lines left at the operand's end
+  int line_bytes = 128;       // in one panel
   int panel_k = 0;
   int bytes = 0;
   int scales = 0;  // factors that the producer loads for each panel
@@ -52,6 +60,9 @@ struct Geometry {
 
   const Side& x() const { return swapped ? b : a; }
   const Side& y() const { return swapped ? a : b; }
+  bool reads_b_into_registers() const {
+    return form == Form::dequantising || form == Form::shifting;
+  }
 
   Form form;
   bool by_warps = false;  // dequantising, with mma.sync

@@ -10,19 +10,21 @@ namespace {
 
 std::string side_source(std::string_view name, const Side& side, int offset, int scale_offset) {
   return fmt::format(R"(  struct {} {{
-    static constexpr bool kIsB = {}, kAlongK = {};
+    static constexpr bool kIsB = {}, kAlongK = {}, kShifts = {}, kHasEdgeBox = {};
     static constexpr int kElementBits = {}, kLines = {}, kBoxLines = {}, kLineBytes = {}, kPanelK = {};
     static constexpr int kOffset = {}, kScales = {}, kScaleOffset = {};
   }};
 )",
-                     name, name == "B", side.along_k, side.bits, side.lines, side.box_lines,
-                     side.line_bytes, side.panel_k, offset, side.scales, scale_offset);
+                     name, name == "B", side.along_k, side.shifts, side.has_edge_box, side.bits,
+                     side.lines, side.box_lines, side.line_bytes, side.panel_k, offset, side.scales,
+                     scale_offset);
 }
 
 std::string_view loop_template(const Geometry& g) {
   switch (g.form) {
     case Form::by_panels: return "by_panels";
     case Form::dequantising: return g.by_warps ? "by_warps" : "dequantising";
+    case Form::shifting: return "shifting";
     case Form::scalar: return "scalar";
     default: return "plain";
   }
@@ -38,13 +40,13 @@ std::string tile_members(const Tile& t, const Geometry& g) {
 
   static constexpr bool kSwapped = {}, kSplitsK = {}, kMovesRegisters = {}, kByWarps = {};
   static constexpr int kTileM = {}, kTileN = {}, kTileK = {}, kStages = {};
-  static constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {};
+  static constexpr int kClusterM = {}, kClusterN = {}, kClusterK = {}, kResidents = {};
   static constexpr int kThreads = {}, kTeams = {}, kWarpgroups = {}, kBlocks = {}, kSumRegisters = {};
 )",
                       t.swapped ? "B" : "A", t.swapped ? "A" : "B", t.swapped, t.splits,
                       g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m,
-                      t.cluster_n, t.cluster_k, g.threads, g.teams.count, g.teams.warpgroups,
-                      g.blocks, g.sum_registers);
+                      t.cluster_n, t.cluster_k, t.residents, g.threads, g.teams.count,
+                      g.teams.warpgroups, g.blocks, g.sum_registers);
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {};
@@ -70,7 +72,7 @@ std::string_view ptx_type(DType type) {
 std::string instruction_source(const Signature& s, const Geometry& g) {
   if (g.form == Form::scalar || g.by_warps) return "";
   const bool integers = s.a.dtype == DType::i8;
-  const bool from_registers = g.form == Form::dequantising;
+  const bool from_registers = g.reads_b_into_registers();
   const DType y = g.swapped ? s.a.dtype : s.b.dtype;
   const DType x = g.swapped && !from_registers ? s.b.dtype : s.a.dtype;
   const int count = g.y().lines / 2;

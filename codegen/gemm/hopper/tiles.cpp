@@ -53,6 +53,7 @@ enum Trait : unsigned {
   kSplits = 2,
   kTwoTeams = 4,
   kHalfShared = 8,  // leaves room for a block of the next grid
+  kShifts = 16,
 };
 
 using Ints = std::initializer_list<int>;
@@ -64,18 +65,20 @@ class MenuWriter {
   /// Adds every combination that the hardware can run, with as many stages as fit. A panel is 128
   /// bytes of B along k, or 128 elements if those are fewer.
   void add(Ints ms, Ints ns, int panels, int warpgroups, std::initializer_list<Cluster> clusters,
-           unsigned traits = 0) {
+           unsigned traits = 0, int residents = 1) {
     Tile tile;
     tile.loop = &hopper_loop();
     tile.k = panels * 128 * 8 / std::max(bits_of(signature_.b.dtype), 8);
     Teams{warpgroups, (traits & kTwoTeams) != 0 ? 2 : 1}.put_in(tile);
     tile.swapped = (traits & kSwapped) != 0, tile.splits = (traits & kSplits) != 0;
+    tile.shifts = (traits & kShifts) != 0, tile.residents = residents;
     for (const int m : ms) {
       for (const int n : ns) {
         for (const Cluster& cluster : clusters) {
           tile.m = m, tile.n = n;
           tile.cluster_m = cluster.m, tile.cluster_n = cluster.n, tile.cluster_k = cluster.k;
-          add_deepest(tile, (traits & kHalfShared) != 0 ? kHalfSharedBytes : kSharedBytes);
+          add_deepest(tile, (traits & kHalfShared) != 0 ? kHalfSharedBytes
+                                                        : shared_bytes_of_each(residents));
         }
       }
     }
@@ -114,6 +117,22 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   if (menu == Menu::short_list) return;
 
+  // Many tiles of few steps: blocks that share a multiprocessor hide each other's ends.
+  for (const int residents : {2, 3, 4}) {
+    w.add({32, 64}, {32, 64, 128}, 1, 1, {kAlone}, 0, residents);
+    w.add({16}, {64, 128}, 1, 1, {kAlone}, kSwapped, residents);
+    w.add({128}, {16, 32, 64}, 1, 1, {kAlone}, 0, residents);
+  }
+  w.add({128}, {64}, 1, 2, {kAlone}, 0, 2);
+  w.add({192}, {64, 96, 128, 160, 192}, 1, 3, {kAlone, kN2});
+  w.add({192}, {128, 192}, 1, 3, {kM2, kK2});
+  w.add({256}, {64, 80, 112, 144, 160, 192}, 1, 2, {kN2});
+  w.add({128}, {240}, 1, 2, {kM2});
+  w.add({128}, {112, 192, 256}, 1, 2, {kAlone, kN2});
+  w.add({128}, {192, 256}, 1, 2, {kAlone, kM2}, kSplits);
+  w.add({192}, {128, 192}, 1, 3, {kAlone}, kSplits);
+  w.add({128}, {128, 192}, 1, 2, {kK2}, kSplits);
+  w.add({64}, {128}, 1, 1, {kAlone}, kSplits);
   // Widths that are no power of two fill the last wave of more products.
   w.add({128}, {48, 80, 112, 144, 176, 192, 208, 224}, 1, 2, {kM2});
   w.add({128}, {64, 80, 96, 128, 144, 160, 224}, 1, 2, {kAlone, kN2});
@@ -177,6 +196,25 @@ void write_dequantising_menu(MenuWriter& w, Menu menu) {
   w.add({128, 192}, {128}, 1, 2, {kN2}, kSwapped);
 }
 
+// Repacking B costs more than these forms lose, unless A has thousands of rows.
+void write_shifting_menu(MenuWriter& w) {
+  constexpr unsigned kTraits = kSwapped | kShifts;
+  w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kTraits | kHalfShared);
+  w.add({32, 64}, {64}, 2, 1, {kAlone, kK2, kK4}, kTraits);
+  w.add({16, 32, 64}, {128}, 2, 2, {kAlone, kK2, kK4}, kTraits);
+  w.add({128}, {64}, 1, 1, {kAlone, kK2}, kTraits);
+  w.add({128, 192, 256}, {128}, 1, 2, {kAlone, kN2, kK2}, kTraits);
+  w.add({128}, {256}, 1, 2, {kM2}, kTraits);
+  w.add({192}, {192}, 1, 3, {kAlone}, kTraits);
+}
+
+// Whether packed columns of B are misaligned, and fall into whole classes.
+bool wants_shifts(const Signature& s) {
+  return is_half(s.b.dtype) && s.b.layout == Layout::col_major && s.sizes.k != kDynamic &&
+         s.sizes.k % 8 != 0 && (s.sizes.n == kDynamic || s.sizes.n % kAlignmentClasses == 0) &&
+         s.groups.count == 0 && !s.epilogue.gated;
+}
+
 // A thread has 2 rows for each 128 of the tile's, and a quarter of its columns.
 void write_scalar_menu(MenuWriter& w, Menu menu) {
   w.add({128, 256, 512}, {32, 64}, 1, 2, {kAlone, kK2});
@@ -186,6 +224,12 @@ void write_scalar_menu(MenuWriter& w, Menu menu) {
   if (menu == Menu::short_list) return;
 
   w.add({384}, {64}, 1, 2, {kAlone});
+  w.add({128, 256}, {32, 64}, 1, 2, {kK3, kK4});
+  w.add({128, 256, 384}, {48}, 1, 2, {kAlone, kK2});
+  w.add({256}, {32, 64}, 1, 2, {kAlone}, kSplits);
+  w.add({128}, {32, 64}, 1, 1, {kAlone, kK2, kK4}, kHalfShared);
+  w.add({128}, {32, 64}, 1, 1, {kAlone}, 0, 2);
+  w.add({128}, {32, 64}, 1, 1, {kAlone}, 0, 3);
   w.add({64}, {16, 64}, 2, 1, {kAlone, kK4});
   w.add({8, 32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
   w.add({8, 16, 32}, {128}, 1, 2, {kAlone, kK4}, kSwapped);
@@ -201,6 +245,7 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     case Form::dequantising: write_dequantising_menu(writer, menu); break;
     default: write_matrix_menu(writer, menu);
   }
+  if (menu == Menu::full && wants_shifts(signature)) write_shifting_menu(writer);
   // Groups cannot share B across a cluster without wasting rows, so larger tiles do it for them.
   if (signature.groups.count > 0 && menu == Menu::full) {
     writer.add({192}, {192}, 1, 3, {kN2});

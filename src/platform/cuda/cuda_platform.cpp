@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/common/errors.hpp"
+#include "codegen/common/target.hpp"
 #include "src/platform/cuda/driver.hpp"
 
 namespace ck_jit::runtime {
@@ -59,8 +60,10 @@ int attribute_of(int device, int attribute) {
 /// A library rather than a module: its kernels run in every context of the device.
 class CudaModule final : public Module {
  public:
-  CudaModule(const std::string& code, const std::vector<std::string>& entries, int device)
-      : library_(create("load a kernel", driver().unload_library, driver().load_library,
+  CudaModule(const std::string& code, const std::vector<std::string>& entries, int device,
+             bool starts_early)
+      : starts_early_(starts_early),
+        library_(create("load a kernel", driver().unload_library, driver().load_library,
                         code.c_str(), nullptr, nullptr, 0U, nullptr, nullptr, 0U)) {
     const int shared_bytes = attribute_of(device, cuda::kDeviceSharedBytesOptIn);
     for (const std::string& entry : entries) {
@@ -87,7 +90,7 @@ class CudaModule final : public Module {
     unsigned count = 0;
     if (grid.cluster > 1)
       attributes[count++] = {cuda::kLaunchClusterDimension, {grid.cluster, 1, 1}};
-    if (grid.starts_early) attributes[count++] = {cuda::kLaunchStartsEarly, {1}};
+    if (starts_early_) attributes[count++] = {cuda::kLaunchStartsEarly, {1}};
     const cuda::LaunchConfig config = {{grid.blocks[0], grid.blocks[1], grid.blocks[2]},
                                        {grid.threads, 1, 1},
                                        grid.dynamic_lds_bytes,
@@ -99,6 +102,7 @@ class CudaModule final : public Module {
   }
 
  private:
+  bool starts_early_;
   Owned library_;
   std::vector<Handle> kernels_;
 };
@@ -184,7 +188,8 @@ class CudaPlatform final : public Platform {
   std::unique_ptr<Module> load(std::string code, const std::vector<std::string>& entries) override {
     const int device = enter_context();
     const RelaxedCapture relaxed;
-    return std::make_unique<CudaModule>(code, entries, device);
+    const bool starts_early = codegen::parse_target(describe(device).target).starts_grids_early();
+    return std::make_unique<CudaModule>(code, entries, device, starts_early);
   }
 
   codegen::TensorMap encode(const codegen::TensorView& view) override {

@@ -12,16 +12,19 @@ struct alignas(64) TensorMap {
 struct Loading {
   u32 member_mask, outer_member_mask;  // 0 where the members share the operand
   u32 is_streamed;                     // no later wave reads it again
+  u32 has_edge;
 };
 
 struct Arguments {
   TensorMap a, b, d;
+  TensorMap edges[2];  // A and B again, with a box of just the lines that their last one has
+  u32 first_row, first_column;  // of D, where the maps of A and B start
   // A patch is the tiles that one cluster computes side by side.
   u32 patches_m, patches_n;
   u32 patches;  // of all batch members and splits
   u32 band;     // rows of patches that the grid runs down before it moves across
   u32 steps;    // of the main loop, for each tile
-  u32 d_is_mapped;
+  u32 d_is_mapped, takes_vectors;
   Loading loading[2];  // of A and B
   GemmParams gemm;     // last, so that the producer's first load waits for one line of constants
 };

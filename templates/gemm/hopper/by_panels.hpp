@@ -7,12 +7,12 @@
 namespace ck_jit::device::hopper {
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const Task& task,
                         Issued issued) {
   clear(sums);
   C::PanelSum products[kBlockSums] = {};
 #pragma unroll 1
-  for (u32 step = 0; step < steps; ++step, ring.advance()) {
+  for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     const u32 stage = stage_over_16(ring);
     await(ring.full(), ring.lap);
 #pragma unroll
@@ -23,7 +23,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
 #pragma unroll
       for (int k = 0; k < Y::kPanelK; k += kInstructionK) {
         C::mma(products,
-               descriptor<X>(stage, warp_line(warp / 4 * 4, block), panel * Y::kPanelK + k),
+               descriptor<X>(stage, warp_line(task.warp / 4 * 4, block), panel * Y::kPanelK + k),
                descriptor<Y>(stage, 0, panel * Y::kPanelK + k), k > 0);
       }
       commit_products();
@@ -33,7 +33,8 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
       float factors[2];
 #pragma unroll
       for (int h = 0; h < 2; ++h) {
-        const u32 line = min(warp_line(warp, block) + h * 8 + lane_index() / 4, X::kScales - 1U);
+        const u32 line =
+            min(warp_line(task.warp, block) + h * 8 + lane_index() / 4, X::kScales - 1U);
         factors[h] = (X::kScales > 0 ? shared_at<float>(x_scales + line * 4) : 1) *
                      (Y::kScales == 1 ? shared_at<float>(y_scales) : 1);
       }

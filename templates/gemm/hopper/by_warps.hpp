@@ -60,18 +60,18 @@ CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factor
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, u32 steps,
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task& task,
                         Issued issued) {
   PairedSums paired = {};
 #pragma unroll 1
-  for (u32 step = 0; step < steps; ++step, ring.advance()) {
+  for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     const Factors factors(reader);
     reader.fetch(step + 1);
     await(ring.full(), ring.lap);
     if (factors.has_fractions) {
-      multiply_stage<true>(paired, ring.operands(), factors, warp);
+      multiply_stage<true>(paired, ring.operands(), factors, task.warp);
     } else {
-      multiply_stage<false>(paired, ring.operands(), factors, warp);
+      multiply_stage<false>(paired, ring.operands(), factors, task.warp);
     }
     __syncwarp();
     ring.release();

@@ -2,15 +2,14 @@
 // from registers: each thread reads its own weights from the ring and converts them to A's type.
 #pragma once
 
+#include "templates/gemm/hopper/from_registers.hpp"
 #include "templates/gemm/hopper/weights.hpp"
 
 namespace ck_jit::device::hopper {
 
-constexpr int kBatchK = 64;  // converted while the products of the batch before run
+constexpr int kBatchK = 64;
+using Fragments = Batch<kBatchK>;
 
-using Fragments = u32[C::kBlocks][kBatchK / 16][4];
-
-/// Register 2 e + h of a fragment holds elements 8 e + 2 (lane % 4) and the next of line half h.
 template <bool kFractions>
 CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& factors, u32 warp,
                              int first_k) {
@@ -34,45 +33,20 @@ CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& fac
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, u32 warp, u32 steps,
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task& task,
                         Issued issued) {
-  Fragments fragments[2];
-  Ring previous = ring;
-#pragma unroll 1
-  for (u32 step = 0; step < steps; ++step) {
+  const auto begin = [&](u32 step) {
     const Factors factors(reader);
     reader.fetch(step + 1);
-    const u32 stage = stage_over_16(ring);
-    await(ring.full(), ring.lap);
-#pragma unroll
-    for (int batch = 0; batch < C::kTileK / kBatchK; ++batch) {
-      Fragments& own = fragments[batch % 2];
+    return [factors, warp = task.warp](Fragments& fragments, u32 stage, int first_k) {
       if (factors.has_fractions) {
-        convert_batch<true>(own, ring.operands() + B::kOffset, factors, warp, batch * kBatchK);
+        convert_batch<true>(fragments, stage, factors, warp, first_k);
       } else {
-        convert_batch<false>(own, ring.operands() + B::kOffset, factors, warp, batch * kBatchK);
+        convert_batch<false>(fragments, stage, factors, warp, first_k);
       }
-      pin(own);
-      begin_products();
-#pragma unroll
-      for (int k = 0; k < kBatchK; k += 16) {
-#pragma unroll
-        for (int block = 0; block < C::kBlocks; ++block) {
-          C::mma(sums[block], own[block][k / 16], descriptor<Y>(stage, 0, batch * kBatchK + k),
-                 batch > 0 || k > 0 || step > 0);
-        }
-      }
-      commit_products();
-      await_products<1>();
-      if (batch == 0 && step > 0) previous.release();
-    }
-    previous = ring;
-    ring.advance();
-  }
-  issued(true);
-  await_products<0>();
-  pin(sums);
-  previous.release();
+    };
+  };
+  multiply_from_registers<kBatchK>(sums, ring, task.steps, begin, issued);
 }
 
 }  // namespace ck_jit::device::hopper

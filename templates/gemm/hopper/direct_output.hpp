@@ -27,7 +27,8 @@ struct DirectOutput {
           spill_piece(sums, known / kBlockPieces, known % kBlockPieces * kPieceYLines / 2);
       }
       __syncwarp();
-      if (!C::kGated && p.beta != 0) {
+      // Where this is only a last resort, one form serves every beta.
+      if (!C::kGated && (C::kChunkBytes > 0 || p.beta != 0)) {
         store_piece<true>(work, x, y, x_lines - x, y_lines - y);
       } else {
         store_piece<false>(work, x, y, x_lines - x, y_lines - y);

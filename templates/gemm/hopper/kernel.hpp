@@ -54,7 +54,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches<C> || C::kSumRegisters > 160) clear(sums);
-    multiply(sums, ring, reader, warp, arguments.steps, issued);
+    multiply(sums, ring, reader, {arguments.gemm, warp, work.first_step, arguments.steps}, issued);
     reader.restore(sums);
     if (C::kTeams > 1) ring.skip(arguments.steps);
 
@@ -86,7 +86,7 @@ CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   publish_barriers();
 }
 
-extern "C" __global__ void __launch_bounds__(C::kThreads, 1)
+extern "C" __global__ void __launch_bounds__(C::kThreads, C::kResidents)
     ck_jit_gemm(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) u8 shared_memory[];
   const Ring ring = {lds_address(shared_memory)};
@@ -95,6 +95,8 @@ extern "C" __global__ void __launch_bounds__(C::kThreads, 1)
   if (warp == kConsumerWarps && lane_index() == 0) {
     prefetch_map(arguments.a);
     prefetch_map(arguments.b);
+    if (arguments.loading[0].has_edge != 0) prefetch_map(arguments.edges[0]);
+    if (arguments.loading[1].has_edge != 0) prefetch_map(arguments.edges[1]);
     if (C::kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
   }
   if (warp < 2 && elect_one()) set_up_barriers(ring, warp);

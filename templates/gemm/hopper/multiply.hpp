@@ -1,5 +1,5 @@
 // What the forms of the consumers' main loop share; a kernel has one of plain.hpp,
-// by_panels.hpp, dequantising.hpp, by_warps.hpp and scalar.hpp.
+// by_panels.hpp, dequantising.hpp, by_warps.hpp, shifting.hpp and scalar.hpp.
 //
 // X is the matrix instruction's first operand and Y its second: A and B, or B and A where they are
 // swapped.
@@ -17,6 +17,13 @@ constexpr int kTeamWarps = C::kWarpgroups * 4;
 constexpr int kInstructionK = 256 / Y::kElementBits;
 
 using Sums = Sum[C::kBlocks][kBlockSums];
+
+/// A warp's part in one tile.
+struct Task {
+  const GemmParams& p;
+  u32 warp;  // within its team
+  u32 first_step, steps;
+};
 
 CK_DEVICE void clear(Sums& sums) {
 #pragma unroll

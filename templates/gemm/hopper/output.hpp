@@ -27,7 +27,7 @@ class Output {
     prefetch(work);
   }
 
-  CK_DEVICE void store(const Work& work, const Sums& sums) {
+  CK_DEVICE void store(const Work& work, Sums& sums) {
     // Pinned, or the compiler works out every address ahead of the main loop and spills them.
     pin(lane_);
     if constexpr (C::kIsSmall) return small_.store(work, lane_, sums);

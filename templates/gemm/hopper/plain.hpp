@@ -7,11 +7,11 @@ namespace ck_jit::device::hopper {
 
 /// `issued(last)` does other work while products are under way: after any step, and after the last.
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const Task& task,
                         Issued issued) {
   Ring previous = ring;
 #pragma unroll 1
-  for (u32 step = 0; step < steps; ++step) {
+  for (u32 step = 0; step < task.steps; ++step) {
     const u32 stage = stage_over_16(ring);
     await(ring.full(), ring.lap);
     begin_products();
@@ -19,7 +19,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 wa
     for (int k = 0; k < C::kTileK; k += kInstructionK) {
 #pragma unroll
       for (int block = 0; block < C::kBlocks; ++block) {
-        C::mma(sums[block], descriptor<X>(stage, warp_line(warp / 4 * 4, block), k),
+        C::mma(sums[block], descriptor<X>(stage, warp_line(task.warp / 4 * 4, block), k),
                descriptor<Y>(stage, 0, k), k > 0 || step > 0);
       }
     }

@@ -14,11 +14,6 @@ using X = C::X;
 using Y = C::Y;
 using Sum = C::Sum;
 
-// Dependent launch: a grid may start while the one before it in the stream still runs.
-
-CK_DEVICE void await_previous_grid() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
-CK_DEVICE void admit_next_grid() { asm volatile("griddepcontrol.launch_dependents;"); }
-
 // Warps and clusters.
 
 CK_DEVICE u32 warp_id() { return broadcast_word(threadIdx.x / 32, 0); }
@@ -120,13 +115,16 @@ CK_DEVICE void multicast_box(u32 to, const TensorMap& map, Coordinates at, u32 b
 
 CK_DEVICE void store_box(const TensorMap& map, Coordinates at, u32 from) {
   asm volatile(
-      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];"
-      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(
+          &map),
       "r"(at.inner), "r"(at.line), "r"(at.member), "r"(at.outer_member), "r"(from)
       : "memory");
 }
 
-/// Waits until all but this thread's last `kPending` stores have read their shared memory.
+CK_DEVICE void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+/// Waits until all but this thread's last `kPending` groups of stores have read their shared
+/// memory.
 template <int kPending>
 CK_DEVICE void await_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");

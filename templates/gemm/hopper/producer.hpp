@@ -1,4 +1,4 @@
-// The producer: one warp that keeps the ring full. The copy engine pads the edges with zeros.
+// The producer: one warp that keeps the ring full. The copy engine pads k with zeros.
 #pragma once
 
 #include "templates/gemm/hopper/schedule.hpp"
@@ -7,53 +7,86 @@ namespace ck_jit::device::hopper {
 
 /// Loads one operand's tiles. A stage holds panels along k, each of one or more boxes of lines.
 /// Blocks that need the same tile each load some of its boxes, for all of them.
+///
+/// The copy engine is slower to pad a line than to load it. So lines past the edge are left as they
+/// are: they reach only sums that are never stored.
 template <class Side>
 class TileLoader {
  public:
-  CK_DEVICE TileLoader(const Arguments& arguments, const Work& work)
-      : map_(Side::kIsB ? arguments.b : arguments.a) {
+  CK_DEVICE TileLoader(const Arguments& arguments, const Work& work) {
     const Loading& loading = arguments.loading[Side::kIsB ? 1 : 0];
     member_ = Side::kIsB && C::kGroups > 0 ? work.group : work.member & loading.member_mask;
     outer_member_ = work.outer_member & loading.outer_member_mask;
-#pragma unroll
-    for (u32 i = 0; i < kOwnBoxes; ++i)
-      channels_[i] = channel_of<Side>(arguments.gemm, work, first_line(i));
     // What is read only once should not push the other operand out of L2.
     policy_ = loading.is_streamed != 0 ? kEvictFirst : kEvictNormally;
+#pragma unroll
+    for (u32 box = 0; box < kBoxes; ++box)
+      bytes += lines_of(arguments.gemm, work, box) * kLineBytes;
+#pragma unroll
+    for (u32 i = 0; i < kOwnBoxes; ++i) boxes_[i] = find_box(arguments, work, own_box(i));
   }
 
   CK_DEVICE void load(const Ring& ring, u32 step) const {
 #pragma unroll
-    for (u32 panel = 0; panel < C::kTileK / Side::kPanelK; ++panel) {
+    for (u32 panel = 0; panel < kPanels; ++panel) {
       const u32 k = (step * C::kTileK + panel * Side::kPanelK) / (Side::kElementBits == 4 ? 2 : 1);
 #pragma unroll
       for (u32 i = 0; i < kOwnBoxes; ++i) {
-        if (kBoxes % kSharers != 0 && first_line(i) >= Side::kLines) continue;
+        const auto [map, channel, first_k] = boxes_[i];
+        if (map == nullptr) continue;
         const u32 to = ring.operands() + Side::kOffset +
-                       (panel * Side::kLines + first_line(i)) * Side::kLineBytes;
-        const Coordinates at = {Side::kAlongK ? k : channels_[i], Side::kAlongK ? channels_[i] : k,
+                       (panel * Side::kLines + own_box(i) * Side::kBoxLines) * Side::kLineBytes;
+        const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
                                 member_, outer_member_};
-        if (kSharers == 1) load_box(to, map_, at, ring.full(), policy_);
-        if (kSharers > 1) multicast_box(to, map_, at, ring.full(), policy_, sharers());
+        if (kSharers == 1) load_box(to, *map, at, ring.full(), policy_);
+        if (kSharers > 1) multicast_box(to, *map, at, ring.full(), policy_, sharers());
       }
     }
   }
+
+  u32 bytes = 0;  // that arrive for each stage, from all the sharers
 
  private:
   static constexpr u32 kSharers = Side::kIsB ? C::kClusterM : C::kClusterN;
   static constexpr u32 kBoxes = Side::kLines / Side::kBoxLines;
   static constexpr u32 kOwnBoxes = (kBoxes + kSharers - 1) / kSharers;
+  static constexpr u32 kPanels = C::kTileK / Side::kPanelK, kLineBytes = kPanels * Side::kLineBytes;
+
+  struct Box {
+    const TensorMap* map;  // null: nothing to load
+    u32 channel, first_k;
+  };
+
+  static CK_DEVICE u32 lines_of(const GemmParams& p, const Work& work, u32 box) {
+    const u32 line = Side::kShifts ? 0 : box * Side::kBoxLines;
+    const u32 first = Side::kIsB ? work.column + line % kOutputColumns : work.row + line;
+    const u32 left =
+        (max(Side::kIsB ? p.n : work.row_end, first) - first) / (Side::kShifts ? kClasses : 1);
+    return Side::kHasEdgeBox || left == 0 ? min(left, Side::kBoxLines) : Side::kBoxLines;
+  }
+
+  static CK_DEVICE Box find_box(const Arguments& arguments, const Work& work, u32 box) {
+    const GemmParams& p = arguments.gemm;
+    const u32 lines = kBoxes % kSharers == 0 || box < kBoxes ? lines_of(p, work, box) : 0;
+    const TensorMap* map = lines == 0                ? nullptr
+                           : lines < Side::kBoxLines ? &arguments.edges[Side::kIsB ? 1 : 0]
+                           : Side::kIsB              ? &arguments.b
+                                                     : &arguments.a;
+    const u32 origin = Side::kIsB ? arguments.first_column : arguments.first_row;
+    if (Side::kShifts)
+      return {map, (work.column - origin) / kClasses, start_of_class(p, box) / 8 * 8};
+    return {map, channel_of<Side>(p, work, box * Side::kBoxLines) - origin, 0};
+  }
 
   static CK_DEVICE u32 share() { return Side::kIsB ? rank_m() : rank_n(); }
-  static CK_DEVICE u32 first_line(u32 box) { return (box * kSharers + share()) * Side::kBoxLines; }
+  static CK_DEVICE u32 own_box(u32 i) { return i * kSharers + share(); }
   static CK_DEVICE u16 sharers() {
     constexpr u32 kApart = Side::kIsB ? 1 : C::kClusterM;
     constexpr u32 kPattern = ((1U << kApart * kSharers) - 1) / ((1U << kApart) - 1);
     return kPattern << (cluster_rank() - share() * kApart);
   }
 
-  const TensorMap& map_;
-  u32 channels_[kOwnBoxes];
+  Box boxes_[kOwnBoxes];
   u32 member_, outer_member_;
   u64 policy_;
 };
@@ -93,7 +126,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
     for (u32 step = work.first_step; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
       if (elect_one()) {
-        arrive_expecting(ring.full(), C::kStageBytes);
+        arrive_expecting(ring.full(), a.bytes + b.bytes);
         b.load(ring, step);
         a.load(ring, step);
       }

@@ -79,16 +79,16 @@ CK_DEVICE void unpair_lines(Sums& sums) {
 }
 
 template <class Issued>
-CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, u32 warp, u32 steps,
+CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const Task& task,
                         Issued issued) {
   clear(sums);
 #pragma unroll 1
-  for (u32 step = 0; step < steps; ++step, ring.advance()) {
+  for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     await(ring.full(), ring.lap);
     // Past some 512 instructions the loop falls out of the innermost instruction cache.
     constexpr int kUnrolled = larger(512 / (C::kBlocks * kBlockSums * kQuad), 1);
 #pragma unroll kUnrolled
-    for (u32 k = 0; k < C::kTileK; k += kQuad) multiply_quad(sums, ring.operands(), warp, k);
+    for (u32 k = 0; k < C::kTileK; k += kQuad) multiply_quad(sums, ring.operands(), task.warp, k);
     __syncwarp();
     ring.release();
   }

@@ -108,8 +108,8 @@ class Schedule {
     const u32 across = within / height;
     const u32 patch_m = band * arguments_.band + within - across * height;
     const u32 patch_n = band % 2 == 0 ? across : arguments_.patches_n - 1 - across;
-    work.row = (patch_m * C::kClusterM + rank_m()) * C::kTileM;
-    work.column = (patch_n * C::kClusterN + rank_n()) * kOutputColumns;
+    work.row = arguments_.first_row + (patch_m * C::kClusterM + rank_m()) * C::kTileM;
+    work.column = arguments_.first_column + (patch_n * C::kClusterN + rank_n()) * kOutputColumns;
   }
 
   const Arguments& arguments_;
@@ -155,6 +155,14 @@ CK_DEVICE void announce_barriers() {
 CK_DEVICE void await_barriers() {
   if (kClusterBlocks > 1) return cluster_wait();
   named_sync(0, C::kThreads);
+}
+
+// Every eighth column of a misaligned B has the same alignment, and so is of one class.
+constexpr u32 kClasses = 8;
+
+/// The elements from the start of B's map to that of a class's first column.
+CK_DEVICE u32 start_of_class(const GemmParams& p, u32 which) {
+  return static_cast<u32>(p.b.address % 16 / 2 + which * p.b.ld);
 }
 
 /// The row of A or column of B that lies in line `line` of the operand's tile.

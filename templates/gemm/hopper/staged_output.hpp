@@ -1,5 +1,6 @@
-// Stores an aligned D fast. A warp evaluates its sums where they lie, and hands chunks of 16
-// rows to the copy engine, which stores them while the warp multiplies its next tile.
+// Stores a row-major D fast. A warp evaluates its sums where they lie, and hands chunks of 16 rows
+// to the copy engine, which stores them while the warp multiplies its next tile. What that cannot
+// store, the warp copies itself.
 #pragma once
 
 #include "templates/gemm/hopper/broadcasts.hpp"
@@ -56,16 +57,16 @@ class StagedOutput {
   CK_DEVICE StagedOutput(const Arguments& arguments, u32 buffers, u32 warp)
       : arguments_(arguments), buffers_(buffers), warp_(warp) {}
 
-  /// The copy engine clips to D's edges, in units of 16 bytes. It knows nothing of a group's edge,
-  /// and nothing clips a matrix that is taken as the sums lie.
+  /// Nothing clips a matrix that is read as the sums lie, and other operands only by whole vectors.
   CK_DEVICE bool takes(const Work& work) const {
     const GemmParams& p = arguments_.gemm;
     const bool rows_inside = work.row + warp_line(warp_, C::kBlocks - 1) + 16 <= work.row_end;
     const bool columns_inside = work.column + kOutputColumns <= p.n;
     const bool clips = !kHasOtherMatrices && (p.beta == 0 || kRowsOfC);
-    return C::kChunkBytes > 0 && arguments_.d_is_mapped != 0 && (!kFetches<C> || p.beta == 0) &&
-           (rows_inside || (clips && C::kGroups == 0)) &&
-           (columns_inside || (clips && p.n % (128 / kBits<C::kD.type>) == 0));
+    const bool reads_nothing = !kFetches<C> && p.beta == 0;
+    return C::kChunkBytes > 0 && arguments_.takes_vectors != 0 && (!kFetches<C> || p.beta == 0) &&
+           (rows_inside || clips) &&
+           (columns_inside || reads_nothing || (clips && ends_on_vector()));
   }
 
   /// Ahead of the main loop, starts loading the broadcasts and as many rows as there are
@@ -78,21 +79,21 @@ class StagedOutput {
     if (!(kFetches<C> || (kRowsOfC && arguments_.gemm.beta != 0)) || !takes(work)) return false;
     if (kFetches<C>) broadcasts_.load(work.operands(arguments_.gemm), work, warp_, lane);
 #pragma unroll
-    for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk);
+    for (int chunk = 0; chunk < kHeld; ++chunk) load_rows(work, lane, chunk, chunk);
     return !kHasOtherMatrices && (kHeld == kChunks || (kFetches<C> && kRowOperand < 0));
   }
 
-  CK_DEVICE void store(const Work& work, u32 lane, const Sums& sums) {
+  CK_DEVICE void store(const Work& work, u32 lane, Sums& sums) {
     if constexpr (!kFetches<C> && !C::kGated) {
       if (arguments_.gemm.beta != 0) {
-        store_chunks<true>(work, lane, sums);
+        store_chunks_with_c(work, lane, sums);
         return forget();
       }
     }
-    if constexpr (!C::kDefersStores) return store_chunks<false>(work, lane, sums);
+    if constexpr (!C::kDefersStores) return store_chunks(work, lane, sums);
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk)
-      evaluate_chunk<false, false>(work, lane, sums, chunk, 0);
+      evaluate_chunk<false, false>(work, lane, sums, chunk, chunk, 0);
     deferred_work_ = work;
     next_deferred_ = 0;
   }
@@ -156,18 +157,47 @@ class StagedOutput {
     return buffer;
   }
 
+  CK_DEVICE bool ends_on_vector() const {
+    return arguments_.gemm.n % (128 / kBits<C::kD.type>) == 0;
+  }
+
+  // The copy engine clips to D's edges in units of 16 bytes, and knows nothing of a group's.
   CK_DEVICE void send(const Work& work, u32 lane, int chunk, u32 buffer) const {
+    const u32 row = first_row(work, chunk), column = first_column(work, chunk);
+    const bool by_engine = arguments_.d_is_mapped != 0 &&
+                           (C::kGroups == 0 || row + 16 <= work.row_end) &&
+                           (column + kChunkColumns <= arguments_.gemm.n || ends_on_vector());
     publish_to_copy_engine();
     __syncwarp();
+    if (!by_engine) copy_chunk(work, lane, row, column, buffer);
     if (lane == 0) {
-      store_box(arguments_.d,
-                {first_column(work, chunk), first_row(work, chunk), work.member, work.outer_member},
-                buffer);
+      if (by_engine) store_box(arguments_.d, {column, row, work.member, work.outer_member}, buffer);
+      commit_stores();  // even none, as take_buffer() counts on one group for each buffer
     }
     if (C::kDefersStores) __syncwarp();
   }
 
-  CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk) {
+  CK_DEVICE void copy_chunk(const Work& work, u32 lane, u32 row, u32 column, u32 buffer) const {
+    constexpr u32 kAcross = smaller(kChunkColumns, 32), kDown = 32 / kAcross;
+    constexpr u32 kElementBytes = kBits<C::kD.type> / 8;
+    const GemmParams& p = arguments_.gemm;
+    const u32 rows = min(work.row_end - min(row, work.row_end), 16U), own = lane % kAcross;
+    Global to = advance<C::kD.type>(work.operands(p).strided<C::kD.type>(p.d),
+                                    (row + lane / kAcross) * p.d.ld + column + own);
+#pragma unroll 2
+    for (u32 line = lane / kAcross; line < rows;
+         line += kDown, to += kDown * p.d.ld * kElementBytes) {
+#pragma unroll
+      for (u32 first = 0; first < kChunkColumns; first += kAcross) {
+        const u32 byte = (first + own) * kElementBytes;
+        const u32 word = shared_at<u32>(buffer + swizzled<kChunkPitch>(line, byte / 4 * 4));
+        const Packed<C::kD.type, 1> element = {{word >> byte % 4 * 8}};
+        if (column + first + own < p.n) element.store_whole(to + first * kElementBytes);
+      }
+    }
+  }
+
+  CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk, int slot) {
     const GemmParams& p = arguments_.gemm;
     const MatrixRef& ref = kRowOperand >= 0 ? p.operands[larger(kRowOperand, 0)].matrix : p.c;
     const Global matrix = work.operands(p).strided<Type::f16>(ref);
@@ -175,39 +205,72 @@ class StagedOutput {
 #pragma unroll
     for (int i = 0; i < kChunkVectors; ++i) {
       const u32 row = min(first_row(work, chunk) + row_of_vector(lane, i), p.m - 1);
-      rows_[chunk % kSlots][i] = load_once(advance<Type::f16>(matrix, row * ref.ld + column));
+      rows_[slot][i] = load_once(advance<Type::f16>(matrix, row * ref.ld + column));
     }
   }
 
-  template <bool kReadsC>
+  CK_DEVICE void stage_rows(u32 lane, int slot, u32 buffer) const {
+#pragma unroll
+    for (int i = 0; i < kChunkVectors; ++i) {
+      shared_at<uint4>(buffer + swizzled<kChunkPitch>(row_of_vector(lane, i),
+                                                      byte_of_vector(lane))) = rows_[slot][i];
+    }
+  }
+
   CK_DEVICE void store_chunks(const Work& work, u32 lane, const Sums& sums) {
-    constexpr bool kTakesRows = kReadsC ? kRowsOfC : kRowOperand >= 0;
+    constexpr bool kTakesRows = kRowOperand >= 0;
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
       if (warp_line(warp_, chunk / kBlockChunks) >= C::kTileM) continue;
-      if (kTakesRows && kHeld == 0) load_rows(work, lane, chunk);
+      if (kTakesRows && kHeld == 0) load_rows(work, lane, chunk, 0);
       const u32 buffer = take_buffer(lane);
       if (kTakesRows) {
-#pragma unroll
-        for (int i = 0; i < kChunkVectors; ++i) {
-          shared_at<uint4>(buffer +
-                           swizzled<kChunkPitch>(row_of_vector(lane, i), byte_of_vector(lane))) =
-              rows_[chunk % kSlots][i];
-        }
-        if (kHeld > 0 && chunk + kHeld < kChunks) load_rows(work, lane, chunk + kHeld);
+        stage_rows(lane, chunk % kSlots, buffer);
+        if (kHeld > 0 && chunk + kHeld < kChunks)
+          load_rows(work, lane, chunk + kHeld, chunk % kSlots);
         __syncwarp();
       }
-      evaluate_chunk<kReadsC, kTakesRows>(work, lane, sums, chunk, buffer);
+      evaluate_chunk<false, kTakesRows>(work, lane, sums, chunk, chunk, buffer);
       send(work, lane, chunk, buffer);
     }
   }
 
-  // A thread has runs of two elements. Run 2 j + h lies in its row half h, at column 8 j.
+  // Few launches have a C, so this loop is not unrolled, which would take a third of the time to
+  // compile. Each turn takes the first sums and rows, and moves the others up.
+  CK_DEVICE void store_chunks_with_c(const Work& work, u32 lane, Sums& sums) {
+    if (warp_line(warp_, 0) >= C::kTileM) return;
+    if (kRowsOfC && kHeld == 0) load_rows(work, lane, 0, 0);
+#pragma unroll 1
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
+      const u32 buffer = take_buffer(lane);
+      if (kRowsOfC) {
+        stage_rows(lane, 0, buffer);
+#pragma unroll
+        for (int i = kChunkVectors; i < kSlots * kChunkVectors; ++i)
+          rows_[i / kChunkVectors - 1][i % kChunkVectors] =
+              rows_[i / kChunkVectors][i % kChunkVectors];
+        if (chunk + kSlots < kChunks) load_rows(work, lane, chunk + kSlots, kSlots - 1);
+        __syncwarp();
+      }
+      evaluate_chunk<true, kRowsOfC>(work, lane, sums, 0, chunk, buffer);
+      send(work, lane, chunk, buffer);
+#pragma unroll
+      for (int to = 0; to < (kChunks - 1) * kChunkColumns / 2; ++to) {
+        const int from = to + kChunkColumns / 2;
+        sums[to / kBlockSums][to % kBlockSums] = sums[from / kBlockSums][from % kBlockSums];
+      }
+    }
+  }
+
+  // A thread has runs of two elements. Run 2 j + h lies in its row half h, at column 8 j. The sums
+  // are those in the place of chunk `held`, which is a constant.
   template <bool kReadsC, bool kTakesRows>
-  CK_DEVICE void evaluate_chunk(const Work& work, u32 lane, const Sums& sums, int chunk,
+  CK_DEVICE void evaluate_chunk(const Work& work, u32 lane, const Sums& sums, int held, int chunk,
                                 u32 buffer) {
     constexpr int kRuns = kChunkColumns / 4;
-    constexpr int kInFlight = smaller(kRuns, C::kSumRegisters > 160 ? 8 : 16);
+    // Left out where they would do nothing, the loads and broadcasts spare the compiler much time.
+    constexpr bool kLoads = kFetches<C> || (kReadsC && !kTakesRows);
+    constexpr int kInFlight = kLoads ? smaller(kRuns, C::kSumRegisters > 160 ? 8 : 16) : 1;
     constexpr int kRunBytes = kBits<C::kD.type> / 4;
     const GemmOperands<C> gemm = work.operands(arguments_.gemm);
     const auto place = [&](int run) {
@@ -220,13 +283,15 @@ class StagedOutput {
     u32 blocks[4];
 #pragma unroll
     for (int run = 0; run < kRuns; ++run) {
-      if (run % kInFlight == 0) {
+      if (kLoads && run % kInFlight == 0) {
 #pragma unroll
         for (int i = 0; i < kInFlight; ++i) epilogues[i].fetch(gemm, place(run + i));
       }
       Epilogue<C, 2, kReadsC>& epilogue = epilogues[run % kInFlight];
-      broadcasts_.fill(epilogue, chunk / kBlockChunks, run % 2,
-                       chunk % kBlockChunks * kChunkColumns + run / 2 * 8, lane);
+      if constexpr (kFetches<C>) {
+        broadcasts_.fill(epilogue, held / kBlockChunks, run % 2,
+                         held % kBlockChunks * kChunkColumns + run / 2 * 8, lane);
+      }
       if constexpr (kTakesRows) {
         // What fetch() would have loaded in its place is now unused, and the compiler drops it.
         if (run % 4 == 0) load_blocks(blocks_line(buffer, lane, run / 4), blocks);
@@ -237,13 +302,13 @@ class StagedOutput {
       Sum own[C::kHalves][2];
 #pragma unroll
       for (int i = 0; i < int{C::kHalves} * 2; ++i) {
-        own[i / 2][i % 2] = sum_of(sums, i / 2, chunk / kBlockChunks,
-                                   (chunk % kBlockChunks * kRuns + run) * 2 + i % 2);
+        own[i / 2][i % 2] = sum_of(sums, i / 2, held / kBlockChunks,
+                                   (held % kBlockChunks * kRuns + run) * 2 + i % 2);
       }
       const Packed<C::kD.type, 2> values = epilogue.evaluate(gemm, place(run), own);
 
       if constexpr (C::kDefersStores && !kReadsC) {
-        deferred_[chunk][run / 4][run % 4] = values.words[0];
+        deferred_[held][run / 4][run % 4] = values.words[0];
       } else if constexpr (kRunBytes == 4) {
         blocks[run % 4] = values.words[0];
         if (run % 4 == 3) store_blocks(blocks_line(buffer, lane, run / 4), blocks);
