@@ -4,6 +4,7 @@
 A file is the output of `ck-jit bench --json`, best with --candidates, or a table of the best times
 that any library reached: CSV, or gzipped CSV, with the columns arch, cus, dtype, scales, out_dtype,
 layout, batch, m, n, k and microseconds. A table's time is held against our best kernel's estimate.
+Where a problem has several timed candidates, their order counts for more than their times.
 
 One in four pairs of n and k is left out of the fit, and the figures are for those. The module must
 be built from the source as it is. Needs NumPy and SciPy.
@@ -17,16 +18,24 @@ import random
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from estimates import ROOT, Estimates, Values, add_module_option
+from numpy.typing import NDArray
 from scipy.optimize import least_squares  # type: ignore[import-untyped]
 
-SOURCES = {"portable": "codegen/gemm/costs.hpp", "hopper": "codegen/gemm/hopper/cost.cpp"}
-COSTS = re.compile(r"(?<=struct Costs \{).*?(?=\n\};)", re.DOTALL)
+STRUCT = re.compile(r"(?<=struct Costs \{).*?(?=\n\};)", re.DOTALL)
+NVIDIA = re.compile(r"(?<=kNvidiaCosts = ).*?(?=return)", re.DOTALL)
+# Each model's file, and the part of it whose constants are fitted. Those in braces never are.
+MODELS = {
+    "portable": ("codegen/gemm/costs.hpp", STRUCT),
+    "nvidia": ("codegen/gemm/costs.hpp", NVIDIA),
+    "hopper": ("codegen/gemm/hopper/cost.cpp", STRUCT),
+}
+MEMBER = re.compile(r"\b(\w+)(?: = |\{)([\d.e+-]+)(?=[,;}])")
 CONSTANT = re.compile(r"\b(\w+) = ([\d.e+-]+)(?=[,;])")
 
 BANDS = (16, 128, 1024)  # of m
@@ -41,6 +50,10 @@ PROBLEM_FIELDS = ("m", "n", "k", "dtype", "b_dtype", "out_dtype", "layout", "bat
 # Weights beside the rows' mean loss: of each group's bias, and of a constant's change by e times.
 BIAS_WEIGHT, CHANGE_WEIGHT = 3.0, 0.04
 TURNS = 6
+# The same for candidates: of the error that a problem's share, and of a constant's change.
+SHARED_WEIGHT, RANKING_CHANGE_WEIGHT = 0.2, 0.004
+
+Costs = Callable[[Values], Values]  # all constants, from the logarithms of the changes
 
 
 @dataclass(frozen=True)
@@ -126,12 +139,12 @@ def rows_by_group(timings: list[Timing], held_out: bool) -> dict[tuple[str, int]
     return dict(sorted(groups.items()))
 
 
-def fit(estimates: Estimates, timings: list[Timing], start: Values) -> Values:
+def fit_times(estimates: Estimates, timings: list[Timing], costs: Costs, count: int) -> Values:
     measured = np.array([x.seconds for x in timings])
     groups = list(rows_by_group(timings, held_out=False).values())
 
     def residuals(changes: Values) -> Values:
-        ratios = estimates.seconds(start * np.exp(changes)) / measured
+        ratios = estimates.seconds(costs(changes)) / measured
         errors = np.tanh(np.log(ratios) / 0.3) * 0.3  # so that an outlier counts for little
         parts = [CHANGE_WEIGHT * changes]
         for rows in groups:
@@ -141,11 +154,55 @@ def fit(estimates: Estimates, timings: list[Timing], start: Values) -> Values:
             parts.append(weight * BIAS_WEIGHT * errors[rows].mean(keepdims=True))
         return np.concatenate(parts)
 
-    changes = np.zeros(len(start))
+    changes = np.zeros(count)
     for _ in range(TURNS):
-        estimates.choose_best(start * np.exp(changes))
+        estimates.choose_best(costs(changes))
         changes = least_squares(residuals, changes, max_nfev=12, ftol=1e-3).x
-    return start * np.exp(changes)
+    return costs(changes)
+
+
+def problem_numbers(timings: list[Timing]) -> NDArray[np.intp]:
+    names = [f"{x.target} {x.compute_units} {x.problem}" for x in timings]
+    return np.unique(names, return_inverse=True)[1]
+
+
+def least_of(values: Values, problems: NDArray[np.intp]) -> Values:
+    """For each row, the least value among its problem's."""
+    least = np.full(problems.max() + 1, np.inf)
+    np.minimum.at(least, problems, values)
+    return least[problems]
+
+
+def fit_order(estimates: Estimates, timings: list[Timing], costs: Costs, count: int) -> Values:
+    measured, problems = np.log([x.seconds for x in timings]), problem_numbers(timings)
+    used = np.array([not x.held_out for x in timings]) / np.sqrt(problems.max() + 1)
+
+    def residuals(changes: Values) -> Values:
+        errors = np.log(estimates.seconds(costs(changes))) - measured
+        shared = np.bincount(problems, errors * shares)[problems]
+        rows = np.concatenate([errors - shared, SHARED_WEIGHT * shared])
+        weighted = np.tanh(rows / 0.3) * 0.3 * np.tile(used * np.sqrt(shares), 2)
+        return np.concatenate([RANKING_CHANGE_WEIGHT * changes, weighted])
+
+    changes = np.zeros(count)
+    for _ in range(3):
+        # A candidate counts by how near it is to winning, in truth or by the model.
+        times = measured, np.log(estimates.seconds(costs(changes)))
+        shares = np.sum([np.exp(6 * (least_of(x, problems) - x)) for x in times], axis=0)
+        shares /= np.bincount(problems, shares)[problems]
+        changes = least_squares(residuals, changes, max_nfev=8, ftol=3e-3).x
+    return costs(changes)
+
+
+def print_losses(title: str, timings: list[Timing], seconds: Values) -> None:
+    measured, problems = np.array([x.seconds for x in timings]), problem_numbers(timings)
+    losses = measured / least_of(measured, problems)
+    chosen = seconds == least_of(seconds, problems)
+    held_out = np.array([x.held_out for x in timings])
+    print(f"\n{title}: the chosen candidate's time over the best")
+    for name, rows in (("fitted to", ~held_out), ("left out", held_out)):
+        own = losses[chosen & rows]
+        print(f"{name:12} mean {np.exp(np.log(own).mean()):.3f}, worst {own.max():.2f}")
 
 
 def print_ratios(title: str, timings: list[Timing], seconds: Values) -> None:
@@ -164,7 +221,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--model", choices=SOURCES, default="portable")
+    parser.add_argument("--model", choices=MODELS, default="portable")
     parser.add_argument("--rows", type=int, default=100, help="of each card, type and band of m")
     parser.add_argument("--seed", type=int, default=0)
     action = parser.add_mutually_exclusive_group()
@@ -178,33 +235,44 @@ def main() -> None:
         for path in options.files
         for timing in (read_bench if path.suffix == ".json" else read_table)(path)
     ]
-    timings = sample(timings, options.rows, options.seed)
+    ranks = len({x.problem for x in timings}) * 2 <= sum(bool(x.tile) for x in timings)
+    fit, report = (fit_order, print_losses) if ranks else (fit_times, print_ratios)
+    if not ranks:
+        timings = sample(timings, options.rows, options.seed)
     if all(x.held_out for x in timings):
         parser.error("these files have too few timed products")
     estimates = Estimates(options.module, options.model == "hopper")
     for x in timings:
         estimates.add(x.target, x.compute_units, x.problem, x.tile)
 
-    source = ROOT / SOURCES[options.model]
+    path, region = MODELS[options.model]
+    source = ROOT / path
     text = source.read_text()
-    (struct,) = COSTS.findall(text)
-    names, numbers = zip(*CONSTANT.findall(struct), strict=True)
-    start = np.array(numbers, dtype=float)
+    (struct,), (part,) = STRUCT.findall(text), region.findall(text)
+    free = dict(CONSTANT.findall(part))
+    constants = dict(MEMBER.findall(struct)) | free
+    start = np.array(list(constants.values()), dtype=float)
+    is_free = np.array([name in free for name in constants])
     if not np.array_equal(estimates.seconds(start), estimates.seconds()):
         parser.error(f"{options.module} is older than {source}; build ck-jit-estimates")
-    print_ratios("As built", timings, estimates.seconds())
+    report("As built", timings, estimates.seconds())
     if options.check:
         return
 
-    fitted = fit(estimates, timings, start)
-    print_ratios("Fitted", timings, estimates.seconds(fitted))
-    values = {name: f"{float(f'{x:.3g}'):g}" for name, x in zip(names, fitted, strict=True)}
+    def costs(changes: Values) -> Values:
+        changed = start.copy()
+        changed[is_free] *= np.exp(changes)
+        return changed
+
+    fitted = fit(estimates, timings, costs, len(free))
+    report("Fitted", timings, estimates.seconds(fitted))
+    values = {name: f"{float(f'{x:.3g}'):g}" for name, x in zip(constants, fitted, strict=True)}
     print()
-    for name, number in zip(names, numbers, strict=True):
+    for name, number in free.items():
         print(f"{name:28}{number:>12}{values[name]:>12}")
     if options.write:
-        rewritten = CONSTANT.sub(lambda found: f"{found[1]} = {values[found[1]]}", struct)
-        source.write_text(text.replace(struct, rewritten))
+        rewritten = CONSTANT.sub(lambda found: f"{found[1]} = {values[found[1]]}", part)
+        source.write_text(text.replace(part, rewritten))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,27 @@
 #include "codegen/gemm/costs.hpp"
 
+#include <algorithm>
+
 #include "codegen/common/dtype.hpp"
 
 namespace ck_jit::codegen {
 namespace {
 
 // For the cards of which no times are published.
-constexpr double kUsualBandwidth = 0.8, kUsualClock = 0.9, kUsualL2Bytes = 32;
+constexpr double kUsualBandwidth = 0.8;
 // Times of whole kernels cannot tell these from the rest, so they are not fitted.
-constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6, kSecondKernel = 2e-6;
+constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6;
 
 }  // namespace
 
-CardCosts::CardCosts(const GemmKernel& kernel) : fitted(kernel.costs_or<kFittedCosts>()) {
+CardCosts::CardCosts(const GemmKernel& kernel)
+    : fitted(kernel.target.is_nvidia() ? kernel.costs_or<kNvidiaCosts>()
+                                       : kernel.costs_or<kFittedCosts>()) {
   const Costs& c = fitted;
   const Hardware& hardware = kernel.target.hardware;
   const DType type = kernel.signature.a.dtype;
-  double bandwidth = kUsualBandwidth, clock = kUsualClock;
-  l2_bytes = kUsualL2Bytes;
+  double bandwidth = kUsualBandwidth, clock = c.clock;
+  l2_bytes = c.l2_bytes;
   if (hardware.isa == Isa::cdna3 || hardware.isa == Isa::cdna4) {
     const bool older = hardware.isa == Isa::cdna3;
     bandwidth = older ? c.bandwidth_cdna3 : c.bandwidth_cdna4;
@@ -28,12 +32,12 @@ CardCosts::CardCosts(const GemmKernel& kernel) : fitted(kernel.costs_or<kFittedC
   launch = 1e-6 * (c.launch_us + (bits_of(type) == 8 ? c.bytes_us : 0) +
                    (kernel.signature.scales_along_k() ? c.scales_us : 0) +
                    (type == DType::i8 ? c.integers_us : 0));
-  second_kernel = kSecondKernel;
+  second_kernel = 1e-6 * c.second_kernel_us;
   memory_latency = kMemoryLatency;
   l2_latency = kL2Latency;
   bytes_per_second = hardware.gigabytes_per_second * 1e9 * bandwidth;
   hertz = hardware.gigahertz * 1e9;
-  dense_hertz = hertz * clock;
+  dense_hertz = hertz * std::min(clock, 1.0);
 }
 
 }  // namespace ck_jit::codegen

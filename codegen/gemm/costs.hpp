@@ -42,9 +42,43 @@ struct Costs {
   double idle_bandwidth = 0.43;    // of an idle unit's, that the others cannot take up
   double partial_bytes = 0.814;    // of memory's time, as the last cache holds them
   double kilobytes_in_flight = 33.6;
+
+  // Tables of winners cannot give the rest, so on AMD they are assumed.
+  double clock{0.9}, l2_bytes{32};  // of the cards of which no times are published
+  double second_kernel_us{2};
+  // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
+  // idle units and padded lines win among them, which is the least risk.
+  double empty_slots{1.1};
+  // The energy of moving a byte, in FLOP of a 16-bit matrix instruction.
+  double l2_byte_flop{27}, lds_byte_flop{5.5};
 };
 
 inline constexpr Costs kFittedCosts;
+
+/// These are fitted to how an H100 ranks the portable loops' tiles.
+inline constexpr Costs kNvidiaCosts = [] {
+  Costs c;
+  c.launch_us = 2.5;
+  c.stream_kilobytes_in_flight = 36.1;
+  c.stream_unshared_memory = 0.19;
+  c.barrier = 39.4;
+  c.pass = 100;
+  c.stored_element = 0.177;
+  c.exposed_lds_write = 0.374;
+  c.plain_exposed_lds = 0.755;
+  c.plain_stalls = 0.202;
+  c.unshared_memory = 0.307;
+  c.idle_bandwidth = 0.43;
+  c.partial_bytes = 0.814;
+  c.kilobytes_in_flight = 33.6;
+  c.clock = 0.8;
+  c.l2_bytes = 32;
+  c.second_kernel_us = 2;
+  c.empty_slots = 0.1;
+  c.l2_byte_flop = 27;
+  c.lds_byte_flop = 5.5;
+  return c;
+}();
 
 /// What any kernel meets on a card.
 struct CardCosts {

@@ -11,8 +11,8 @@
 namespace ck_jit::codegen::hopper {
 namespace {
 
-/// In nanoseconds. They are fitted together, to rank the candidates of some 400 problems as an H100
-/// does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
+/// In nanoseconds. They are fitted together, to rank the candidates of several hundred problems as
+/// an H100 does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
 struct Costs {
   // One step of one block.
   double tensor_line = 0.133;  // for each line of Y in an instruction
@@ -32,7 +32,14 @@ struct Costs {
   double stages_held = 1.95;
   double one_team = 0.0723;   // share lost from tile to tile with no other team to fill in
   double crowded = 0.000338;  // share lost where the next grid's blocks may double up
+  double padded_step = 0.5;   // share more for loading, where all of a step lies past the end of k
+  double edge_tile = 0.05;    // the same, for a tile past the end of m or n
+  // Several blocks on one multiprocessor.
+  double shared_step = 1;  // times their steps, one after the other
+  double shared_epilogue = 0.3;
+  double shared_start = 200;
   // The forms that multiply in other ways.
+  double shifted_instruction = 3;
   double panel = 54.6;
   double panel_sum = 0.718;
   double line_scale_sum = 1.86;
@@ -70,6 +77,7 @@ struct Costs {
   double merged_loads = 3.96;  // of neighbouring clusters, for each that L2 sees
   double power_mb = 7.64;      // moving data takes power, and so clock, from the tensor cores
   double memory_mb = 205;
+  double written_mb = 205;
   double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
   double many_lines = 0.0934;
   double few_blocks = 0.0206;
@@ -146,8 +154,11 @@ class Estimate {
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
     const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
                                  1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double loading = c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
-                           (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0);
+    const double padding =
+        1 - k_ / std::max(steps * t_.k * t_.cluster_k * static_cast<double>(d_.splits), k_ + 1);
+    const double loading = (c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
+                            (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
+                           (1 + c.padded_step * padding + c.edge_tile * past_edges());
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
@@ -159,8 +170,15 @@ class Estimate {
         g_.teams.count == 1
             ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
             : std::max(loop, (loop + finish) / 2);
-    const double tile = std::max(alone, t_.residents * steps * std::max(busy, loading));
-    const double blocks = (waves_ - 1) * tile + loop + c.power_mb * l2_mb;
+    const auto shared = [&](double residents) {
+      if (residents <= 1) return 0.0;
+      return residents *
+             (c.shared_step * steps * std::max(busy, loading) + c.shared_epilogue * finish);
+    };
+    const double last_wave = std::clamp(patches_ / d_.resident_clusters - waves_ + 1, 0.0, 1.0);
+    const double blocks = (waves_ - 1) * std::max(alone, shared(t_.residents)) +
+                          std::max(loop, shared(std::ceil(last_wave * t_.residents))) +
+                          c.power_mb * l2_mb + (t_.residents > 1 ? c.shared_start : 0);
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
     double ends = c.launch + c.first_stage * loading + finish +
@@ -178,6 +196,12 @@ class Estimate {
 
  private:
   double outputs() const { return members_ * m_ * n_; }
+
+  /// The share of the tiles that lies outside D.
+  double past_edges() const {
+    const double covered = patches_ * t_.m * t_.cluster_m * t_.n * t_.cluster_n;
+    return std::max(1 - outputs() * g_.b.halves / std::max(covered, 1.0), 0.0);
+  }
 
   /// Of operands that are misaligned when they are packed.
   double repacking(const Costs& c) const {
@@ -253,6 +277,7 @@ class Estimate {
           {time, batches * c.weight_batch * g_.teams.warpgroups, batches * c.lone_weight_batch},
           c.step_overlap);
     }
+    if (g_.form == Form::shifting) time += c.shifted_instruction * instructions;
     return time + c.shared_power_kb * read_kb + c.step + lone;
   }
 
@@ -287,7 +312,8 @@ class Estimate {
                         c.memory_rereads * rereads() +
                         c.few_blocks * static_cast<double>(d_.resident_clusters) /
                             std::min<double>(patches_, d_.resident_clusters);
-    return c.memory_mb * (a_mb + b_mb + outputs() * output_bits_ / 8e6) * (1 + lost);
+    return (c.memory_mb * (a_mb + b_mb) + c.written_mb * outputs() * output_bits_ / 8e6) *
+           (1 + lost);
   }
 
   const Signature& s_;
@@ -306,7 +332,7 @@ class Estimate {
 
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units) {
-  return Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or(kCosts)) *
+  return Estimate(kernel, sizes, members, compute_units).nanoseconds(kernel.costs_or<kCosts>()) *
          1e-9;
 }
 

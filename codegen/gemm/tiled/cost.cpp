@@ -12,14 +12,6 @@ namespace {
 
 constexpr double kGenericLoss = 1.3;  // to the masks of its loads
 
-// Tiles whose estimates differ by less than the model errs by are many. This makes the one with
-// the fewest idle units and padded lines win among them, which is the least risk.
-constexpr double kEmptySlotLoss = 1.1;
-
-// The energy of moving a byte, in FLOP of a 16-bit matrix instruction. These are assumed: tables of
-// winners cannot give them, but do show that the largest tiles win.
-constexpr double kL2ByteFlop = 27, kLdsByteFlop = 5.5;
-
 // With few rows the operands' bytes decide the time, so partial sums must stay small beside them.
 constexpr std::int64_t kFewRows = 256;
 constexpr double kMostPartialTraffic = 0.49;
@@ -82,7 +74,7 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel
                            : bound + c.exposed_lds_write * writes + g.barriers() * c.barrier;
   // At the power limit the clock falls with the work done, so a slacker loop gets some back.
   const double moving =
-      kL2ByteFlop * t.k * (t.m * a_size_ + t.n * b_size_) + kLdsByteFlop * g.lds_read_bytes();
+      c.l2_byte_flop * t.k * (t.m * a_size_ + t.n * b_size_) + c.lds_byte_flop * g.lds_read_bytes();
   const double work = multiply + matrix_cycles(g) * moving / (a_size_ * t.m * t.n * t.k);
   const double throttled = work * (card_.hertz / card_.dense_hertz - 1);
   const double cycle = (t.generic ? kGenericLoss : 1) / card_.hertz;
@@ -160,7 +152,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
     const double memory = moved_bytes / card_.bandwidth_at(fill);
     const double busy =
         std::max(computing, memory) + c.unshared_memory * std::min(computing, memory);
-    double seconds = card_.launch + busy * (1 + kEmptySlotLoss * (1 - fill * covered));
+    double seconds = card_.launch + busy * (1 + c.empty_slots * (1 - fill * covered));
     const double partial_bytes = 2 * part * real(way.split_tiles * way.splits);
     if (way.splits > 1) {
       seconds += card_.second_kernel +
