@@ -65,6 +65,7 @@ Blueprint blueprint_of(const Signature& s, const Target& target, const Shape& sh
   b.units_per_row = s.channels / shape.bundle, b.cells = shape.bundle / group_size(s);
   b.chunk = shape.lanes * shape.packets * shape.width / own;
   b.place_bytes = bytes_of(s.x, shape.bundle) + (s.backward ? bytes_of(s.y, shape.bundle) : 0);
+  if (s.channels_last || s.backward) b.slice_bytes *= 2;
 
   // A thread with a packet of channels has many totals to keep.
   const bool is_lean = own == 1 && s.real() == DType::f32 && s.epilogue.operands.size() <= 2;
@@ -96,7 +97,11 @@ std::vector<Blueprint> group_menu(const Signature& s, const Target& target, int6
                                   Packets kind) {
   if (kind == Packets::ragged) return {};
   const int width = packet_width(s, s.channels_last ? s.channels : kDynamic, kind);
-  const int packets = (s.backward ? 2 : 4) * (width == 1 ? 4 : 1);
+  // A chunk has more to pay for where a thread has many channels, or their gradients to sum.
+  const int whole = s.channels_last && !s.backward ? 8 : 4;
+  const int packets = width == 1               ? (s.backward ? 8 : 16)
+                      : s.real() == DType::f64 ? whole / 2
+                                               : whole;
   std::vector<Blueprint> list;
   for (const auto& [each_packets, each_threads] :
        {std::pair(packets, 256), {packets, 128}, {packets / 2, 256}}) {

@@ -42,6 +42,14 @@ class RowMenu {
       add(summing(256, 160, false));
     }
     const int usual = std::max(kWordsInFlight / (loaded_words() + operands() / 2), 1);
+    // A team waits for its slowest wave at each reduction, so fewer threads with more each do
+    // better.
+    if (!s_.backward && s_.has_function() && !s_.is_softmax()) {
+      const int wanted = s_.traits->statistics > 1 ? 2 * usual : usual;
+      for (const int packets : {wanted, 2 * wanted, 4 * wanted}) {
+        if (sharing(packets).team <= 256) add(resident(packets));
+      }
+    }
     for (const int packets : {usual, usual / 2, usual * 2, usual * 4}) {
       add(resident(std::max(packets, 1)));
     }
@@ -63,18 +71,16 @@ class RowMenu {
     return words_of(s_.input()) + words_of(s_.residual) + (s_.backward ? words_of(s_.y) : 0);
   }
 
-  // Whether so many packets leave room, in 64 registers, for all else that the kernel does.
-  bool is_lean(int packets, bool resident) const {
+  // As many as have the registers for so many packets, and for all else that the kernel does.
+  int threads_per_cu(int packets, bool resident) const {
     const int vectors =
         (words_of(s_.weight) + words_of(s_.bias) + words_of(s_.x) - 1) / words_of(s_.x);
     const int extras = vectors + operands() + (s_.passes() - 2) + (s_.quantize > 0 ? 1 : 0) +
                        (resident ? 0 : 1) + (width_ < 4 || is_ragged_ ? 1 : 0);
     const int words = packets * std::max(loaded_words(), words_of(s_.y));
-    return s_.real() == DType::f32 && words <= kWordsInFlight && extras <= 2;
-  }
-
-  int threads_per_cu(int packets, bool resident) const {
-    return is_lean(packets, resident) ? 1024 : 512;
+    if (s_.real() != DType::f32) return 512;
+    if (words <= kWordsInFlight && extras <= 2) return 1024;
+    return resident && !s_.backward && words <= 24 && extras <= 3 ? 768 : 512;
   }
 
   // A team reads at least a few neighbouring packets at once, and holds any group whole.
@@ -90,6 +96,7 @@ class RowMenu {
   std::optional<Shape> resident(int packets) const {
     Shape shape = sharing(packets);
     shape.threads_per_cu = threads_per_cu(shape.packets, true);
+    if (shape.threads_per_cu % shape.team != 0) shape.threads_per_cu = 512;
     // Other cards have half the registers for a workgroup.
     const Isa isa = target_.hardware.isa;
     const bool is_roomy = target_.is_nvidia() || (is_cdna(isa) && isa != Isa::cdna1);
@@ -99,7 +106,8 @@ class RowMenu {
     const bool is_bare =
         width_ >= 4 && !is_ragged_ && s_.quantize == 0 && s_.is_softmax() && operands() == 0;
     const int words = shape.packets * std::max(loaded_words(), words_of(s_.y));
-    if (shape.team > most || words > (is_bare ? 64 : 32)) return {};
+    if (shape.team > most || words > (is_bare ? 64 : shape.team <= 256 && !s_.backward ? 40 : 32))
+      return {};
     return shape;
   }
 

@@ -16,7 +16,6 @@ constexpr int64_t kMostSlots = (4 << 20) / kSlotBytes, kMostPartsBytes = 32 << 2
 constexpr int64_t kMostTotals = 4096;
 // In bytes. Such a row is soon done, and is still in the cache for its next pass.
 constexpr int64_t kLongestUnsliced = 48 << 10;
-constexpr int64_t kSliceBytes = 32 << 10;
 
 int64_t units_of(const Blueprint& b, int64_t m) {
   return ceil_div(m, b.rows_per_unit) * b.units_per_row;
@@ -35,7 +34,7 @@ int64_t count_slices(const Signature& s, const Blueprint& b, const Launch& launc
 
   // A longer slice pays better for its ticket and its waits, if enough are left to fill the card.
   const int64_t chunks = ceil_div(launch.n, b.chunk);
-  const int64_t to_pay = ceil_div(kSliceBytes, b.chunk * b.place_bytes);
+  const int64_t to_pay = ceil_div(b.slice_bytes, b.chunk * b.place_bytes);
   const int64_t to_fill = ceil_div(units * chunks * s.passes(), resident_blocks(b, launch.card));
   const int64_t slices = ceil_div(chunks, std::min(to_pay, to_fill));
   if (mailed == 0) return slices;

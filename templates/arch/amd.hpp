@@ -124,6 +124,12 @@ CK_DEVICE void store(Global address, T value) {
   reinterpret_cast<CK_GLOBAL Unaligned<T>*>(address)->value = value;
 }
 
+// These tell L2 what it may drop first. AMD's hint is left out until a card has timed it.
+CK_DEVICE Words<4> load_hinted(Global address, bool /*is_last_use*/) {
+  return load<Words<4>>(address);
+}
+CK_DEVICE void store_streaming(Global address, Words<4> value) { store(address, value); }
+
 // Copies from memory straight to LDS, which the lanes do not wait for.
 #if CK_GENERATION == 9 && CK_LDS_BANKS == 64
 #ifndef CK_SIM

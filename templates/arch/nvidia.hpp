@@ -72,6 +72,27 @@ CK_DEVICE void store(Global address, T value) {
   *reinterpret_cast<T*>(address) = value;
 }
 
+CK_DEVICE Words<4> load_hinted(Global address, [[maybe_unused]] bool is_last_use) {
+#if __CUDA_ARCH__ >= 800
+  u64 first, normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+  Words<4> x;
+  asm volatile("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+               : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
+               : "l"(address), "l"(is_last_use ? first : normal));
+  return x;
+#else
+  return load<Words<4> >(address);
+#endif
+}
+
+CK_DEVICE void store_streaming(Global address, Words<4> x) {
+  asm volatile("st.global.cs.v4.b32 [%4], {%0, %1, %2, %3};"
+               :
+               : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "l"(address));
+}
+
 template <u32 Bytes>
 CK_DEVICE u32 permute_bytes(u32 high, u32 low) {
   return __byte_perm(

@@ -19,7 +19,9 @@ class Groups {
       : p_(p),
         lds_(lds),
         share_(p.split, lds),
-        at_(p, share_.unit, share_.begin(), share_.end(p.n)) {}
+        at_(p, share_.unit, share_.begin(), share_.end(p.n)) {
+    at_.walk.is_last_pass = share_.follows(0);
+  }
 
   CK_DEVICE bool is_idle() const { return at_.sample >= p_.m; }
 

@@ -19,7 +19,9 @@ class Row {
       : share(p.split, lds),
         walk(lane(), share.begin(), share.end(length(p)), skew(p)),
         p_(p),
-        lds_(lds) {}
+        lds_(lds) {
+    walk.is_last_pass = C::kPasses == 1 || share.follows(C::kPasses - 2);
+  }
 
   static CK_DEVICE u32 length(const Params& p) { return C::kN == kDynamic ? p.n : C::kN; }
   static CK_DEVICE u32 lane() { return thread_index() % C::kTeam; }

@@ -24,6 +24,9 @@ class Walk {
   static constexpr u32 kWhole = C::kPackets - C::kSingles;
   static constexpr u32 kStride = Lanes * Width, kChunk = kWhole * kStride;
 
+  // Until the last pass has read a slice, L2 should keep it rather than what is done with.
+  bool is_last_pass = false;
+
   // A ragged row starts `skew` places after the start of a packet.
   CK_DEVICE Walk(u32 lane, u32 begin, u32 end, [[maybe_unused]] u32 skew = 0)
       : first_(begin + lane * Width), end_(end), chunks_(ceil_div(end - begin, kChunk)) {
@@ -60,7 +63,12 @@ class Walk {
     unroll<C::kPackets>([&](u32 k) CK_INLINE {
       const Global address = advance<T>(row, place(k).index * step);
       CK_TRACE(operand_read, address, width(k) * kBits<T> / 8);
-      chunk.packets[k] = k < kWhole ? Packet::load_whole(address) : Packet::gather(address, 0, 1);
+      if constexpr (kHints<T>) {
+        chunk.packets[k] =
+            k < kWhole ? Packet{load_hinted(address, is_last_pass)} : Packet::gather(address, 0, 1);
+      } else {
+        chunk.packets[k] = k < kWhole ? Packet::load_whole(address) : Packet::gather(address, 0, 1);
+      }
     });
     return chunk;
   }
@@ -69,6 +77,9 @@ class Walk {
   CK_DEVICE void store(Global row, const Chunk<C, T>& chunk, i64 step = 1) const {
     for_each_packet([&](u32 k) CK_INLINE {
       const Global address = advance<T>(row, start(k) * step);
+      if constexpr (kHints<T>) {
+        if (k < kWhole) return store_streaming(address, chunk.packets[k].words);
+      }
       if (k < kWhole) return chunk.packets[k].store_whole(address);
       chunk.packets[k].scatter(address, 0, 1);
     });
@@ -100,11 +111,13 @@ class Walk {
       first_ += direction_ * kChunk, chunk_ += direction_;
       load();
     }
-    direction_ = -direction_;
+    direction_ = -direction_, is_last_pass = true;
   }
 
  private:
   static constexpr u32 kNowhere = ~0U;
+  template <Type T>
+  static constexpr bool kHints = !OneChunk && C::kPasses > 1 && Packed<T, C::kWidth>::kBytes == 16;
 
   CK_DEVICE u32 start(u32 packet) const {
     return packet < kWhole ? first_ + packet * kStride : singles_[packet - kWhole];
