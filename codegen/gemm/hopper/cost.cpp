@@ -15,31 +15,31 @@ namespace {
 /// an H100 does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.133;  // for each line of Y in an instruction
-  double instruction = 1.06;   // at least, when it waits for the one before
+  double tensor_line = 0.116;  // for each line of Y in an instruction
+  double instruction = 1.05;   // at least, when it waits for the one before
   double shared_read_kb = 0.145;
-  double shared_power_kb = 2.49;  // even a hidden read takes power, and so clock
+  double shared_power_kb = 1.71;  // even a hidden read takes power, and so clock
   double shared_write_kb = 0.328;
-  double step = 18.7;
-  double lone_step = 6.66;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 6.63;
-  double box = 7.57;
-  double ring_trip = 248;
-  double ring_trip_to_memory = 11.6;
-  double shared_miss_trip = 623;
-  double multicast_trip = 649;
-  double multicast_step = 0.227;
-  double stages_held = 1.95;
-  double one_team = 0.0723;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000338;  // share lost where the next grid's blocks may double up
-  double padded_step = 0.5;   // share more for loading, where all of a step lies past the end of k
-  double edge_tile = 0.05;    // the same, for a tile past the end of m or n
+  double step = 15;
+  double lone_step = 5.38;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 3.88;
+  double box = 20.3;
+  double ring_trip = 395;
+  double ring_trip_to_memory = 11.9;
+  double shared_miss_trip = 398;
+  double multicast_trip = 276;
+  double multicast_step = 0.225;
+  double stages_held = 1.93;
+  double one_team = 0.0463;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000333;  // share lost where the next grid's blocks may double up
+  double padded_step = 0.626;   // share more for loading, where all of a step lies past the end of k
+  double edge_tile = 0.041;    // the same, for a tile past the end of m or n
   // Several blocks on one multiprocessor.
-  double shared_step = 1;  // times their steps, one after the other
-  double shared_epilogue = 0.3;
-  double shared_start = 200;
+  double shared_step = 0.855;  // times their steps, one after the other
+  double shared_epilogue = 0.271;
+  double shared_start = 220;
   // The forms that multiply in other ways.
-  double shifted_instruction = 3;
+  double shifted_instruction = 3.11;
   double panel = 54.6;
   double panel_sum = 0.718;
   double line_scale_sum = 1.86;
@@ -52,47 +52,47 @@ struct Costs {
   double warp_rows_line = 0.432;
   double warp_step = 73.3;
   double lone_warp = 0.252;
-  double fma = 0.554;
-  double fma_wide_rows = 0.155;  // share lost where 64 lines of Y are read across k
-  double fma_read = 4.89;
+  double fma = 0.675;
+  double fma_wide_rows = 0.0926;  // share lost where 64 lines of Y are read across k
+  double fma_read = 2.5;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 255;
-  double staged_element = 3.53;
-  double narrow_chunk = 1.09;
-  double copied_element = 8;
-  double direct_element = 25;
-  double partial_element = 34.7;
+  double tile = 534;
+  double staged_element = 6.03;
+  double narrow_chunk = 2.81;
+  double copied_element = 15.1;
+  double direct_element = 41;
+  double partial_element = 14;
   double arithmetic_element = 0.486;
   double function_element = 12.9;
   double matrix_element = 1.05;
   double scaled_element = 0.372;
-  double deferred = 0.338;  // share of a deferred epilogue that the tensor cores wait for
+  double deferred = 0.787;  // share of a deferred epilogue that the tensor cores wait for
   double crowded_registers = 1.68;
   double drain_kb = 0.136;
-  double first_stage = 1.61;  // times a step's loading
-  double gather = 296;
-  double gather_kb = 71.3;
+  double first_stage = 0.98;  // times a step's loading
+  double gather = 164;
+  double gather_kb = 52.1;
   // The whole grid.
-  double l2_mb = 78.1;
-  double merged_loads = 3.96;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 7.64;      // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 205;
-  double written_mb = 205;
-  double short_burst = 0.168;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0934;
-  double few_blocks = 0.0206;
-  double memory_rereads = 0.317;
-  double launch = 885;
-  double cluster = 93.1;
-  double late_cluster = 370;
+  double l2_mb = 54.7;
+  double merged_loads = 1.54;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 7.35;      // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 306;
+  double written_mb = 290;
+  double short_burst = 0.142;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0367;
+  double few_blocks = 0.0301;
+  double memory_rereads = 0.276;
+  double launch = 1040;
+  double cluster = 52.2;
+  double late_cluster = 125;
   double large_cluster = 1.27;
-  double late_start = 338;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1400;
-  double partial_mb = 341;
-  double repack = 2000;
-  double repack_mb = 700;
+  double late_start = 214;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1410;
+  double partial_mb = 305;
+  double repack = 2180;
+  double repack_mb = 449;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 1.84, step_overlap = 9.92, grid_overlap = 1.8;
+  double memory_overlap = 3.08, step_overlap = 3.83, grid_overlap = 1.08;
 };
 
 constexpr Costs kCosts;
