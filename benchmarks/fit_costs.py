@@ -51,7 +51,7 @@ PROBLEM_FIELDS = ("m", "n", "k", "dtype", "b_dtype", "out_dtype", "layout", "bat
 BIAS_WEIGHT, CHANGE_WEIGHT = 3.0, 0.04
 TURNS = 6
 # The same for candidates: of the error that a problem's share, and of a constant's change.
-SHARED_WEIGHT, RANKING_CHANGE_WEIGHT = 0.2, 0.004
+SHARED_WEIGHT, RANKING_CHANGE_WEIGHT = 0.15, 0.002
 
 Costs = Callable[[Values], Values]  # all constants, from the logarithms of the changes
 
@@ -181,7 +181,7 @@ def fit_order(estimates: Estimates, timings: list[Timing], costs: Costs, count: 
         errors = np.log(estimates.seconds(costs(changes))) - measured
         shared = np.bincount(problems, errors * shares)[problems]
         rows = np.concatenate([errors - shared, SHARED_WEIGHT * shared])
-        weighted = np.tanh(rows / 0.3) * 0.3 * np.tile(used * np.sqrt(shares), 2)
+        weighted = np.tanh(rows) * np.tile(used * np.sqrt(shares), 2)
         return np.concatenate([RANKING_CHANGE_WEIGHT * changes, weighted])
 
     changes = np.zeros(count)
@@ -190,7 +190,7 @@ def fit_order(estimates: Estimates, timings: list[Timing], costs: Costs, count: 
         times = measured, np.log(estimates.seconds(costs(changes)))
         shares = np.sum([np.exp(6 * (least_of(x, problems) - x)) for x in times], axis=0)
         shares /= np.bincount(problems, shares)[problems]
-        changes = least_squares(residuals, changes, max_nfev=8, ftol=3e-3).x
+        changes = least_squares(residuals, changes, max_nfev=20, ftol=5e-4).x
     return costs(changes)
 
 

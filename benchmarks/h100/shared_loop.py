@@ -75,7 +75,9 @@ def linear(  # type: ignore[no-untyped-def]  # Triton reads annotations as its o
             sums = tl.dot(tl.load(x), tl.load(weights), sums)
         else:
             inside = depth < k - start
-            sums = tl.dot(tl.load(x, inside[None, :], 0), tl.load(weights, inside[:, None], 0), sums)
+            sums = tl.dot(
+                tl.load(x, inside[None, :], 0), tl.load(weights, inside[:, None], 0), sums
+            )
         x += tile_k
         weights += tile_k
     tl.store(y + rows * n + columns, sums, (rows < m) & (columns < n))
@@ -135,7 +137,7 @@ def time_triton(m: int, n: int, k: int, rounds: int) -> tuple[float, Config]:
 def compile_configs() -> None:
     layers = [layer_of(16, 256, k) for k in (256, 320)]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda x: launch(*x, only_compiles=True), product(CONFIGS, layers)))
+        list(pool.map(lambda x: launch(x[0], x[1], True), product(CONFIGS, layers)))
 
 
 def time_ours(program: str, layers: str, rounds: int) -> list[dict[str, Any]]:

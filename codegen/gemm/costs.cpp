@@ -7,8 +7,6 @@
 namespace ck_jit::codegen {
 namespace {
 
-// For the cards of which no times are published.
-constexpr double kUsualBandwidth = 0.8;
 // Times of whole kernels cannot tell these from the rest, so they are not fitted.
 constexpr double kMemoryLatency = 0.6e-6, kL2Latency = 0.25e-6;
 
@@ -20,7 +18,7 @@ CardCosts::CardCosts(const GemmKernel& kernel)
   const Costs& c = fitted;
   const Hardware& hardware = kernel.target.hardware;
   const DType type = kernel.signature.a.dtype;
-  double bandwidth = kUsualBandwidth, clock = c.clock;
+  double bandwidth = c.bandwidth, clock = c.clock;
   l2_bytes = c.l2_bytes;
   if (hardware.isa == Isa::cdna3 || hardware.isa == Isa::cdna4) {
     const bool older = hardware.isa == Isa::cdna3;

@@ -44,7 +44,7 @@ struct Costs {
   double kilobytes_in_flight = 33.6;
 
   // Tables of winners cannot give the rest, so on AMD they are assumed.
-  double clock{0.9}, l2_bytes{32};  // of the cards of which no times are published
+  double bandwidth{0.8}, clock{0.9}, l2_bytes{32};  // of the cards of which no times are published
   double second_kernel_us{2};
   // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
   // idle units and padded lines win among them, which is the least risk.
@@ -55,28 +55,30 @@ struct Costs {
 
 inline constexpr Costs kFittedCosts;
 
-/// These are fitted to how an H100 ranks the portable loops' tiles.
+/// These are fitted to how an H100 ranks the portable loops' tiles. Its shares are of the
+/// target's figures, which for compute_80 are an A100's.
 inline constexpr Costs kNvidiaCosts = [] {
   Costs c;
-  c.launch_us = 2.01;
-  c.stream_kilobytes_in_flight = 46.1;
-  c.stream_unshared_memory = 0.0866;
-  c.barrier = 74.8;
-  c.pass = 365;
-  c.stored_element = 0.159;
-  c.exposed_lds_write = 0.126;
-  c.plain_exposed_lds = 0.139;
-  c.plain_stalls = 0.295;
-  c.unshared_memory = 0.0535;
-  c.idle_bandwidth = 0.0784;
-  c.partial_bytes = 0.125;
-  c.kilobytes_in_flight = 34.7;
-  c.clock = 0.93;
-  c.l2_bytes = 171;
-  c.second_kernel_us = 3.58;
-  c.empty_slots = 0.0953;
-  c.l2_byte_flop = 86.6;
-  c.lds_byte_flop = 4.05;
+  c.launch_us = 4.69;
+  c.stream_kilobytes_in_flight = 59.9;
+  c.stream_unshared_memory = 0.274;
+  c.barrier = 83.4;
+  c.pass = 40.1;
+  c.stored_element = 0.132;
+  c.exposed_lds_write = 0.0254;
+  c.plain_exposed_lds = 0.0497;
+  c.plain_stalls = 0.0324;
+  c.unshared_memory = 0.21;
+  c.idle_bandwidth = 0.256;
+  c.partial_bytes = 0.128;
+  c.kilobytes_in_flight = 22.3;
+  c.bandwidth = 1.96;
+  c.clock = 0.964;
+  c.l2_bytes = 152;
+  c.second_kernel_us = 4.89;
+  c.empty_slots = 0.0506;
+  c.l2_byte_flop = 88.8;
+  c.lds_byte_flop = 2.67;
   return c;
 }();
 

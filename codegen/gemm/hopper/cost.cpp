@@ -15,31 +15,31 @@ namespace {
 /// an H100 does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.116;  // for each line of Y in an instruction
-  double instruction = 1.05;   // at least, when it waits for the one before
-  double shared_read_kb = 0.145;
-  double shared_power_kb = 1.71;  // even a hidden read takes power, and so clock
-  double shared_write_kb = 0.328;
-  double step = 15;
-  double lone_step = 5.38;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 3.88;
-  double box = 20.3;
-  double ring_trip = 395;
-  double ring_trip_to_memory = 11.9;
-  double shared_miss_trip = 398;
-  double multicast_trip = 276;
-  double multicast_step = 0.225;
-  double stages_held = 1.93;
-  double one_team = 0.0463;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000333;  // share lost where the next grid's blocks may double up
-  double padded_step = 0.626;   // share more for loading, where all of a step lies past the end of k
-  double edge_tile = 0.041;    // the same, for a tile past the end of m or n
+  double tensor_line = 0.103;  // for each line of Y in an instruction
+  double instruction = 0.943;  // at least, when it waits for the one before
+  double shared_read_kb = 0.146;
+  double shared_power_kb = 1;  // even a hidden read takes power, and so clock
+  double shared_write_kb = 0.333;
+  double step = 4.76;
+  double lone_step = 1.69;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 2.95;
+  double box = 16.5;
+  double ring_trip = 257;
+  double ring_trip_to_memory = 13.8;
+  double shared_miss_trip = 231;
+  double multicast_trip = 154;
+  double multicast_step = 0.206;
+  double stages_held = 2.09;
+  double one_team = 0.0134;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000292;  // share lost where the next grid's blocks may double up
+  double padded_line = 2.73;  // that the copy engine fills up with zeros
+  double edge_tile = 0.0358;  // share more for loading, where a tile lies past the end of m or n
   // Several blocks on one multiprocessor.
-  double shared_step = 0.855;  // times their steps, one after the other
-  double shared_epilogue = 0.271;
-  double shared_start = 220;
+  double shared_step = 0.892;  // times their steps, one after the other
+  double shared_epilogue = 0.106;
+  double shared_start = 120;
   // The forms that multiply in other ways.
-  double shifted_instruction = 3.11;
+  double shifted_instruction = 7.84;
   double panel = 54.6;
   double panel_sum = 0.718;
   double line_scale_sum = 1.86;
@@ -52,47 +52,48 @@ struct Costs {
   double warp_rows_line = 0.432;
   double warp_step = 73.3;
   double lone_warp = 0.252;
-  double fma = 0.675;
-  double fma_wide_rows = 0.0926;  // share lost where 64 lines of Y are read across k
-  double fma_read = 2.5;
+  double fma = 0.598;
+  double fma_wide_rows = 0.0472;  // share lost where 64 lines of Y are read across k
+  double fma_read = 2.14;
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 534;
-  double staged_element = 6.03;
-  double narrow_chunk = 2.81;
-  double copied_element = 15.1;
-  double direct_element = 41;
-  double partial_element = 14;
+  double tile = 114;
+  double staged_element = 4.51;
+  double narrow_chunk = 3.25;
+  double copied_element = 25.3;
+  double direct_element = 28.7;
+  double partial_element = 13.7;
   double arithmetic_element = 0.486;
   double function_element = 12.9;
   double matrix_element = 1.05;
   double scaled_element = 0.372;
-  double deferred = 0.787;  // share of a deferred epilogue that the tensor cores wait for
+  double deferred = 0.876;  // share of a deferred epilogue that the tensor cores wait for
   double crowded_registers = 1.68;
-  double drain_kb = 0.136;
-  double first_stage = 0.98;  // times a step's loading
-  double gather = 164;
-  double gather_kb = 52.1;
+  double drain_kb = 0.146;
+  double first_stage = 0.193;  // times a step's loading
+  double gather = 154;
+  double gather_kb = 62.6;
   // The whole grid.
-  double l2_mb = 54.7;
-  double merged_loads = 1.54;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 7.35;      // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 306;
-  double written_mb = 290;
-  double short_burst = 0.142;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0367;
-  double few_blocks = 0.0301;
-  double memory_rereads = 0.276;
-  double launch = 1040;
-  double cluster = 52.2;
-  double late_cluster = 125;
+  double l2_mb = 14.3;
+  double merged_loads = 0.653;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 3.78;       // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 314;
+  double written_mb = 257;
+  double short_burst = 0.0316;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0254;
+  double few_blocks = 0.0589;
+  double written_by_line = 0.0404;  // share lost by writing 128 bytes of a row at a time
+  double memory_rereads = 0.275;
+  double launch = 1450;
+  double cluster = 37.5;
+  double late_cluster = 36.5;
   double large_cluster = 1.27;
-  double late_start = 214;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1410;
-  double partial_mb = 305;
-  double repack = 2180;
-  double repack_mb = 449;
+  double late_start = 253;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1440;
+  double partial_mb = 499;
+  double repack = 2680;
+  double repack_mb = 474;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 3.08, step_overlap = 3.83, grid_overlap = 1.08;
+  double memory_overlap = 2.98, step_overlap = 2.58, grid_overlap = 0.567;
 };
 
 constexpr Costs kCosts;
@@ -154,11 +155,10 @@ class Estimate {
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
     const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
                                  1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double padding =
-        1 - k_ / std::max(steps * t_.k * t_.cluster_k * static_cast<double>(d_.splits), k_ + 1);
     const double loading = (c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
                             (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
-                           (1 + c.padded_step * padding + c.edge_tile * past_edges());
+                               (1 + c.edge_tile * past_edges()) +
+                           c.padded_line * padded_lines();
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
@@ -196,6 +196,16 @@ class Estimate {
 
  private:
   double outputs() const { return members_ * m_ * n_; }
+
+  /// In an average step.
+  double padded_lines() const {
+    const double steps = std::max(std::ceil(k_ / t_.k), 1.0);
+    const auto of = [&](const Side& side, double lines, double size, int sharers) {
+      if (side.along_k) return std::fmod(k_, 1024.0 / side.bits) == 0 ? 0 : lines / steps / sharers;
+      return std::fmod(size, 64) == 0 ? 0 : t_.k / std::ceil(size / side.lines) / sharers;
+    };
+    return of(g_.a, a_lines_, m_, t_.cluster_n) + of(g_.b, b_lines_, n_, t_.cluster_m);
+  }
 
   /// The share of the tiles that lies outside D.
   double past_edges() const {
@@ -312,8 +322,9 @@ class Estimate {
                         c.memory_rereads * rereads() +
                         c.few_blocks * static_cast<double>(d_.resident_clusters) /
                             std::min<double>(patches_, d_.resident_clusters);
-    return (c.memory_mb * (a_mb + b_mb) + c.written_mb * outputs() * output_bits_ / 8e6) *
-           (1 + lost);
+    const double written =
+        c.written_mb * outputs() * output_bits_ / 8e6 * (1 + c.written_by_line * 64 / b_lines_);
+    return (c.memory_mb * (a_mb + b_mb) + written) * (1 + lost);
   }
 
   const Signature& s_;
