@@ -22,7 +22,7 @@ const ck_jit_operand& find_operand(const ck_jit_operand* operands, std::size_t c
     if (found != nullptr) reject("the operand '{}' is given twice", name);
     found = &operands[i];
   }
-  if (found == nullptr) reject("the epilogue's operand '{}' is missing from the arguments", name);
+  if (found == nullptr) reject("the operand '{}' is missing from the arguments", name);
   return *found;
 }
 

@@ -26,18 +26,22 @@ constexpr Function kFunctions[] = {
     {"tanh", Op::tanh, 1},   {"exp", Op::exp, 1},
     {"min", Op::min, 2},     {"max", Op::max, 2},
     {"clamp", Op::clamp, 3}, {"select", Op::select, 3},
+    {"floor", Op::floor, 1},
 };
 
-const Function* find_function(std::string_view name) {
+bool is_offered(const Function& function, const Vocabulary& vocabulary) {
+  return function.op != Op::floor || vocabulary.has_logic;
+}
+
+const Function* find_function(std::string_view name, const Vocabulary& vocabulary) {
   for (const Function& function : kFunctions) {
-    if (function.name == name) return &function;
+    if (function.name == name && is_offered(function, vocabulary)) return &function;
   }
   return nullptr;
 }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
 // -1 if it is not there.
 int place_of(std::string_view name, const std::vector<std::string_view>& names) {
@@ -52,23 +56,28 @@ bool is_gated_name(std::string_view name) {
 bool is_reserved(std::string_view name, const Vocabulary& vocabulary) {
   return place_of(name, vocabulary.inputs) >= 0 || place_of(name, vocabulary.axes) >= 0 ||
          (vocabulary.has_gate && is_gated_name(name)) || name == "save" ||
-         find_function(name) != nullptr || dtype_named(name).has_value();
+         find_function(name, vocabulary) != nullptr || dtype_named(name).has_value();
 }
 
-//   choice     = comparison ["?" choice ":" choice]
+//   choice     = any ["?" choice ":" choice]
+//   any        = all {"||" all}
+//   all        = comparison {"&&" comparison}
 //   comparison = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 //   sum        = product {("+" | "-") product}
 //   product    = factor {("*" | "/") factor}
-//   factor     = "-" factor | number | "(" choice ")" | name "(" arguments ")" | name [indices]
+//   factor     = ("-" | "!") factor | number | "(" choice ")" | name "(" arguments ")"
+//              | name [indices]
 class Parser {
  public:
   Parser(std::string_view text, const Vocabulary& vocabulary)
       : text_(text), vocabulary_(vocabulary) {}
 
-  Expression parse() {
+  Expression parse(Result wanted) {
     if (peek() == kEnd) return {};
-    expect_number(choice());
+    const Value value = choice();
+    if (wanted == Result::number) expect_number(value);
     if (peek() != kEnd) error(at_, "expected an operator or the end");
+    if (wanted == Result::condition) as_condition(value);
     const Node& last = result_.nodes.back();
     if (last.op == Op::input && last.input == 0) result_.nodes.clear();
     return result_;
@@ -113,20 +122,30 @@ class Parser {
   }
 
   void expect_number(Value value) const {
-    if (is_comparison(result_.nodes[value.node].op)) {
+    if (is_condition(result_.nodes[value.node].op)) {
       error(value.start, "a comparison is no number; choose with it, as in 'x > 0 ? x : 0'");
     }
+  }
+
+  // Where there is logic, an operand such as a tensor of bools is true unless it is 0.
+  Value as_condition(Value value) {
+    const Op op = result_.nodes[value.node].op;
+    if (is_condition(op)) return value;
+    if (op != Op::operand || !vocabulary_.has_logic) {
+      error(value.start, "the condition must be a comparison, as in 'x != 0'");
+    }
+    return add(Op::not_equal, value.start, {value, add(Op::constant, value.start)});
   }
 
   Value add(Op op, std::size_t start, std::initializer_list<Value> arguments = {}) {
     Node node;
     node.op = op;
     std::size_t count = 0;
-    for (const Value argument : arguments) {
-      if (op != Op::select || count > 0) {
+    for (Value argument : arguments) {
+      if (op >= Op::logical_not || (op == Op::select && count == 0)) {
+        argument = as_condition(argument);
+      } else {
         expect_number(argument);
-      } else if (!is_comparison(result_.nodes[argument.node].op)) {
-        error(argument.start, "the condition must be a comparison, as in 'x != 0'");
       }
       node.arguments[count++] = argument.node;
     }
@@ -144,11 +163,25 @@ class Parser {
   }
 
   Value choice() {
-    const Value condition = comparison();
+    const Value condition = any();
     if (!take("?")) return condition;
     const Value if_true = nested(&Parser::choice);
     expect(":");
     return add(Op::select, condition.start, {condition, if_true, nested(&Parser::choice)});
+  }
+
+  bool take_logic(std::string_view token) { return vocabulary_.has_logic && take(token); }
+
+  Value any() {
+    Value left = all();
+    while (take_logic("||")) left = add(Op::logical_or, left.start, {left, all()});
+    return left;
+  }
+
+  Value all() {
+    Value left = comparison();
+    while (take_logic("&&")) left = add(Op::logical_and, left.start, {left, comparison()});
+    return left;
   }
 
   Value comparison() {
@@ -184,6 +217,7 @@ class Parser {
     const auto next = static_cast<char>(peek());
     const std::size_t start = at_;
     if (take("-")) return add(Op::negate, start, {nested(&Parser::factor)});
+    if (take_logic("!")) return add(Op::logical_not, start, {nested(&Parser::factor)});
     if (take("(")) {
       const Value inner = nested(&Parser::choice);
       expect(")");
@@ -244,11 +278,13 @@ class Parser {
       expect(",");
     } else if (const auto type = dtype_named(word); type && type != DType::u4) {
       extra.dtype = *type;
-    } else if (const Function* known = find_function(word)) {
+    } else if (const Function* known = find_function(word, vocabulary_)) {
       function = *known;
     } else {
       std::string names;
-      for (const Function& each : kFunctions) names.append(each.name).append(", ");
+      for (const Function& each : kFunctions) {
+        if (is_offered(each, vocabulary_)) names.append(each.name).append(", ");
+      }
       if (vocabulary_.has_save) names.append("save ");
       error(start, fmt::format("no function '{}'; there are {}and the types", word, names));
     }
@@ -285,6 +321,8 @@ class Parser {
 
   [[noreturn]] void expected_indices(std::size_t at) const {
     const auto& axes = vocabulary_.axes;
+    if (axes.size() > 2)
+      error(at, fmt::format("expected some of [{}], in order", fmt::join(axes, ",")));
     error(at, fmt::format("expected [{}] or [{}]", fmt::join(axes, "], ["), fmt::join(axes, ",")));
   }
 
@@ -303,10 +341,8 @@ class Parser {
       if (output || operands[i].output) {
         error(start, fmt::format("the output '{}' may appear only once", word));
       }
-      if (operands[i].indexing != indexing) {
-        error(start, fmt::format("'{}' had other indices before", word));
-      }
-      return static_cast<int>(i);
+      if (operands[i].indexing == indexing) return static_cast<int>(i);
+      if (!vocabulary_.has_logic) error(start, fmt::format("'{}' had other indices before", word));
     }
     if (operands.size() == kMaxExpressionOperands) {
       error(start, fmt::format("more than {} operands", kMaxExpressionOperands));
@@ -325,12 +361,12 @@ class Parser {
 
 }  // namespace
 
-Expression parse_expression(std::string_view text, const Vocabulary& vocabulary) {
+Expression parse_expression(std::string_view text, const Vocabulary& vocabulary, Result result) {
   if (text.size() > kMaxExpressionLength) {
     reject("the {} has {} characters; the limit is {}", vocabulary.field, text.size(),
            kMaxExpressionLength);
   }
-  return Parser(text, vocabulary).parse();
+  return Parser(text, vocabulary).parse(result);
 }
 
 std::string canonical_text(const Expression& expression) {

@@ -21,6 +21,9 @@ struct Vocabulary {
   std::vector<std::string_view> axes;    // that index operands, in this order
   bool has_save = false;
   bool has_gate = false;  // `gate` and `up` may stand in place of the inputs
+  /// For masks: `&&`, `||`, `!` and floor(), a condition as the result, and one operand under
+  /// different indices.
+  bool has_logic = false;
 };
 
 enum class Op {
@@ -56,7 +59,16 @@ enum class Op {
   // Three arguments.
   select,  // condition, if true, if false
   clamp,   // value, low, high; a NaN value stays NaN, as it does in relu
+  // Where the vocabulary has logic. Stored tunings are named by these numbers, so more come last.
+  floor,
+  logical_not,
+  logical_and,
+  logical_or,
 };
+
+constexpr bool is_condition(Op op) {
+  return (op >= Op::less && op <= Op::not_equal) || op >= Op::logical_not;
+}
 
 struct Node {
   Op op = Op::input;
@@ -84,8 +96,11 @@ struct Expression {
   bool gated = false;
 };
 
+enum class Result { number, condition, either };
+
 /// Throws an Error that points at the column. Leaves the operands' types and layouts unspecified.
-Expression parse_expression(std::string_view text, const Vocabulary& vocabulary);
+Expression parse_expression(std::string_view text, const Vocabulary& vocabulary,
+                            Result result = Result::number);
 
 /// The same text for expressions that differ only in spacing and operand names.
 std::string canonical_text(const Expression& expression);

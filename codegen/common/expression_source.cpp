@@ -37,6 +37,10 @@ std::string node_pattern(const Node& node, const std::vector<std::string_view>& 
     case Op::not_equal: return "{0} != {1}";
     case Op::select: return "{0} ? {1} : {2}";
     case Op::clamp: return "math::clamp({0}, {1}, {2})";
+    case Op::floor: return "math::floor({0})";
+    case Op::logical_not: return "!{0}";
+    case Op::logical_and: return "{0} && {1}";
+    case Op::logical_or: return "{0} || {1}";
   }
   fail(Status::internal_error, "an expression has the unknown operation {}",
        static_cast<int>(node.op));
@@ -44,18 +48,27 @@ std::string node_pattern(const Node& node, const std::vector<std::string_view>& 
 
 }  // namespace
 
-std::string expression_body(const Expression& expression,
-                            const std::vector<std::string_view>& inputs) {
-  std::string body, result(inputs.at(0));
+std::string statement(std::string_view name, const Node& node, const std::string& pattern) {
+  const auto argument = [&](int which) { return fmt::format("v{}", node.arguments[which]); };
+  return fmt::format("  [[maybe_unused]] const auto {} = {};\n", name,
+                     fmt::format(fmt::runtime(pattern), argument(0), argument(1), argument(2)));
+}
+
+std::string value_statements(const Expression& expression,
+                             const std::vector<std::string_view>& inputs) {
+  std::string text;
   for (std::size_t i = 0; i < expression.nodes.size(); ++i) {
     const Node& node = expression.nodes[i];
-    const auto argument = [&](int which) { return fmt::format("v{}", node.arguments[which]); };
-    result = fmt::format("v{}", i);
-    body += fmt::format("  const auto {} = {};\n", result,
-                        fmt::format(fmt::runtime(node_pattern(node, inputs)), argument(0),
-                                    argument(1), argument(2)));
+    text += statement(fmt::format("v{}", i), node, node_pattern(node, inputs));
   }
-  return fmt::format("{}  return {};\n", body, result);
+  return text;
+}
+
+std::string expression_body(const Expression& expression,
+                            const std::vector<std::string_view>& inputs) {
+  if (expression.nodes.empty()) return fmt::format("  return {};\n", inputs.at(0));
+  return fmt::format("{}  return v{};\n", value_statements(expression, inputs),
+                     expression.nodes.size() - 1);
 }
 
 }  // namespace ck_jit::codegen

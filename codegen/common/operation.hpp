@@ -41,7 +41,7 @@ struct Argument {
 /// The C struct that holds one launch's pointers and sizes. Each has the four members whose offsets
 /// are given here.
 struct LaunchStruct {
-  static constexpr std::size_t kMostBytes = 512;
+  static constexpr std::size_t kMostBytes = 1024;
 
   template <class Struct>
   static LaunchStruct of(const Struct& defaults, std::vector<Argument> arguments) {
@@ -95,7 +95,7 @@ class Call {
   }
 
  private:
-  alignas(16) std::array<std::byte, 1024> storage_;
+  alignas(16) std::array<std::byte, 1536> storage_;
 };
 
 struct Work {

@@ -1,6 +1,5 @@
 #include "codegen/rows/problem.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <functional>
@@ -21,58 +20,28 @@ auto key_of(const ck_jit_rows_problem& p) {
       p.residual, p.log,      p.quantize,         p.channels, p.groups,  p.channels_last};
 }
 
-bool same_type(const ck_jit_operand_type& x, const ck_jit_operand_type& y) {
-  return x.dtype == y.dtype && std::strcmp(x.name, y.name) == 0;
-}
-
-std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
-}
-
 const ck_jit_rows_args& launch_of(const void* args) {
   return *static_cast<const ck_jit_rows_args*>(args);
 }
 
-std::int64_t largest(std::int64_t usual, const ck_jit_size_range& range) {
-  return range.sizing == CK_JIT_SIZE_DYNAMIC && range.max != max_size ? range.max : usual;
-}
-
 }  // namespace
-
-struct RowProblem::Text {
-  std::string epilogue;
-  std::vector<std::string> names;
-  std::vector<ck_jit_operand_type> types;
-};
 
 RowProblem::RowProblem(const ck_jit_rows_problem& description) : description_(description) {
   if (description_.epilogue == nullptr) description_.epilogue = "";
-  for (std::size_t i = 0; i < description.operand_type_count; ++i) {
-    if (description.operand_types == nullptr || description.operand_types[i].name == nullptr) {
-      reject("operand type {} has no name", i);
-    }
-  }
+  OperandTypes(description).check_names();
 }
 
 std::shared_ptr<const RowProblem> RowProblem::owning(const ck_jit_rows_problem& description) {
   const auto problem = std::make_shared<RowProblem>(description);
-  const auto text = std::make_shared<Text>();
   ck_jit_rows_problem& own = problem->description_;
-  text->epilogue = own.epilogue;
-  text->types.assign(own.operand_types, own.operand_types + own.operand_type_count);
-  text->names.reserve(text->types.size());
-  for (auto& type : text->types) type.name = text->names.emplace_back(type.name).c_str();
-  own.epilogue = text->epilogue.c_str(), own.operand_types = text->types.data();
-  problem->text_ = text;
+  problem->text_ = std::make_shared<OwnedText>(own, own.epilogue);
   return problem;
 }
 
 bool RowProblem::shares_kernels_with(const RowProblem& other) const {
   const ck_jit_rows_problem &x = description_, &y = other.description_;
   return key_of(x) == key_of(y) && std::strcmp(x.epilogue, y.epilogue) == 0 &&
-         std::equal(x.operand_types, x.operand_types + x.operand_type_count, y.operand_types,
-                    y.operand_types + y.operand_type_count, same_type);
+         OperandTypes(x) == OperandTypes(y);
 }
 
 ProblemPtr RowProblem::with_sizes(std::int64_t m, std::int64_t n) const {
@@ -83,13 +52,14 @@ ProblemPtr RowProblem::with_sizes(std::int64_t m, std::int64_t n) const {
 
 std::uint64_t RowProblem::family_hash() const {
   std::uint64_t hash = std::hash<std::string_view>()(description_.epilogue);
-  for (const std::int64_t value : key_of(description_)) hash = mix(hash, value);
+  for (const std::int64_t value : key_of(description_)) hash = mix_hash(hash, value);
   return hash;
 }
 
 std::uint64_t RowProblem::launch_hash(const void* args) const {
   const ck_jit_rows_problem& p = description_;
-  if (p.n_range.sizing == CK_JIT_SIZE_DYNAMIC) return mix(mix(1, p.n_range.min), p.n_range.max);
+  if (p.n_range.sizing == CK_JIT_SIZE_DYNAMIC)
+    return mix_hash(mix_hash(1, p.n_range.min), p.n_range.max);
   return bucket_of(launch_of(args).n == unset ? p.n : launch_of(args).n);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/common/description.hpp"
 #include "codegen/rows/operations.hpp"
 
 namespace ck_jit::codegen::rows {
@@ -33,10 +34,8 @@ class RowProblem : public Problem {
   ProblemPtr with_dynamic_sizes() const override;
 
  private:
-  struct Text;
-
   ck_jit_rows_problem description_;
-  std::shared_ptr<const Text> text_;
+  std::shared_ptr<const OwnedText> text_;
 };
 
 /// Of a problem whose operation is one of these.

@@ -80,7 +80,7 @@ class RowMenu {
     const int words = packets * std::max(loaded_words(), words_of(s_.y));
     if (s_.real() != DType::f32) return 512;
     if (words <= kWordsInFlight && extras <= 2) return 1024;
-    return resident && !s_.backward && words <= 24 && extras <= 3 ? 768 : 512;
+    return resident && !s_.backward && words <= 24 && extras <= 2 ? 768 : 512;
   }
 
   // A team reads at least a few neighbouring packets at once, and holds any group whole.

@@ -1,9 +1,5 @@
 #include "codegen/rows/signature.hpp"
 
-#include <xxhash.h>
-
-#include <algorithm>
-
 #include "codegen/common/dtype.hpp"
 
 namespace ck_jit::codegen::rows {
@@ -13,14 +9,6 @@ constexpr std::int64_t kLeastGroup = 8, kLargestGroup = 1024;
 
 bool is_wide_float(DType type) { return type == DType::f64 || type == DType::f32 || is_half(type); }
 bool is_quantized(DType type) { return type == DType::i8 || is_fp8(type); }
-
-DType known_type(std::string_view field, ck_jit_dtype number) {
-  const auto type = static_cast<DType>(number);
-  if (type != DType::unspecified && !is_known(type)) {
-    reject("{} is {}, which is no ck_jit_dtype", field, number);
-  }
-  return type;
-}
 
 DType float_type(std::string_view field, ck_jit_dtype number) {
   const DType type = known_type(field, number);
@@ -75,24 +63,10 @@ void check_output(const Signature& s) {
 Expression epilogue_of(const ck_jit_rows_problem& p, DType usual) {
   Expression epilogue =
       parse_expression(p.epilogue == nullptr ? "" : p.epilogue, *operation_of(p.op).vocabulary);
-  auto& operands = epilogue.operands;
   if (p.backward != 0 && !epilogue.nodes.empty()) {
     reject("a backward pass has no epilogue; give it the gradient of the y before the epilogue");
   }
-  for (std::size_t i = 0; i < p.operand_type_count; ++i) {
-    const ck_jit_operand_type& given = p.operand_types[i];
-    const auto found = std::find_if(operands.begin(), operands.end(),
-                                    [&](const auto& x) { return x.name == given.name; });
-    if (found == operands.end()) {
-      reject("operand_types has '{}', which the epilogue does not use", given.name);
-    }
-    if (found->dtype != DType::unspecified) reject("operand_types has '{}' twice", given.name);
-    found->dtype = known_type(found->name, given.dtype);
-    if (found->dtype == DType::u4) reject("the operand '{}' cannot be u4", given.name);
-  }
-  for (ExpressionOperand& operand : operands) {
-    if (operand.dtype == DType::unspecified) operand.dtype = usual;
-  }
+  OperandTypes(p).assign(epilogue.operands, usual, "epilogue");
   return epilogue;
 }
 
@@ -116,11 +90,7 @@ std::string Signature::name() const {
   if (bias != DType::unspecified) text += fmt::format("_b{}", name_of(bias));
   if (residual != DType::unspecified) text += fmt::format("_r{}", name_of(residual));
   if (quantize != 0) text += quantize > 0 ? fmt::format("_q{}", quantize) : "_qrow";
-  if (!epilogue.nodes.empty()) {
-    const std::string canonical = canonical_text(epilogue);
-    const XXH128_hash_t hash = XXH3_128bits(canonical.data(), canonical.size());
-    text += fmt::format("_fused{:016x}{:016x}", hash.high64, hash.low64);
-  }
+  if (!epilogue.nodes.empty()) text += "_fused" + digest_of(canonical_text(epilogue));
   return text;
 }
 
@@ -150,11 +120,6 @@ Signature signature_of(const ck_jit_rows_problem& p) {
   }
   s.epilogue = epilogue_of(p, s.x);
   return s;
-}
-
-SizeRange range_of(const ck_jit_size_range& range) {
-  if (range.sizing == CK_JIT_SIZE_DYNAMIC) return dynamic(range.min, range.max);
-  return {static_cast<Sizing>(range.sizing)};
 }
 
 std::int64_t compiled_length(const ck_jit_rows_problem& p) {

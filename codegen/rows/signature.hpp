@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/common/description.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/rows/operations.hpp"
 
@@ -49,7 +50,6 @@ struct Signature {
 /// Throws an Error that names the field which is wrong.
 Signature signature_of(const ck_jit_rows_problem& problem);
 
-SizeRange range_of(const ck_jit_size_range& range);
 /// The problem's n if it is compiled in, or else kDynamic.
 std::int64_t compiled_length(const ck_jit_rows_problem& problem);
 

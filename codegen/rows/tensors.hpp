@@ -41,11 +41,4 @@ std::vector<TensorSpec> tensors_of(const Signature& signature);
 double bytes_moved(const std::vector<TensorSpec>& tensors, const Signature& signature,
                    std::int64_t m, std::int64_t n);
 
-/// A member of a struct, by its offset.
-template <class T, class Struct>
-T& member_at(Struct& whole, std::size_t offset) {
-  using Byte = std::conditional_t<std::is_const_v<Struct>, const char, char>;
-  return *reinterpret_cast<T*>(reinterpret_cast<Byte*>(&whole) + offset);
-}
-
 }  // namespace ck_jit::codegen::rows

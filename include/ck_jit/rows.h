@@ -20,16 +20,6 @@ enum {
 /* The value of `quantize` that gives each row one scale. */
 enum { CK_JIT_WHOLE_ROW = -1 };
 
-typedef struct ck_jit_size_range {
-  ck_jit_sizing sizing;
-  int64_t min, max; /* read only if it is CK_JIT_SIZE_DYNAMIC */
-} ck_jit_size_range;
-
-typedef struct ck_jit_operand_type {
-  const char* name;
-  ck_jit_dtype dtype;
-} ck_jit_operand_type;
-
 /* Start from zeros and set struct_size; later releases only append fields. */
 typedef struct ck_jit_rows_problem {
   size_t struct_size;

@@ -58,6 +58,16 @@ enum {
   CK_JIT_SIZE_DYNAMIC = 2
 };
 
+typedef struct ck_jit_size_range {
+  ck_jit_sizing sizing;
+  int64_t min, max; /* read only if it is CK_JIT_SIZE_DYNAMIC */
+} ck_jit_size_range;
+
+typedef struct ck_jit_operand_type {
+  const char* name;
+  ck_jit_dtype dtype;
+} ck_jit_operand_type;
+
 typedef int32_t ck_jit_math;
 enum {
   CK_JIT_MATH_STANDARD = 0,

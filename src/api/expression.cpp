@@ -30,8 +30,9 @@ ck_jit_status ck_jit_expression_scan(const char* op, const char* expression,
     if (visit == nullptr) reject_null("visit");
     const codegen::Operation& operation = ops::operation_named(&required(op, "op")).operation;
     if (operation.vocabulary == nullptr) reject("{} takes no expression", operation.name);
-    const codegen::Expression parsed =
-        parse_expression(&required(expression, "expression"), *operation.vocabulary);
+    const codegen::Expression parsed = parse_expression(
+        &required(expression, "expression"), *operation.vocabulary,
+        operation.vocabulary->has_logic ? codegen::Result::either : codegen::Result::number);
     if (is_gated != nullptr) *is_gated = parsed.gated ? 1 : 0;
     for (const codegen::ExpressionOperand& operand : parsed.operands) {
       visit(operand.name.c_str(), axes_of(operand, *operation.vocabulary).c_str(),

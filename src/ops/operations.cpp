@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "codegen/attention/operations.hpp"
 #include "codegen/common/quote.hpp"
 #include "codegen/gemm/operation.hpp"
 #include "codegen/rows/operations.hpp"
+#include "src/ops/attention/reference.hpp"
 #include "src/ops/gemm/reference.hpp"
 #include "src/ops/rows/reference.hpp"
 
@@ -13,6 +15,10 @@ namespace {
 
 Entry row_operation(ck_jit_rows_op op) {
   return {codegen::rows::operation_of(op), check::rows_reference(op)};
+}
+
+Entry attention_operation(ck_jit_attention_op op) {
+  return {codegen::attention::operation_of(op), check::attention_reference(op)};
 }
 
 }  // namespace
@@ -26,6 +32,9 @@ const std::vector<Entry>& operations() {
       row_operation(CK_JIT_SOFTMAX),
       row_operation(CK_JIT_QUANTIZE),
       row_operation(CK_JIT_GROUP_NORM),
+      attention_operation(CK_JIT_ATTENTION),
+      attention_operation(CK_JIT_ATTENTION_BACKWARD),
+      attention_operation(CK_JIT_ATTENTION_MERGE),
   };
   return *entries;
 }

@@ -75,6 +75,9 @@ constexpr u32 kBankChunks = CK_LDS_BANKS / 4;
 // The compiler moves no instruction across this.
 CK_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
 
+// Keeps the branch around it, which the compiler would turn into a selection of each value.
+CK_DEVICE void keep_branch() { asm volatile(""); }
+
 // Waits for the wave's loads here. GCN and CDNA count stores among them, so a wait that the
 // compiler puts into a loop of stores makes a round trip of each.
 CK_DEVICE void finish_loads() {
@@ -248,6 +251,15 @@ CK_DEVICE double nearest_integer(double x) { return __builtin_rint(x); }
 CK_DEVICE float square_root(float x) { return __builtin_sqrtf(x); }
 CK_DEVICE double square_root(double x) { return __builtin_sqrt(x); }
 CK_DEVICE float fast_exp2(float x) { return __builtin_exp2f(x); }
+// One instruction, which gives 0 for a subnormal result.
+CK_DEVICE float flushed_exp2(float x) {
+#if __has_builtin(__builtin_amdgcn_exp2f)
+  return __builtin_amdgcn_exp2f(x);
+#else
+  return fast_exp2(x);
+#endif
+}
+CK_DEVICE float round_down(float x) { return __builtin_floorf(x); }
 CK_DEVICE float fast_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
 CK_DEVICE float fast_log2(float x) { return __builtin_log2f(x); }
 

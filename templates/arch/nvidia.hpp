@@ -47,6 +47,7 @@ CK_DEVICE u32 block_y() { return blockIdx.y; }
 CK_DEVICE u32 block_z() { return blockIdx.z; }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
+CK_DEVICE void keep_branch() { asm volatile(""); }
 template <class T>
 CK_DEVICE void move_register(T& /*value*/) {}
 CK_DEVICE i64 hide_uniform(i64 value) { return value; }
@@ -159,6 +160,9 @@ CK_DEVICE float fast_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+
+CK_DEVICE float flushed_exp2(float x) { return fast_exp2(x); }
+CK_DEVICE float round_down(float x) { return floorf(x); }
 
 CK_DEVICE float fast_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -33,6 +33,8 @@ CK_DEVICE Real relu(Real x) {
   return x < 0 ? 0 : x;
 }
 
+CK_DEVICE float floor(float x) { return round_down(x); }
+
 CK_DEVICE float reciprocal(float x) { return fast_reciprocal(x); }
 CK_DEVICE double reciprocal(double x) { return 1 / x; }
 

@@ -37,8 +37,8 @@ CK_DEVICE RowValues<Tile> row_reduce(const Tile& tile) {
 }
 
 // The sums of the register tile From, rounded to be A of the register tile To. From's columns are
-// To's k, and B must be read in `order`.
-template <class To, class From>
+// To's k, and B must be read in `order`. With `Truncates`, the caller has seen to bf16's rounding.
+template <class To, class From, bool Truncates = false>
 class ChainedOperand {
   using Mma = typename To::Mma;
   using Layout = typename From::Mma;
@@ -91,7 +91,8 @@ class ChainedOperand {
       const Accumulator& sums = row[first / Layout::kColumns];
       const int at = first % Layout::kColumns / 2;
       const Sum values[4] = {sums[at], sums[at + 1], sums[at + 2], sums[at + 3]};
-      const Words<2> own = Packed<Mma::kTypeA, 4>::of(values).words, other = shuffle_xor<16>(own);
+      const Words<2> own = Packed<Mma::kTypeA, 4>::template of<Truncates>(values).words,
+                     other = shuffle_xor<16>(own);
       const Words<2> even = lane_index() < 16 ? own : other, odd = lane_index() < 16 ? other : own;
       return Words<4>{
           permute_bytes<0x05040100>(odd[0], even[0]), permute_bytes<0x07060302>(odd[0], even[0]),
@@ -100,7 +101,7 @@ class ChainedOperand {
       Sum values[N];
 #pragma unroll
       for (int i = 0; i < N; ++i) values[i] = element(row, first + i);
-      return Packed<Mma::kTypeA, N>::of(values).words;
+      return Packed<Mma::kTypeA, N>::template of<Truncates>(values).words;
     }
   }
 

@@ -56,6 +56,8 @@ class Stager {
     view_.locate(origin, pieces_, cursors_);
   }
 
+  CK_DEVICE View& view() { return view_; }
+
   // Later stores go to the tile at `base`.
   CK_DEVICE void aim(u8* base) { lds_.base = base; }
 

@@ -24,7 +24,7 @@ struct alignas(8) float2 {
 extern const __device__ uint3 threadIdx, blockIdx, gridDim;
 
 unsigned min(unsigned, unsigned), max(unsigned, unsigned);
-float fmaf(float, float, float), rintf(float);
+float fmaf(float, float, float), rintf(float), floorf(float);
 double fma(double, double, double), rint(double);
 float fabsf(float), fmaxf(float, float), sqrtf(float);
 double fmax(double, double), sqrt(double);

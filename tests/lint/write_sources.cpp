@@ -4,7 +4,6 @@
 
 #include <fstream>
 
-#include "codegen/common/source.hpp"
 #include "src/ops/operations.hpp"
 #include "tests/cuda/samples.hpp"
 
@@ -43,12 +42,8 @@ int main(int count, char** arguments) try {
     if (entry.operation.is_default) continue;
     const std::vector<check::SuiteEntry> suite = entry.reference.suite();
     write("sim:gfx942", suite.front().problem);
-    write("sim:gfx1100", suite.back().problem);
+    if (suite.size() > 1) write("sim:gfx1100", suite.back().problem);
   }
-  const codegen::Target target = codegen::parse_target("sim:gfx1100");
-  codegen::SourceWriter writer(target, "what no operation includes");
-  writer.include("tile/chain.hpp");
-  save(target, writer.finish());
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

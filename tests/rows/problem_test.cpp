@@ -18,7 +18,7 @@ void* address(std::uintptr_t which) { return reinterpret_cast<void*>(which << 44
 void bind(const std::string& text, const RowArgs& args) {
   const codegen::ProblemPtr problem = parse(text);
   const codegen::FamilyPtr family = problem->family(mi300(), mi300().leading_card());
-  const ck_jit_rows_args launch = detail::to_c(args);
+  const ck_jit_rows_args launch = detail::RowBinding::to_c(args);
   codegen::Call call;
   if (family->bind(*problem, &launch, call)) family->check_overlap(call);
 }
@@ -85,7 +85,7 @@ TEST(RowProblem, AnyLaunchHasAListedKernelAndFitsThePlansWorkspace) {
       codegen::Call call;
       call.card = target.leading_card();
       const codegen::FamilyPtr family = problem->family(target, call.card);
-      const ck_jit_rows_args launch = detail::to_c(args);
+      const ck_jit_rows_args launch = detail::RowBinding::to_c(args);
       ASSERT_TRUE(family->bind(*problem, &launch, call));
       ASSERT_THAT(family->buckets(*problem), testing::Contains(call.bucket));
       const codegen::Kernels kernels = family->kernels(call.bucket);

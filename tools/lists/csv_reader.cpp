@@ -16,6 +16,9 @@ bool is_header(const Cells& cells) {
   std::set<std::string> sizes;
   for (const std::string& cell : cells) {
     if (is_one_of(cell, {"m", "n", "k", "M", "N", "K"})) sizes.insert(lower_case(cell));
+    if (const std::string key = key_named(cell); is_one_of(key, {"q_len", "kv_len", "head_dim"})) {
+      sizes.insert(key);
+    }
   }
   const auto is_op = [](const std::string& cell) { return lower_case(cell) == "op"; };
   const auto names_field = [](const std::string& cell) { return is_field(key_named(cell)); };

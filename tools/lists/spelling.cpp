@@ -162,14 +162,19 @@ bool respell(codegen::Fields& fields) {
       const SpeltType type = type_named(name, value);
       native_fp8 |= type.native_fp8;
       value = codegen::name_of(type.dtype);
-    } else if (name.size() == 1) {
+    } else if (is_one_of(name, {"pointer_arrays", "causal", "top_left", "packed", "split_cache",
+                                "batch_invariant", "flush_denormals", "channels_last", "log",
+                                "backward"})) {
+      value = truth_value(name, value) ? "true" : "false";
+    } else if (name.size() == 1 || name == "batch" || contains(name, "_len")) {
       value = respell_size(name, value);
     } else if (contains(name, "batch") || contains(name, "stride") || starts_with(name, "ld") ||
-               name == "groups") {
+               contains(name, "head") || starts_with(name, "window") ||
+               is_one_of(name, {"groups", "channels", "page_size"})) {
       value = std::to_string(whole_number(name, value));
-    } else if (name == "pointer_arrays") {
-      value = truth_value(name, value) ? "true" : "false";
-    } else if (name != "epilogue" && name != "operand_types") {
+    } else if (name == "dropout") {
+      std::replace(value.begin(), value.end(), ',', '.');
+    } else if (!is_one_of(name, {"epilogue", "score", "mask", "operand_types", "gradient_of"})) {
       value = lower_case(value);
     }
   }

@@ -10,7 +10,7 @@
 namespace ck_jit::check {
 namespace {
 
-using codegen::rows::member_at;
+using codegen::member_at;
 using codegen::rows::Signature;
 using codegen::rows::TensorSpec;
 using std::int64_t;

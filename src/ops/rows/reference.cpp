@@ -60,7 +60,7 @@ class RowReference : public Reference {
   std::vector<OperandsPtr> launches(const codegen::Problem& problem, std::uint64_t seed,
                                     bool quick) const override {
     const ck_jit_rows_problem& p = codegen::rows::description_of(problem);
-    const SizeRange rows = codegen::rows::range_of(p.m_range);
+    const SizeRange rows = codegen::range_of(p.m_range);
     std::vector<OperandsPtr> list;
     const auto add = [&](RowTrialOptions options) {
       options.seed = seed + list.size();

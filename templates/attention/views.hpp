@@ -1,0 +1,183 @@
+// Q, K, V and the gradient of the result, as stagers see them. No load is conditional: one that
+// would pass an edge moves back to it.
+#pragma once
+
+#include "templates/attention/walk.hpp"
+#include "templates/tile/stager.hpp"
+
+namespace ck_jit::device::attention {
+
+// The longest run of up to `most` elements that divides `length`. Both are powers of two.
+template <class C>
+constexpr u32 run_length(u32 length, u32 most) {
+  return C::kGeneric ? 1 : smaller(length & (0 - length), most);
+}
+
+// A vector from the runs that part(first element) gives.
+template <Type T, u32 Run, class Part>
+CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
+  Packed<T, 128 / kBits<T>> whole = {};
+#pragma unroll
+  for (u32 bit = 0; bit < 128; bit += Run * kBits<T>) {
+    const Packed<T, Run> run = part(bit / kBits<T>);
+#pragma unroll
+    for (int i = 0; i < run.kWords; ++i) whole.words[bit / 32 + i] |= run.words[i] << bit % 32;
+  }
+  return whole;
+}
+
+// A token's elements. Where the lanes share the base, it stays in scalar registers.
+struct Line {
+  Global base;
+  u32 offset;
+};
+
+// The workgroup's own tokens in a tensor.
+template <class C>
+struct OwnTokens {
+  const TensorRef& tensor;
+  const Block<C>& block;
+
+  CK_DEVICE Line line(u32 row) const { return {block.address(tensor, block.token(row)), 0}; }
+};
+
+// A tile of the other side's.
+template <class C>
+class OtherTokens {
+ public:
+  const TensorRef& tensor;
+  Tile<C> tile;
+
+  CK_DEVICE OtherTokens(const Params& p, const TensorRef& ref, const Sequence<C>& sequence)
+      : tensor(ref),
+        base_(address_in(ref, C::kPageSize == 0 ? sequence.index : 0, 0,
+                         C::kOwnsKeys ? sequence.q_first : sequence.first_key())),
+        last_page_(p.pages - 1) {}
+
+  CK_DEVICE Line line(u32 token) const { return unclamped_line(tile.readable(token)); }
+
+  CK_DEVICE Line unclamped_line(u32 token) const {
+    const Global head = base_ + tile.head * tensor.head;
+    if constexpr (C::kPageSize == 0) {
+      return advanced(head + tile.first * tensor.token, token);
+    } else if constexpr (Tile<C>::kIsOnePage) {
+      return advanced(page(head, tile.page) + tile.first % C::kPageSize * tensor.token, token);
+    } else {
+      const u32 place = tile.first % C::kPageSize + token;
+      const Global start = page(head, shuffle(tile.page, place / C::kPageSize));
+      return {start + place % C::kPageSize * tensor.token, 0};
+    }
+  }
+
+ private:
+  CK_DEVICE Global page(Global head, u32 number) const {
+    return head + smaller(number, last_page_) * tensor.batch;
+  }
+
+  CK_DEVICE Line advanced(Global start, u32 token) const {
+    if (C::kGeneric) return {start + token * tensor.token, 0};
+    return {start, token % C::kTokens * static_cast<u32>(tensor.token & (kLongStride - 1))};
+  }
+
+  Global base_;
+  u32 last_page_;
+};
+
+// A panel of a tensor whose heads have Width elements. A stager's k is the panel's first column.
+// `Order` gives the token at each place of a transposed panel.
+template <class C, Type T, u32 Width, u32 PanelWidth, class Tokens, class Order, bool IsChunked,
+          bool PadsWithZeros = false>
+class HeadView : public ViewBase<T, !Order::kIsTransposed> {
+  using Base = ViewBase<T, !Order::kIsTransposed>;
+  static constexpr u32 kRun = run_length<C>(Width, Base::kVector), kBytes = kBits<T> / 8;
+
+ public:
+  using Tensor = Tokens;
+  using Origin = i64;  // the bytes between a head's chunks, if it IsChunked
+
+  Tokens tokens;
+
+  CK_DEVICE HeadView(const Tokens& own, i64 chunk_stride) : tokens(own), chunk_(chunk_stride) {}
+
+  template <class Piece>
+  CK_DEVICE typename Base::Load load(typename Base::Cursor /*cursor*/, Piece piece, u32 i,
+                                     u32 first_column) const {
+    const Line line = tokens.line(Base::kAlongK ? piece.line() : Order::token(piece.depth() + i));
+    const u32 first = first_column + (Base::kAlongK ? piece.depth() : piece.line());
+    const bool is_inside = first_column + PanelWidth <= Width;
+    return join_runs<T, kRun>([&](u32 element) CK_INLINE {
+      const u32 column = first + element;
+      const Global at = address(line, is_inside ? column : smaller(column, Width - kRun));
+      CK_TRACE(operand_read, at, kRun * kBytes);
+      const auto run = Packed<T, kRun>::load_whole(at);
+      return PadsWithZeros && !is_inside && column >= Width ? Packed<T, kRun>{} : run;
+    });
+  }
+
+ private:
+  CK_DEVICE Global address(Line line, u32 column) const {
+    if (IsChunked) line.base += column / Base::kVector * chunk_, column %= Base::kVector;
+    if (C::kGeneric) return line.base + column * tokens.tensor.column;
+    return line.base + (line.offset + column * kBytes);
+  }
+
+  i64 chunk_;
+};
+
+struct AsStored {
+  static constexpr bool kIsTransposed = false;
+
+  static CK_DEVICE u32 token(u32 place) { return place; }
+};
+
+// A lane holds its weights in runs of From tokens, and reads LDS fastest in runs of To. So the
+// tokens are put where it reads them.
+template <u32 LaneGroups, u32 From, u32 To>
+struct Transposed {
+  static constexpr bool kIsTransposed = true;
+
+  static CK_DEVICE u32 token(u32 place) {
+    if (From == To) return place;
+    const u32 group = place / To % LaneGroups, own = place / (To * LaneGroups) * To + place % To;
+    return (own / From * LaneGroups + group) * From + own % From;
+  }
+};
+
+// V in a split cache, whose tokens are contiguous. A run of them may hold unused slots.
+template <class C>
+class TokenRunView : public ViewBase<C::kKvType, true> {
+  using Base = ViewBase<C::kKvType, true>;
+  static constexpr u32 kRun = run_length<C>(C::kPageSize, Base::kVector);
+
+ public:
+  using Base::kType;
+  using Tensor = OtherTokens<C>;
+  using Origin = i64;
+
+  Tensor tokens;
+
+  CK_DEVICE TokenRunView(const Tensor& own, i64 /*unused*/) : tokens(own) {}
+
+  template <class Piece>
+  CK_DEVICE typename Base::Load load(typename Base::Cursor /*cursor*/, Piece piece, u32 /*i*/,
+                                     u32 first_column) const {
+    const Tile<C>& tile = tokens.tile;
+    const u32 column = smaller(first_column + piece.line(), C::kValueDim - 1);
+    auto whole = join_runs<kType, kRun>([&](u32 element) CK_INLINE {
+      const Line line = tokens.unclamped_line(tile.readable(piece.depth() + element) / kRun * kRun);
+      return Packed<kType, kRun>::load_whole(line.base + column * tokens.tensor.column +
+                                             line.offset);
+    });
+    if (kRun > 1 && tile.high - tile.low != C::kTokens - 1) {
+#pragma unroll
+      for (u32 i = 0; i < Base::kVector; ++i) {
+        const u32 token = piece.depth() + i, bit = i * kBits<kType>;
+        const u32 bits = ~0U >> (32 - kBits<kType>) << bit % 32;
+        if (tile.readable(token) != token) whole.words[bit / 32] &= ~bits;
+      }
+    }
+    return whole;
+  }
+};
+
+}  // namespace ck_jit::device::attention

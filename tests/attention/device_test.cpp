@@ -1,0 +1,151 @@
+// Attention against float64.
+#include <fmt/format.h>
+
+#include <random>
+
+#include "tests/attention/fixture.hpp"
+
+namespace ck_jit::test {
+namespace {
+
+using EveryLaneLayout = AttentionOnDevice;
+
+TEST_P(EveryLaneLayout, IsRightForwardAndBackward) {
+  const std::string sizes =
+      "dtype=f16; batch=2; heads=4; kv_heads=2; q_len=70; kv_len=100; head_dim=40; v_head_dim=72; "
+      "causal=true";
+  EXPECT_TRUE(is_right(sizes));
+  EXPECT_TRUE(is_right("op=attention_backward; " + sizes));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , EveryLaneLayout,
+    testing::ValuesIn(devices(runs_all() ? simulated_families()
+                                         : std::vector<std::string>{"sim:gfx906", "sim:gfx908",
+                                                                    "sim:gfx950", "sim:gfx1030",
+                                                                    "sim:gfx1100", "sim:gfx1201"})),
+    name_of_device);
+
+using Attention = AttentionOnDevice;
+
+TEST_P(Attention, TakesAnyLengthsHeadsAndWindows) {
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  const auto below = [&](unsigned end) { return static_cast<int>(random() % end); };
+  for (int i = 0; i < 60; ++i) {
+    const int kv_heads = 1 + below(2), group = std::array{1, 2, 5, 7, 8, 71}.at(below(6));
+    const std::string text = fmt::format(
+        "op={}; dtype=bf16; head_dim=32; batch={}; heads={}; kv_heads={}; q_len={}; kv_len={}; "
+        "causal={}; top_left={}; window_left={}; window_right={}; packed={}",
+        i % 3 == 0 ? "attention_backward" : "attention", 1 + below(3), group * kv_heads, kv_heads,
+        1 + below(i % 2 == 0 || group > 8 ? 4 : 90), below(i % 6 == 2 ? 1500 : 150), below(2),
+        below(3) / 2, below(2) == 0 ? -1 : below(90), below(2) == 0 ? -1 : below(9), below(2));
+    check::AttentionTrialOptions options = hard();
+    options.seed = i;
+    ASSERT_TRUE(is_right(text, options));
+  }
+}
+
+TEST_P(Attention, TakesLargeAndOddHeads) {
+  const std::string sizes = "heads=5; kv_heads=1; q_len=15; kv_len=70; causal=true; ";
+  EXPECT_TRUE(is_right(sizes + "dtype=f32; head_dim=100; v_head_dim=7"));
+  EXPECT_TRUE(is_right(sizes + "dtype=bf16; head_dim=576; v_head_dim=512", hard(1, 600)));
+  if (!runs_all()) return;
+  for (const char* op : {"op=attention; ", "op=attention_backward; "}) {
+    for (const char* heads :
+         {"1", "72", "192; v_head_dim=128", "256", "512", "576; v_head_dim=512"}) {
+      EXPECT_TRUE(is_right(fmt::format("{}{}dtype=bf16; head_dim={}", op, sizes, heads)));
+    }
+  }
+}
+
+TEST_P(Attention, TakesAnyStridesAndScale) {
+  for (const char* op : {"op=attention; ", "op=attention_backward; "}) {
+    EXPECT_TRUE(is_right(fmt::format("{}dtype=bf16; heads=3; q_len=62; kv_len=62; head_dim=24", op),
+                         {unset, unset, 1, true, true, true, false, -0.5}));
+  }
+}
+
+TEST_P(Attention, TakesPagesOfAnySize) {
+  for (const char* cache : {"1", "3; kv_dtype=f8e5m2", "544", "16; split_cache=true"}) {
+    EXPECT_TRUE(is_right(
+        fmt::format("dtype=f16; batch=3; heads=4; kv_heads=2; q_len=9; kv_len=1200; head_dim=32; "
+                    "causal=true; window_left=700; packed=true; page_size={}",
+                    cache)));
+  }
+}
+
+TEST_P(Attention, TakesScoresAndMasks) {
+  const std::string sizes =
+      "dtype=bf16; batch=2; heads=4; kv_heads=2; q_len=150; kv_len=170; head_dim=16; ";
+  for (const char* op : {"op=attention; ", "op=attention_backward; "}) {
+    EXPECT_TRUE(
+        is_right(op + sizes +
+                 "score=3 * tanh(s / 3) - abs(slope[h] * (i - j)) / 64; operand_types=doc:i32; "
+                 "mask=doc[i] == doc[j] && !(floor(j / 32) == 2) || j < 4"));
+  }
+  EXPECT_TRUE(
+      is_right("op=attention_backward; " + sizes +
+               "score=silu(s) * sigmoid(bias[h,i,j]) + max(gelu(s), 0.1) / 2; gradient_of=bias; "
+               "mask=keep[b,i,j]; operand_types=keep:i8; dropout=0.3"));
+  EXPECT_TRUE(is_right(sizes + "mask=keep[b,i,j] && j > 130; operand_types=keep:i8; dropout=0.3"));
+}
+
+TEST_P(Attention, MergesTwoResults) {
+  EXPECT_TRUE(is_right("op=attention_merge; dtype=f16; batch=2; heads=3; q_len=11; head_dim=200"));
+}
+
+// 8,401,239 pages of 1 KB, of which the first and the last are used.
+TEST_P(Attention, ReachesPagesPastFourGigabytes) {
+  constexpr std::int64_t kPages = 8'401'239, kHeads = 8, kWidth = 64, kPage = kHeads * kWidth;
+  Buffer cache(rig.platform(), DType::f16, kPages * kPage);
+  cache.set(0, std::vector<double>(kPage, 1));
+  cache.set((kPages - 1) * kPage, std::vector<double>(kPage, 3));
+  const Buffer q(rig.platform(), DType::f16, std::vector<double>(kPage, 0));
+  const Buffer out(rig.platform(), DType::f16, kPage);
+  // A page past the last is read as the last, and a length as the table's.
+  const Buffer table(rig.platform(), DType::i32, {kPages - 1, 0, -7, kPages});
+  const Buffer length(rig.platform(), DType::i32, std::vector<double>{1e9});
+
+  AttentionProblem problem = {DType::f16, 1, kHeads, kHeads, 1, 4, kWidth};
+  problem.page_size = 1;
+  AttentionArgs args = {q.data(), cache.data(), cache.data(), out.data()};
+  args.page_table = static_cast<const std::int32_t*>(table.data()), args.pages = kPages;
+  args.kv_lens = static_cast<const std::int32_t*>(length.data());
+  attention(rig.context(), problem, args);
+  rig.platform().synchronize();
+  EXPECT_EQ(out.get(), std::vector<double>(kPage, 2.5));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Attention,
+                         testing::ValuesIn(devices(runs_all()
+                                                       ? simulated_families()
+                                                       : std::vector<std::string>{"sim:gfx942"})),
+                         name_of_device);
+
+using AttentionCompiles = ForTarget;
+
+TEST_P(AttentionCompiles, WithNoScratch) {
+  const auto expect_none = [&](const std::string& text, bool every_kernel) {
+    codegen::Kernels kernels = list_kernels(target, *parse_attention(text));
+    if (!every_kernel) kernels.resize(1);
+    for (const codegen::KernelPtr& kernel : kernels) {
+      for (const runtime::Resources& used : compiler.compile(target, kernel->source()).resources) {
+        EXPECT_EQ(used.spills + used.scratch_bytes, 0) << kernel->name();
+      }
+    }
+  };
+  const std::string sizes = "dtype=bf16; heads=8; kv_len=4096; ";
+  for (const char* op : {"op=attention; ", "op=attention_backward; "}) {
+    expect_none(op + sizes + "q_len=4096; head_dim=128", false);
+    if (!runs_all()) continue;
+    for (const char* heads : {"64", "128", "192; v_head_dim=128", "256", "576; v_head_dim=512"}) {
+      expect_none(op + sizes + "q_len=1..; head_dim=" + heads, true);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, AttentionCompiles,
+                         testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"), name_of_device);
+
+}  // namespace
+}  // namespace ck_jit::test
