@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ck_jit import _native
+from ck_jit._attention import attention, merge_attention
 from ck_jit._context import (
     Context,
     Counters,
@@ -34,11 +35,13 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "Tuning",
+    "attention",
     "counters",
     "device_info",
     "gemm",
     "group_norm",
     "layer_norm",
+    "merge_attention",
     "pack_weights",
     "prefetch",
     "quantize",

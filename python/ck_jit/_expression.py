@@ -8,9 +8,14 @@ from ck_jit import _native
 
 class Expression(NamedTuple):
     text: str
-    axes: dict[str, str]  # each operand's, as "", "n" or "mn"
+    uses: list[tuple[str, str]]  # each operand's name and its axes, as "", "n" or "mn"
     written: set[str]
     gated: bool
+    field: str = "epilogue"
+
+    @property
+    def axes(self) -> dict[str, str]:
+        return dict(self.uses)
 
 
 def operand_label(name: str) -> str:
@@ -23,7 +28,7 @@ def scan(operation: str, text: str) -> Expression:
     operands, gated = _native.scan_expression(operation, text)
     return Expression(
         text,
-        axes={name: axes.replace(",", "") for name, axes, _ in operands},
+        uses=[(name, axes.replace(",", "")) for name, axes, _ in operands],
         written={name for name, _, is_written in operands if is_written},
         gated=gated,
     )

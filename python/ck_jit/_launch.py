@@ -89,7 +89,8 @@ def _parameter(
             if is_number and axes:
                 raise ArgumentError(f"{label} is a number, but is used as {name}[{','.join(axes)}]")
             return name, description.operand_strides.get(name, (0, 0, 0, 0))
-    raise ArgumentError(f"the epilogue '{description.expression.text}' does not use {label}")
+    expression = description.expression
+    raise ArgumentError(f"the {expression.field} '{expression.text}' does not use {label}")
 
 
 def prepare(describe: Describe, options: Options, specs: Specs, numbers: Sequence[str]) -> Launch:

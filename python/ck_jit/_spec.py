@@ -25,6 +25,7 @@ DTYPES = {
     "f8e5m2": DType("float8_e5m2", 12, 8),
     "f8e4m3fnuz": DType("float8_e4m3fnuz", 11, 8),
     "f8e5m2fnuz": DType("float8_e5m2fnuz", 13, 8),
+    "bool": DType("bool", 6, 8),  # for attention's masks
 }
 _BY_NAME = {name: name for name in (*DTYPES, "u4")}
 _BY_NAME |= {dtype.usual_name: name for name, dtype in DTYPES.items()}

@@ -1,10 +1,12 @@
 """PyTorch operators on ck_jit's kernels, and layers that use them.
 
-Importing this registers them in `torch.ops.ck_jit`.
+Importing this registers them in `torch.ops.ck_jit`, and attention with transformers.
 """
 
 from typing import TYPE_CHECKING
 
+from ck_jit.torch._attention import huggingface as _huggingface
+from ck_jit.torch._attention.functions import attention, scaled_dot_product_attention
 from ck_jit.torch._functions import linear, matmul, scaled_mm
 from ck_jit.torch._layers import Linear, swap_linear_layers, warm
 from ck_jit.torch._math import set_math
@@ -12,18 +14,22 @@ from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rm
 
 __all__ = [
     "Linear",
+    "attention",
     "group_norm",
     "layer_norm",
     "linear",
     "log_softmax",
     "matmul",
     "rms_norm",
+    "scaled_dot_product_attention",
     "scaled_mm",
     "set_math",
     "softmax",
     "swap_linear_layers",
     "warm",
 ]
+
+_huggingface.register()
 
 if TYPE_CHECKING:
     from ck_jit.torch._conv1d import Conv1D as Conv1D

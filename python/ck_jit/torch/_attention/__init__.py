@@ -1,0 +1,1 @@
+"""Attention as a PyTorch operator, and in transformers."""
