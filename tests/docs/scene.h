@@ -1,6 +1,7 @@
 /* The names that the manual's examples take for granted, in C and in C++. The mock HIP checks each
  * launch but reads no operand, so one buffer stands for all inputs, and outputs are mere addresses.
  */
+#include <ck_jit/attention.h>
 #include <ck_jit/ck_jit.h>
 #include <ck_jit/rows.h>
 
@@ -36,6 +37,7 @@ static void expect_no_error(void) {
 }
 
 #ifdef __cplusplus
+#include <ck_jit/attention.hpp>
 #include <ck_jit/ck_jit.hpp>
 #include <ck_jit/rows.hpp>
 
