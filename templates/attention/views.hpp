@@ -103,7 +103,11 @@ class HeadView : public ViewBase<T, !Order::kIsTransposed> {
   CK_DEVICE typename Base::Load load(typename Base::Cursor /*cursor*/, Piece piece, u32 i,
                                      u32 first_column) const {
     const Line line = tokens.line(Base::kAlongK ? piece.line() : Order::token(piece.depth() + i));
-    const u32 first = first_column + (Base::kAlongK ? piece.depth() : piece.line());
+    u32 first = first_column + (Base::kAlongK ? piece.depth() : piece.line());
+    // Else the offset of every short run would be kept in registers throughout the loop.
+    if constexpr (kRun < Base::kVector) {
+      CK_USED_FROM_HERE(first);
+    }
     const bool is_inside = first_column + PanelWidth <= Width;
     return join_runs<T, kRun>([&](u32 element) CK_INLINE {
       const u32 column = first + element;
