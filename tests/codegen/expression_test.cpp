@@ -113,7 +113,7 @@ TEST(Expression, AnOperationNamesItsInputsAndAxes) {
   EXPECT_NE(canonical_text(parse_expression("-s", words)),
             canonical_text(parse_expression("-place", words)));
   EXPECT_THAT([&] { parse_expression("x[i,b]", words); },
-              rejects("score, column 2: expected [b], [h], [i] or [b,h,i]"));
+              rejects("score, column 2: expected some of [b,h,i], in order"));
   EXPECT_THAT([&] { parse_expression("save(x[b,h,i], s)", words); }, rejects("no function 'save'"));
 }
 
