@@ -81,7 +81,8 @@ void AttentionKernel::launch(Call& call, Launcher& launcher) const {
 AttentionKernel::Sizes AttentionKernel::sizes_of(const Params& p) {
   const int64_t queries = ceil_div(p.q_len, p.q_offsets != 0 ? p.batch : 1);
   const int64_t keys = ceil_div(p.kv_len, p.kv_offsets != 0 ? p.batch : 1);
-  return {p.batch, p.kv_heads, queries * p.group, std::min<int64_t>(keys, p.left + p.right + queries)};
+  return {p.batch, p.kv_heads, queries * p.group,
+          std::min<int64_t>(keys, p.left + p.right + queries)};
 }
 
 int64_t AttentionKernel::blocks_of(const Sizes& x) const {
