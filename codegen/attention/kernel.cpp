@@ -85,21 +85,21 @@ AttentionKernel::Sizes AttentionKernel::sizes_of(const Params& p) {
           std::min<int64_t>(keys, p.left + p.right + queries)};
 }
 
-int64_t AttentionKernel::blocks_of(const Sizes& x) const {
-  return x.batch * x.kv_heads * ceil_div(x.rows, blueprint_.passes[0].rows());
+int64_t AttentionKernel::blocks_of(const Sizes& sizes) const {
+  return sizes.batch * sizes.kv_heads * ceil_div(sizes.rows, blueprint_.passes[0].rows());
 }
 
-int AttentionKernel::splits_of(const Sizes& x, Card card) const {
+int AttentionKernel::splits_of(const Sizes& sizes, Card card) const {
   if (!blueprint_.may_split(signature_)) return 1;
-  const int64_t blocks = blocks_of(x), at_once = int64_t{kBlocksPerUnit} * card.compute_units;
+  const int64_t blocks = blocks_of(sizes), at_once = int64_t{kBlocksPerUnit} * card.compute_units;
   const int64_t tile = blueprint_.passes[0].tokens;
   const auto cost = [&](int splits) {
     return ceil_div(blocks * splits, at_once) *
-               (round_up(ceil_div(x.keys, splits), tile) + kBlockCost) +
+               (round_up(ceil_div(sizes.keys, splits), tile) + kBlockCost) +
            (splits > 1 ? kMergeCost : 0);
   };
   int best = 1;
-  for (int splits = 2; splits <= kMostSplits && splits * kBlockCost <= x.keys &&
+  for (int splits = 2; splits <= kMostSplits && splits * kBlockCost <= sizes.keys &&
                        splits * blocks <= kMostRounds * at_once;
        ++splits) {
     if (cost(splits) < cost(best)) best = splits;

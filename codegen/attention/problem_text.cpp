@@ -86,8 +86,9 @@ ProblemPtr parse_problem(ck_jit_attention_op op, const Fields& fields) {
   return AttentionProblem::owning(p);
 }
 
-Fields write_problem(const Description& x) {
-  Draft p = {x, x.score, x.mask, x.gradient_of, OperandTypes(x).unusual(x.dtype)};
+Fields write_problem(const Description& problem) {
+  Draft p = {problem, problem.score, problem.mask, problem.gradient_of,
+             OperandTypes(problem).unusual(problem.dtype)};
   if (p.kv_dtype == p.dtype) p.kv_dtype = CK_JIT_DTYPE_UNSPECIFIED;
   p.kv_heads = kv_heads_of(p);
   if (p.v_head_dim == 0) p.v_head_dim = p.head_dim;

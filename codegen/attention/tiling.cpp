@@ -1,7 +1,7 @@
 #include "codegen/attention/tiling.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <map>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/source.hpp"
@@ -32,17 +32,15 @@ class Ranker {
   }
 
   std::vector<Tiling> rank(std::int64_t rows) const {
-    std::vector<std::pair<double, Tiling>> ranked;
+    std::multimap<double, Tiling> ranked;
     for (Tiling& t : outlines()) {
       if (!complete(t)) continue;
       // One that may spill comes last, and there is always one.
       const int excess = std::max(t.registers - kRegisters, 0);
       const double per_row =
           static_cast<double>(ceil_div(rows, t.rows())) / static_cast<double>(rows);
-      ranked.emplace_back(excess * 1e6 + cycles(t) / t.tokens * per_row, t);
+      ranked.emplace(excess * 1e6 + cycles(t) / t.tokens * per_row, t);
     }
-    std::stable_sort(ranked.begin(), ranked.end(),
-                     [](const auto& x, const auto& y) { return x.first < y.first; });
     std::vector<Tiling> tilings;
     for (const auto& [cost, t] : ranked) {
       if (tilings.empty() || t.registers <= kRegisters) tilings.push_back(t);

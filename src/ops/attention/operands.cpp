@@ -164,26 +164,27 @@ const Tensor* AttentionOperands::find(const std::string& name) const {
   return found == tensors_.end() ? nullptr : &found->second;
 }
 
-std::pair<Place, int64_t> AttentionOperands::slot_of(const Sequence& x, int64_t kv_head,
+std::pair<Place, int64_t> AttentionOperands::slot_of(const Sequence& sequence, int64_t kv_head,
                                                      int64_t key) const {
   const int64_t page = signature_.page_size;
-  if (page == 0) return {{packs_keys() ? 0 : x.index, kv_head}, x.kv_first + key};
-  const int64_t entry = x.index * codegen::ceil_div(description_.kv_len, page) + key / page;
+  if (page == 0) return {{packs_keys() ? 0 : sequence.index, kv_head}, sequence.kv_first + key};
+  const int64_t entry = sequence.index * codegen::ceil_div(description_.kv_len, page) + key / page;
   return {{page_table_[entry], kv_head}, key % page};
 }
 
-std::vector<double> AttentionOperands::query_row(const Tensor& tensor, const Sequence& x,
+std::vector<double> AttentionOperands::query_row(const Tensor& tensor, const Sequence& sequence,
                                                  int64_t head, int64_t query) const {
   const Geometry& g = tensor.geometry();
   std::vector<double> row(g.columns);
-  tensor.gather(g.index({packs_queries() ? 0 : x.index, head}, x.q_first + query, 0), 1, row);
+  tensor.gather(g.index({packs_queries() ? 0 : sequence.index, head}, sequence.q_first + query, 0),
+                1, row);
   return row;
 }
 
-void AttentionOperands::key_row(const Tensor& tensor, const Sequence& x, int64_t kv_head,
+void AttentionOperands::key_row(const Tensor& tensor, const Sequence& sequence, int64_t kv_head,
                                 int64_t key, std::vector<double>& row) const {
   const Geometry& g = tensor.geometry();
-  auto [place, token] = slot_of(x, kv_head, key);
+  auto [place, token] = slot_of(sequence, kv_head, key);
   row.resize(g.columns * g.group.count);
   if (g.group.count == 1) tensor.gather(g.index(place, token, 0), g.row_major() ? 1 : g.ld, row);
   for (int64_t i = 0; g.group.count > 1 && i < g.columns * g.group.count; ++i) {
@@ -194,12 +195,12 @@ void AttentionOperands::key_row(const Tensor& tensor, const Sequence& x, int64_t
   for (double& value : row) value *= kCacheScale;
 }
 
-double AttentionOperands::operand(std::size_t index, const Sequence& x, int64_t head, int64_t query,
-                                  int64_t key) const {
+double AttentionOperands::operand(std::size_t index, const Sequence& sequence, int64_t head,
+                                  int64_t query, int64_t key) const {
   const auto& p = description_;
   const codegen::ExpressionOperand& operand = signature_.operands[index];
   const std::array shape = {p.batch, p.heads, p.q_len, p.kv_len};
-  const std::array at = {x.index, head, x.q_first + query, x.kv_first + key};
+  const std::array at = {sequence.index, head, sequence.q_first + query, sequence.kv_first + key};
   int64_t element = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (has_axis(operand, 1U << axis)) element = element * shape.at(axis) + at.at(axis);
