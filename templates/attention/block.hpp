@@ -18,8 +18,8 @@ struct Span {
   CK_DEVICE u32 size() const { return end - begin; }
 };
 
-CK_DEVICE u32 read_within(u64 array, u32 index, i32 low, i32 high) {
-  return clamp(load_constant<i32>(array + 4 * u64{index}), low, high);
+CK_DEVICE u32 read_within(u64 array, u32 index, u32 low, u32 high) {
+  return clamp<u32>(larger(load_constant<i32>(array + 4 * u64{index}), 0), low, high);
 }
 
 // A sequence's part of `length` packed entries, or all of them if there are no offsets.

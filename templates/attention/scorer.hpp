@@ -79,7 +79,8 @@ class Scorer {
   CK_DEVICE float score(const Tile<C>& tile, const Hidden<C>& hidden, Cell at,
                         float product) const {
     const Leaves<float> values = leaves(tile, at, product);
-    const bool seen = !hidden[at] & (!C::kMaskReadsScore || C::mask(values));
+    bool seen = !hidden[at];
+    if (C::kMaskReadsScore) seen &= C::mask(values);
     const float value = C::score(values);
     return seen ? value : -infinity();
   }
