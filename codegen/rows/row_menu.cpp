@@ -71,12 +71,16 @@ class RowMenu {
     return words_of(s_.input()) + words_of(s_.residual) + (s_.backward ? words_of(s_.y) : 0);
   }
 
+  // The weight and the bias, counted in rows of x.
+  int vectors() const {
+    return (words_of(s_.weight) + words_of(s_.bias) + words_of(s_.x) - 1) / words_of(s_.x);
+  }
+
   // As many as have the registers for so many packets, and for all else that the kernel does.
   int threads_per_cu(int packets, bool resident) const {
-    const int vectors =
-        (words_of(s_.weight) + words_of(s_.bias) + words_of(s_.x) - 1) / words_of(s_.x);
-    const int extras = vectors + operands() + (s_.passes() - 2) + (s_.quantize > 0 ? 1 : 0) +
-                       (resident ? 0 : 1) + (width_ < 4 || is_ragged_ ? 1 : 0);
+    const int extras = vectors() + operands() + (s_.passes() - 2) + (s_.quantize > 0 ? 1 : 0) +
+                       (resident ? 0 : 1) + (width_ < 4 || is_ragged_ ? 1 : 0) +
+                       (width_ < 4 && s_.gradients() > 0 ? 1 : 0);
     const int words = packets * std::max(loaded_words(), words_of(s_.y));
     if (s_.real() != DType::f32) return 512;
     if (words <= kWordsInFlight && extras <= 2) return 1024;
@@ -106,8 +110,13 @@ class RowMenu {
     const bool is_bare =
         width_ >= 4 && !is_ragged_ && s_.quantize == 0 && s_.is_softmax() && operands() == 0;
     const int words = shape.packets * std::max(loaded_words(), words_of(s_.y));
-    if (shape.team > most || words > (is_bare ? 64 : shape.team <= 256 && !s_.backward ? 40 : 32))
-      return {};
+    // A forward pass loads the vectors for all its packets at once.
+    const int room = is_bare             ? 64
+                     : s_.backward       ? 32
+                     : vectors() > 2     ? 16
+                     : shape.team <= 256 ? 40
+                                         : 32;
+    if (shape.team > most || words > room) return {};
     return shape;
   }
 
@@ -116,7 +125,7 @@ class RowMenu {
     const int each = loaded_words() * (loads_ahead ? 2 : 1) + s_.gradients() * words_of(s_.real());
     Shape shape = sharing(std::max(words / (each + (width_ < 4 ? 2 : 0)), 1));
     shape.sums_columns = true, shape.loads_ahead = loads_ahead, shape.threads_per_cu = threads;
-    if (shape.team > threads) return {};
+    if (shape.team > threads || shape.packets > 16) return {};
     return shape;
   }
 
