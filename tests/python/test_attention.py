@@ -8,6 +8,7 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.autograd import forward_ad
 
 import ck_jit
 import ck_jit.torch
@@ -232,3 +233,10 @@ def test_transformers_may_be_imported_first():
         "assert 'ck_jit' in known"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_operator_refuses_a_tangent_that_it_would_drop():
+    q, k, v = inputs(3, 4)
+    rest = [], *[None] * 7, "", False, False, -1, -1, "", "", 0.0, False
+    with forward_ad.dual_level(), pytest.raises(ck_jit.ArgumentError, match="forward mode"):
+        torch.ops.ck_jit.attention(q, k, forward_ad.make_dual(v, v), *rest)

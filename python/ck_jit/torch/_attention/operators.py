@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from ck_jit._attention import scale_number
 from ck_jit._attention_problem import Settings, describe, describe_backward, has_heads_inside
@@ -26,6 +27,9 @@ _SHARED = (
 
 
 def _read(args: Sequence[Any]) -> tuple[Tensors, Numbers, Settings]:
+    # register_autograd would drop a tangent in silence.
+    if forward_ad._current_level >= 0:
+        raise ArgumentError("attention has no rule for forward mode")
     q, k, v, operands, *optional, scale, names = args[:12]
     tensors = {"q": q, "k": k, "v": v, **dict(zip(_OPTIONAL, optional, strict=True))}
     tensors |= zip(map(operand_label, names.split()), operands, strict=True)
