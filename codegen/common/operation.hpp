@@ -219,7 +219,7 @@ class Kernel {
   virtual double seconds(const Call& /*call*/) const { return 0; }
   virtual std::size_t workspace_bytes(const Call& /*call*/) const { return 0; }  // *
   /// Whether launch() also does without that workspace, more slowly. *
-  virtual bool workspace_is_optional() const { return false; }
+  virtual bool workspace_is_optional(const Call& /*call*/) const { return false; }
   virtual void launch(Call& call, Launcher& launcher) const = 0;  // *
 };
 

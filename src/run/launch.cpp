@@ -22,7 +22,7 @@ bool launch(const Device& device, const codegen::Kernel& kernel, const Module& m
   const bool borrows = bytes > 0 && !has_workspace(call);
   const std::unique_ptr<void, decltype(give_back)> scratch(
       borrows ? platform.borrow_scratch(bytes, stream) : nullptr, give_back);
-  if (borrows && !scratch && !kernel.workspace_is_optional()) return false;
+  if (borrows && !scratch && !kernel.workspace_is_optional(call)) return false;
 
   if (borrows || bytes == 0) call.workspace = scratch.get();
   StreamLauncher launcher(platform, module, stream);

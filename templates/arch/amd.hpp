@@ -140,6 +140,9 @@ CK_DEVICE void store_streaming(Global address, Words<4> value) { store(address, 
 __attribute__((device)) void load_buffer_to_lds(
     Words<4> buffer, CK_SHARED void* lds, u32 bytes, u32 offset, u32 scalar_offset, u32 immediate,
     u32 cache_policy) __asm("llvm.amdgcn.raw.buffer.load.lds");
+__attribute__((device)) void load_global_to_lds(
+    Global from, CK_SHARED void* lds, u32 bytes, u32 immediate,
+    u32 cache_policy) __asm("llvm.amdgcn.global.load.lds");
 #endif
 
 // Each lane copies 16 bytes from base + offset, a multiple of 4, to chunk lane_index() of `chunks`.
@@ -152,6 +155,11 @@ CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
   const Words<4> buffer = {static_cast<u32>(address), static_cast<u32>(address >> 32),
                            wanted ? kAnySize : 0, kRawWords};
   load_buffer_to_lds(buffer, (CK_SHARED void*)chunks, 16, offset, 0, 0, 0);
+}
+
+// The same from an address of each lane's own.
+CK_DEVICE void copy_to_lds(u8* chunks, Global from) {
+  load_global_to_lds(from, (CK_SHARED void*)chunks, 16, 0, 0);
 }
 
 // Closes a group of copies.
@@ -178,6 +186,15 @@ CK_DEVICE Words<2> read_transposed(const u8* CK_BESIDE_COPIES address) {
 #else
 #define CK_BESIDE_COPIES
 #endif
+
+// Keeps later reads of LDS from starting so early that their registers spill. LLVM needs no help.
+CK_DEVICE void limit_lookahead() {}
+
+// What follows from this value is worked out here, and not kept in registers from an earlier place.
+CK_DEVICE u32 anew(u32 value) {
+  CK_USED_FROM_HERE(value);
+  return value;
+}
 
 // Byte i of the result is byte `bytes >> 8 * i & 7` of high:low.
 template <u32 Bytes>
@@ -242,6 +259,8 @@ CK_DEVICE Vector<float, 2> multiply_add_nibbles(u32 x, float y, float z) {
 
 CK_DEVICE bool is_nan(float x) { return __builtin_isnan(x); }
 // A NaN loses to a number.
+CK_DEVICE float magnitude(float x) { return __builtin_fabsf(x); }
+CK_DEVICE double magnitude(double x) { return __builtin_fabs(x); }
 CK_DEVICE float max_number(float x, float y) { return __builtin_fmaxf(x, y); }
 CK_DEVICE double max_number(double x, double y) { return __builtin_fmax(x, y); }
 CK_DEVICE float multiply_add(float x, float y, float z) { return __builtin_fmaf(x, y, z); }

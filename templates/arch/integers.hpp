@@ -13,6 +13,8 @@ using i64 = long long;
 
 // Stands for a size that is known only at launch.
 constexpr u32 kDynamic = ~0U;
+// A grid is at most this wide, and goes on along y.
+constexpr u32 kGridWidth = 1 << 20;
 
 template <class T>
 constexpr T smaller(T x, T y) {

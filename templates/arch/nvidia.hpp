@@ -5,9 +5,16 @@
 
 #define CK_DEVICE __device__ __forceinline__
 #define CK_INLINE
-#define CK_KERNEL(name, threads, waves_per_simd, Argument) \
-  extern "C" __global__ void __launch_bounds__(            \
-      threads, ((waves_per_simd) * 128 + (threads) - 1) / (threads)) name(const Argument argument)
+// The copy engine reads a tensor map where it lies among the arguments.
+#if __CUDA_ARCH__ >= 900
+#define CK_ARGUMENT const __grid_constant__
+#else
+#define CK_ARGUMENT const
+#endif
+#define CK_KERNEL(name, threads, waves_per_simd, Argument)           \
+  extern "C" __global__ void __launch_bounds__(                      \
+      threads, ((waves_per_simd) * 128 + (threads) - 1) / (threads)) \
+      name(CK_ARGUMENT Argument argument)
 #define CK_LDS(name, bytes) extern __shared__ __align__(16) u8 name[]
 #define CK_IN_REGISTER(value)
 #define CK_USED_FROM_HERE(value)
@@ -47,11 +54,18 @@ CK_DEVICE u32 block_y() { return blockIdx.y; }
 CK_DEVICE u32 block_z() { return blockIdx.z; }
 CK_DEVICE void sync_block() { __syncthreads(); }
 CK_DEVICE void keep_order() {}
+// The assembler moves nothing across this signal to a profiler, which does no more.
+CK_DEVICE void limit_lookahead() { asm volatile("pmevent 0;"); }
 CK_DEVICE void keep_branch() { asm volatile(""); }
 template <class T>
 CK_DEVICE void move_register(T& /*value*/) {}
 CK_DEVICE i64 hide_uniform(i64 value) { return value; }
 CK_DEVICE void finish_loads() {}
+
+CK_DEVICE u32 anew(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
 
 constexpr u32 kBankChunks = 8;
 constexpr bool kNeedsAlignment = true;
@@ -73,15 +87,21 @@ CK_DEVICE void store(Global address, T value) {
   *reinterpret_cast<T*>(address) = value;
 }
 
-CK_DEVICE Words<4> load_hinted(Global address, [[maybe_unused]] bool is_last_use) {
 #if __CUDA_ARCH__ >= 800
+CK_DEVICE u64 cache_policy(bool is_last_use) {
   u64 first, normal;
   asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
   asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+  return is_last_use ? first : normal;
+}
+#endif
+
+CK_DEVICE Words<4> load_hinted(Global address, [[maybe_unused]] bool is_last_use) {
+#if __CUDA_ARCH__ >= 800
   Words<4> x;
   asm volatile("ld.global.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
                : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
-               : "l"(address), "l"(is_last_use ? first : normal));
+               : "l"(address), "l"(cache_policy(is_last_use)));
   return x;
 #else
   return load<Words<4> >(address);
@@ -147,6 +167,8 @@ CK_DEVICE u32 multiply_add_f16(u32 x, u32 y, u32 z) {
 }
 
 CK_DEVICE bool is_nan(float x) { return isnan(x); }
+CK_DEVICE float magnitude(float x) { return fabsf(x); }
+CK_DEVICE double magnitude(double x) { return fabs(x); }
 CK_DEVICE float max_number(float x, float y) { return fmaxf(x, y); }
 CK_DEVICE double max_number(double x, double y) { return fmax(x, y); }
 CK_DEVICE float multiply_add(float x, float y, float z) { return fmaf(x, y, z); }
@@ -238,6 +260,21 @@ CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
       : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
         "r"(static_cast<u32>(wanted))
       : "memory");
+}
+
+CK_DEVICE void copy_to_lds(u8* chunks, Global from) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
+               :
+               : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(from)
+               : "memory");
+}
+
+// Only NVIDIA has this one: a lane copies to any place, and hints as load_hinted() does.
+CK_DEVICE void copy_hinted(void* to, Global from, bool is_last_use) {
+  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;"
+               :
+               : "r"(lds_address(to)), "l"(from), "l"(cache_policy(is_last_use))
+               : "memory");
 }
 
 CK_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

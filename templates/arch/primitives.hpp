@@ -3,6 +3,10 @@
 
 #include "templates/arch/integers.hpp"
 
+// The other way's code is moved out of the loop's.
+#define CK_MOSTLY(condition) __builtin_expect(condition, true)
+#define CK_RARELY(condition) __builtin_expect(condition, false)
+
 namespace ck_jit::device {
 
 CK_DEVICE i32 multiply_add(i32 x, i32 y, i32 z) { return x * y + z; }

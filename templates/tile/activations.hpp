@@ -7,7 +7,7 @@ namespace ck_jit::device::math {
 
 template <class Real>
 CK_DEVICE Real abs(Real x) {
-  return x < 0 ? -x : x;
+  return magnitude(x);
 }
 
 // NOLINTBEGIN(misc-redundant-expression): x != x tests for NaN with no header.
@@ -66,14 +66,19 @@ CK_DEVICE Real silu(Real x) {
   return x * sigmoid(x);
 }
 
-template <class Real>
-CK_DEVICE Real tanh(Real x) {
-  // Near 0 the closed form cancels, and the series is short.
-  const Real s = x * x;
-  const Real series =
-      x +
-      x * s * (Real(-1) / 3 + s * (Real(2) / 15 + s * (Real(-17) / 315 + s * (Real(62) / 2835))));
-  return abs(x) < Real(sizeof(Real) == 4 ? 0.3 : 0.04) ? series : 1 - 2 * sigmoid(-2 * x);
+// Near 0 the closed form cancels, and the series is short.
+CK_DEVICE float tanh(float x) {
+  const float s = x * x;
+  const float series = multiply_add(x * s, multiply_add(s, 2.0F / 15, -1.0F / 3), x);
+  const float closed = multiply_add(reciprocal(1 + fast_exp2(x * 2.88539008F)), -2.0F, 1.0F);
+  return abs(x) < 0.125F ? series : closed;
+}
+
+CK_DEVICE double tanh(double x) {
+  const double s = x * x;
+  const double series =
+      x + x * s * (-1.0 / 3 + s * (2.0 / 15 + s * (-17.0 / 315 + s * (62.0 / 2835))));
+  return abs(x) < 0.04 ? series : 1 - 2 * sigmoid(-2 * x);
 }
 
 template <class Real>

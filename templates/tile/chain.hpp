@@ -58,6 +58,7 @@ class ChainedOperand {
   static constexpr u32 kSteps = From::kFragmentsN * Layout::kColumns / Mma::kStepDepth;
   KOrder<kStaysInLane ? kRun * kElementBytes : Mma::kFragmentBytes> order;
 
+  ChainedOperand() = default;
   CK_DEVICE explicit ChainedOperand(const From& tile) {
 #pragma unroll
     for (int n = 0; n < int{kSteps} * From::kFragmentsM; ++n) {

@@ -33,11 +33,11 @@ struct LdsTile {
   // Where a byte of line `line + step` lies. The step is a constant, given apart so that it becomes
   // the instruction's immediate offset.
   static CK_DEVICE u32 offset(u32 line, u32 step, u32 byte) {
-    return Start + step * kLineBytes + lane_offset(line, step, byte);
+    return immediate(step) + lane_offset(line, step, byte);
   }
 
   static CK_DEVICE const u8* address(const u8* base, u32 line, u32 step, u32 byte) {
-    return lds_at(base, lane_offset(line, step, byte), Start + step * kLineBytes);
+    return lds_at(base, lane_offset(line, step, byte), immediate(step));
   }
 
   // What the tile's nth chunk starts with.
@@ -51,15 +51,26 @@ struct LdsTile {
   static_assert(kBankChunks % kPatterns == 0 && kLineBytes % (kPatterns * kChunk) == 0,
                 "the swizzle would move chunks out of their line");
 
+  // Such a stager's lines all start in the same bank, so short ones swap places with their
+  // neighbours too.
+  static constexpr u32 kSwapped =
+      StoreStride != 0 && kLineBytes < 128 ? smaller(128 / kLineBytes, StoreStride) : 1;
+
+  static CK_DEVICE u32 immediate(u32 step) {
+    return Start + step / kSwapped * kSwapped * kLineBytes;
+  }
+
   static CK_DEVICE u32 lane_offset(u32 line, u32 step, u32 byte) {
     constexpr u32 kPeriod = kBankChunks * larger(StoreStride, 1U);
-    return line * kLineBytes + (byte ^ swizzle(line + step % kPeriod) * kChunk);
+    const u32 pattern = swizzle(line + step % kPeriod) * kChunk;
+    if constexpr (kSwapped > 1) return ((line + step % kSwapped) * kLineBytes + byte) ^ pattern;
+    return line * kLineBytes + (byte ^ pattern);
   }
 
   static CK_DEVICE u32 swizzle(u32 line) {
-    u32 pattern = line / (kBankChunks / kPatterns);
-    if constexpr (StoreStride != 0) pattern ^= line / StoreStride;
-    return pattern % kPatterns;
+    const u32 pattern = line / (kBankChunks / kPatterns);
+    if constexpr (StoreStride == 0) return pattern % kPatterns;
+    return pattern % kPatterns ^ line / StoreStride % (kPatterns * kSwapped);
   }
 };
 

@@ -140,6 +140,16 @@ struct RegisterTile {
     }
   }
 
+  // Those of a step that take fragment j of B, for a loop with no registers for all of them.
+  CK_DEVICE void mma_column(const A& a, const typename Mma::Fragment& b, int j) {
+#pragma unroll
+    for (int n = 0; n < Mma::kSlices * kFragmentsM; n += kRowsAtOnce) {
+      const int slice = n / kFragmentsM, i = n % kFragmentsM, i2 = i + kRowsAtOnce - 1;
+      Mma::mma(a.fragments[i].slices[slice], a.fragments[i2].slices[slice], b.slices[slice],
+               sums[i][j], sums[i2][j]);
+    }
+  }
+
   // Replaces each sum x by f(x, at).
   template <class F>
   CK_DEVICE void map(F f) {

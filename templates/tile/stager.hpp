@@ -32,17 +32,26 @@ class Stager {
   static constexpr u32 kLoads = kAlongK ? 1 : kDepth;
   static constexpr u32 kTilePieces = Lds::kLines / kLines * (Lds::kDepth / kDepth);
   static constexpr u32 kPieces = ceil_div(kTilePieces, Threads);
-  // Neighbouring threads take neighbouring addresses, so many pieces in a row.
-  static constexpr u32 kAcross = kAlongK ? Lds::kDepth / kDepth : Lds::kLines / kLines;
+  // Neighbouring threads take neighbouring addresses, so many pieces in a row. Transposed pieces
+  // that are narrower than a chunk would meet in LDS's banks if they were more than a cache line's.
+  static constexpr u32 kWhole = kAlongK ? Lds::kDepth / kDepth : Lds::kLines / kLines;
+  static constexpr u32 kAcross =
+      !kAlongK && kDepth * kLdsBits < 128 && kWhole % 8 == 0 ? 8 : kWhole;
+  static constexpr u32 kDown = kTilePieces / kWhole;
   static_assert(!kAlongK || Threads % kAcross == 0, "the threads must cover whole lines");
 
   struct Piece {
     static constexpr u32 kLines = Stager::kLines, kLoads = Stager::kLoads;
     u32 index;
 
-    CK_DEVICE u32 line() const { return kAlongK ? index / kAcross : index % kAcross * kLines; }
+    CK_DEVICE u32 line() const {
+      if (kAlongK) return index / kAcross;
+      return (index % kAcross + (kAcross == kWhole ? 0 : index / (kAcross * kDown) * kAcross)) *
+             kLines;
+    }
     CK_DEVICE u32 depth() const {
-      return (kAlongK ? thread_index() % kAcross : index / kAcross) * kDepth;
+      if (kAlongK) return thread_index() % kAcross * kDepth;
+      return (kAcross == kWhole ? index / kAcross : index / kAcross % kDown) * kDepth;
     }
   };
 

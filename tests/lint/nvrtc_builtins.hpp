@@ -27,7 +27,7 @@ unsigned min(unsigned, unsigned), max(unsigned, unsigned);
 float fmaf(float, float, float), rintf(float), floorf(float);
 double fma(double, double, double), rint(double);
 float fabsf(float), fmaxf(float, float), sqrtf(float);
-double fmax(double, double), sqrt(double);
+double fabs(double), fmax(double, double), sqrt(double);
 bool isnan(float);
 
 unsigned __popc(unsigned), __byte_perm(unsigned, unsigned, unsigned);
@@ -44,6 +44,8 @@ template <class T>
 T atomicAdd(T*, T);
 template <class T>
 T atomicMax(T*, T);
+template <class T>
+T atomicCAS(T*, T, T);
 void __syncwarp(), __threadfence();
 
 bool __isGlobal(const void*) __attribute__((const));

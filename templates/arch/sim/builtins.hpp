@@ -69,12 +69,15 @@ T fetch_and_set(T* address, T value) {
   return before;
 }
 
+inline void copy(const u8* from, void* lds, u32 bytes) {
+  machine->copy(machine, static_cast<u8*>(lds) + machine->thread % CK_WAVE_SIZE * bytes, from);
+}
+
 // An offset past the buffer's size gives zeros.
 template <class Buffer>
 void copy(Buffer buffer, void* lds, u32 bytes, u32 offset) {
   const u64 base = u64{buffer[1]} << 32 | buffer[0];
-  const auto* from = reinterpret_cast<const u8*>(offset < buffer[2] ? base + offset : 0);
-  machine->copy(machine, static_cast<u8*>(lds) + machine->thread % CK_WAVE_SIZE * bytes, from);
+  copy(reinterpret_cast<const u8*>(offset < buffer[2] ? base + offset : 0), lds, bytes);
 }
 
 inline u64 read_transposed(const void* address) {
@@ -153,6 +156,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_workgroup_id_z() CK_SIM::machine->block[2]
 #define __builtin_amdgcn_s_barrier() CK_SIM::machine->barrier(CK_SIM::machine)
 #define load_buffer_to_lds(buffer, lds, bytes, offset, ...) CK_SIM::copy(buffer, lds, bytes, offset)
+#define load_global_to_lds(from, lds, bytes, ...) CK_SIM::copy(from, lds, bytes)
 #define __builtin_amdgcn_s_waitcnt(counts) \
   CK_SIM::machine->wait_for_copies(CK_SIM::machine, (counts) % 16 + ((counts) >> 14) * 16)
 #define __builtin_amdgcn_ds_read_tr16_b64_v4i16 CK_SIM::read_transposed
