@@ -1,6 +1,8 @@
 // The rolling schedule with each of its feeds, on walks that are shorter and longer than its ring.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "codegen/gemm/problem_text.hpp"
 #include "codegen/gemm/tiled/geometry.hpp"
 #include "codegen/gemm/tiled/menu.hpp"
@@ -67,6 +69,20 @@ TEST_P(Rolling, IsRightForAnyNumberOfTiles) {
     const GemmProblem problem =
         problem_of(codegen::round_up(k, signature.scales_along_k() ? 128 : 1));
     EXPECT_TRUE(rig.is_right(rig.load(kernel_of(problem, tile)), problem, {}));
+  }
+}
+
+TEST(Stagger, EachColumnOfTilesStillTakesAllOfK) {
+  for (const char* device : {"sim:gfx942", "sim:gfx950"}) {
+    Rig rig(devices({device}).front());
+    const GemmProblem problem = codegen::from_text("m=40; n=1400; k=1024; dtype=bf16");
+    const codegen::Signature signature = codegen::GemmFamily(rig.target(), problem).signature();
+    const auto menu = tiled_menu(rig.target(), signature, codegen::Menu::full);
+    const auto tile = std::find_if(menu.begin(), menu.end(), [&](const codegen::Tile& x) {
+      return !x.splits && codegen::Geometry(rig.target(), signature, x).rolls();
+    });
+    ASSERT_NE(tile, menu.end());
+    EXPECT_TRUE(rig.is_right(rig.load({rig.target(), signature, *tile}), problem, {}));
   }
 }
 

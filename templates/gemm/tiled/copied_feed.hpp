@@ -21,7 +21,7 @@ class Feed<C, IsB, Buffers, true> : public Ring<LdsOf<C, IsB>, Buffers> {
  public:
   static constexpr int kCopies = Mover::kCopies, kMoves = kCopies;
 
-  CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C::kTileK> walk)
+  CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C> walk)
       : Ring<LdsOf<C, IsB>, Buffers>(lds), copier_(gemm, side), walk_(walk) {}
 
   CK_DEVICE void load_first() {
@@ -60,12 +60,12 @@ class Feed<C, IsB, Buffers, true> : public Ring<LdsOf<C, IsB>, Buffers> {
 
  private:
   CK_DEVICE void copy(u8* tile, u32 k, int i) {
-    copier_.copy(tile, k, k < walk_.last, i);
+    copier_.copy(tile, walk_.at(k), k < walk_.last, i);
     if (i == kCopies - 1) commit_copies();
   }
 
   Mover copier_;
-  Walk<C::kTileK> walk_;
+  Walk<C> walk_;
 };
 
 }  // namespace ck_jit::device

@@ -26,7 +26,7 @@ class Feed<C, false, 0, false> {
   static constexpr int kCopies = 0, kMoves = 0;
   static constexpr u32 kEnd = 0;
 
-  CK_DEVICE Feed(const GemmOperands<C>& gemm, RowSide<C> rows, u8* /*lds*/, Walk<C::kTileK> walk)
+  CK_DEVICE Feed(const GemmOperands<C>& gemm, RowSide<C> rows, u8* /*lds*/, Walk<C> walk)
       : view_(gemm, rows), walk_(walk) {
     const typename Tile::Lane lane;
 #pragma unroll
@@ -63,7 +63,7 @@ class Feed<C, false, 0, false> {
 
  private:
   View view_;
-  Walk<C::kTileK> walk_;
+  Walk<C> walk_;
   Piece pieces_[kPieces];
   u32 offsets_[kPieces][1];
   typename View::Load loads_[kPieces];

@@ -51,7 +51,7 @@ class Feed<C, IsB, Buffers, false> : public Ring<LdsOf<C, IsB>, Buffers> {
  public:
   static constexpr int kCopies = 0, kMoves = Mover::kMoves;
 
-  CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C::kTileK> walk)
+  CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C> walk)
       : Ring<LdsOf<C, IsB>, Buffers>(lds), stager_(gemm, side, {lds}), walk_(walk) {}
 
   CK_DEVICE void load_first() { stager_.load_global_last(walk_.last); }
@@ -73,7 +73,7 @@ class Feed<C, IsB, Buffers, false> : public Ring<LdsOf<C, IsB>, Buffers> {
 
  private:
   Mover stager_;
-  Walk<C::kTileK> walk_;
+  Walk<C> walk_;
 };
 
 }  // namespace ck_jit::device

@@ -105,7 +105,7 @@ struct MainLoop {
     constexpr int kReads = Step<C>::kReads * (C::kGuardsSubnormals ? 2 : 1);
     constexpr int kSlack = C::kGuardsSubnormals ? 0 : kReads / 4 + 1;
     constexpr int kMovesA = StagerA::kMoves, kMovesB = StagerB::kMoves;
-    const Walk<C::kTileK> walk = {begin, last};
+    const Walk<C> walk = {begin, last, columns};
 
     Step<C> even, odd;
     const auto reads = [&](Step<C>& into, u32 step) CK_INLINE {

@@ -52,7 +52,7 @@ class RollingLoop {
  public:
   CK_DEVICE RollingLoop(MainLoop<C>& loop, u32 begin, u32 last)
       : loop_(loop),
-        walk_{begin, last},
+        walk_{begin, last, loop.columns},
         a_(loop.gemm, loop.rows, loop.lds, walk_),
         b_(loop.gemm, loop.columns, loop.lds + FeedA::kEnd, walk_) {}
 
@@ -232,7 +232,7 @@ class RollingLoop {
   }
 
   MainLoop<C>& loop_;
-  Walk<C::kTileK> walk_;
+  Walk<C> walk_;
   FeedA a_;
   FeedB b_;
   Step<C> steps_[kDepth];

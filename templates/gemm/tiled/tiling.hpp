@@ -29,13 +29,38 @@ struct Tiling {
 };
 
 // The tiles along k that a workgroup walks: the one at `last`, and then those from `begin` on.
-template <u32 Depth>
-struct Walk {
+//
+// Lines that lie a multiple of 2 KB apart all start in the same few channels of L2 and memory. So
+// on the cards with chiplets, neighbouring columns of tiles start 256 bytes apart, and wrap around.
+template <class C>
+class Walk {
+  static constexpr u32 kBytes = larger(kBits<C::kB.type> / 8, 1),
+                       kStep = larger<u32>(256 / kBytes / C::kTileK, 1) * C::kTileK;
+  static constexpr u32 kStarts = 8;
+  static constexpr bool kStaggers = C::kHasChiplets && !C::kScalesAlongK &&
+                                    Side<C, true>::kAlongK && C::kK != kDynamic &&
+                                    C::kK * kBytes % 2048 == 0;
+
+ public:
   u32 begin, last;
+
+  CK_DEVICE Walk(u32 first_k, u32 last_k, ColumnSide<C> columns) : begin(first_k), last(last_k) {
+    const u32 shift = columns.first / columns.kHalfLines % kStarts * kStep;
+    shift_ = shift < last - begin ? shift : 0;
+  }
+
+  // Where the tile lies that the walk counts as `k`, which is before the last.
+  CK_DEVICE u32 at(u32 k) const {
+    if (!kStaggers) return k;
+    return k + shift_ - (k + shift_ >= last ? last - begin : 0);
+  }
 
   // Loading a whole tile again costs less than a branch in the loop. A clamped subtraction would
   // move k to the vector registers.
-  CK_DEVICE u32 whole(u32 k) const { return smaller(k, last - (last == 0 ? 0 : Depth)); }
+  CK_DEVICE u32 whole(u32 k) const { return at(smaller(k, last - (last == 0 ? 0 : C::kTileK))); }
+
+ private:
+  u32 shift_;
 };
 
 template <class C>
