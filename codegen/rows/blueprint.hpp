@@ -31,7 +31,8 @@ struct Blueprint {
   std::int64_t cells = 1;        // the totals that a pass over a unit leaves
   std::int64_t chunk = 0;        // the places along n that it holds at once; 0: all, unsliced
   std::int64_t place_bytes = 0;  // that a pass reads for each of them
-  std::int64_t slice_bytes = 32 << 10;  // that pay for a slice's ticket, its totals and its waits
+  std::int64_t peers_per_cu =
+      1;  // workgroups that are sure to run at once, and may wait for each other
 
   Parts parts = Parts::none;
   /// What a workgroup of sum_columns() takes in one step.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/common/grid.hpp"
 #include "codegen/rows/arguments.hpp"
 #include "codegen/rows/problem.hpp"
 
@@ -91,13 +92,8 @@ Schedule RowKernel::schedule(const Call& call, bool has_workspace) const {
 }
 
 Grid RowKernel::grid(int64_t blocks, int64_t depth, int threads, int lds_bytes) const {
-  constexpr int64_t kWidth = device::rows::kGridWidth;
-  Grid grid;
-  grid.blocks = {static_cast<std::uint32_t>(std::min(blocks, kWidth)),
-                 static_cast<std::uint32_t>(ceil_div(blocks, kWidth)),
-                 static_cast<std::uint32_t>(depth)};
-  grid.threads = threads;
-  grid.dynamic_lds_bytes = target_.is_nvidia() ? lds_bytes : 0;
+  Grid grid = listed_grid(target_, blocks, threads, lds_bytes);
+  grid.blocks[2] = depth;
   return grid;
 }
 

@@ -22,7 +22,7 @@ class RowKernel : public Kernel {
   bool accepts(const Call& call) const override;
   double seconds(const Call& call) const override;
   std::size_t workspace_bytes(const Call& call) const override;
-  bool workspace_is_optional() const override { return true; }
+  bool workspace_is_optional(const Call& /*call*/) const override { return true; }
   void launch(Call& call, Launcher& launcher) const override;
 
  private:

@@ -36,6 +36,12 @@ inline int packet_width(const Signature& signature, std::int64_t length, Packets
   return width;
 }
 
+/// Only NVIDIA's compiler is held to a count of workgroups, and some AMD cards have half the
+/// registers.
+inline int peers_per_cu(const Target& target, int blocks_per_cu) {
+  return std::max(target.is_nvidia() ? blocks_per_cu : blocks_per_cu / 2, 1);
+}
+
 inline void add_if_new(std::vector<Blueprint>& list, const Blueprint& blueprint) {
   const auto same = [&](const Blueprint& x) { return x.variant == blueprint.variant; };
   if (std::none_of(list.begin(), list.end(), same)) list.push_back(blueprint);

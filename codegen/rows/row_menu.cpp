@@ -148,6 +148,7 @@ class RowMenu {
     b.place_bytes = bytes_of(s_.input()) * loaded_words() / words_of(s_.input());
     b.waves_per_simd = target_.is_nvidia() ? shape.threads_per_cu / 128 : 1;
     b.blocks_per_cu = shape.sums_columns ? 1 : 1024 / b.threads;
+    b.peers_per_cu = peers_per_cu(target_, shape.threads_per_cu / b.threads);
 
     const auto packet_bytes = static_cast<int>(bytes_of(s_.real(), width_));
     b.lds_bytes = std::max(1024, shape.sums_columns ? b.threads * packet_bytes : 0);

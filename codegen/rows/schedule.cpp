@@ -12,10 +12,12 @@ using std::int64_t;
 
 // These bound a plan's workspace, whatever its sizes. Past them slices grow, and parts get fewer.
 constexpr int64_t kMostSlots = (4 << 20) / kSlotBytes, kMostPartsBytes = 32 << 20;
-// One workgroup adds the totals of a row's slices, while those of the next pass wait.
+// One workgroup adds the totals of a row's slices, while the others wait.
 constexpr int64_t kMostTotals = 4096;
-// In bytes. Such a row is soon done, and is still in the cache for its next pass.
-constexpr int64_t kLongestUnsliced = 48 << 10;
+// In bytes. A row of the first is soon done, and is still in the cache for its next pass.
+constexpr int64_t kLongestUnsliced = 48 << 10, kLeastSlice = 32 << 10;
+// In polls of about a microsecond. A workgroup may have to wait until another has made its passes.
+constexpr int64_t kPatience = 256, kPatiencePerChunk = 32;
 
 int64_t units_of(const Blueprint& b, int64_t m) {
   return ceil_div(m, b.rows_per_unit) * b.units_per_row;
@@ -32,29 +34,28 @@ int64_t count_slices(const Signature& s, const Blueprint& b, const Launch& launc
   if (b.chunk == 0 || (mailed > 0 && !launch.has_workspace)) return 1;
   if (mailed > 0 && launch.n * b.place_bytes <= kLongestUnsliced) return 1;
 
-  // A longer slice pays better for its ticket and its waits, if enough are left to fill the card.
+  // A longer slice pays better for its totals and its waits, if enough are left to fill the card.
   const int64_t chunks = ceil_div(launch.n, b.chunk);
-  const int64_t to_pay = ceil_div(b.slice_bytes, b.chunk * b.place_bytes);
-  const int64_t to_fill = ceil_div(units * chunks * s.passes(), resident_blocks(b, launch.card));
+  const int64_t to_pay = ceil_div(kLeastSlice, b.chunk * b.place_bytes);
+  const int64_t to_fill = ceil_div(units * chunks, resident_blocks(b, launch.card));
   const int64_t slices = ceil_div(chunks, std::min(to_pay, to_fill));
   if (mailed == 0) return slices;
+  const int64_t together = b.peers_per_cu * launch.card.compute_units;
   return std::max<int64_t>(
-      1, std::min({slices, kMostTotals / b.cells, (kMostSlots - 1) / (units * mailed) - 1}));
+      1, std::min({slices, together, kMostTotals / b.cells, kMostSlots / (units * mailed) - 1}));
 }
 
 void split_rows(const Signature& s, const Blueprint& b, const Launch& launch, Schedule& schedule) {
   device::rows::Split& split = schedule.split;
   const int64_t units = units_of(b, launch.m), wanted = count_slices(s, b, launch);
-  split.slice_length = wanted == 1 ? launch.n : round_up(ceil_div(launch.n, wanted), b.chunk);
+  split.slice_length =
+      wanted == 1 ? launch.n : round_up(ceil_div(launch.n, wanted), b.chunk / b.packets);
   split.slices = ceil_div(launch.n, split.slice_length);
   schedule.blocks = units * split.slices;
   if (split.slices == 1 || s.passes() == 1) return;
 
-  // By the time that a pass reaches a row, the workgroups of the one before have left it.
-  const int64_t running = resident_blocks(b, launch.card) / s.passes();
-  split.lag = std::min(schedule.blocks, split.slices + running);
-  schedule.blocks = (schedule.blocks + int64_t{split.lag} * (s.passes() - 1)) * s.passes();
-  split.slots = 1 + units * (s.passes() - 1) * b.cells * (split.slices + 1);
+  split.patience = kPatience + kPatiencePerChunk * ceil_div(split.slice_length, b.chunk);
+  split.slots = units * (s.passes() - 1) * b.cells * (split.slices + 1);
   schedule.mailbox_bytes = std::size_t{split.slots} * kSlotBytes;
 }
 
@@ -100,7 +101,7 @@ std::size_t workspace_bound(const Signature& s, const Blueprint& b, const Launch
   const int64_t slices = b.chunk == 0 ? 1 : std::min(ceil_div(largest.n, b.chunk), kMostTotals);
   if (slices > 1 && s.passes() > 1) {
     const int64_t units = std::min(units_of(b, largest.m), kMostSlots);
-    const int64_t slots = 1 + units * (s.passes() - 1) * b.cells * (slices + 1);
+    const int64_t slots = units * (s.passes() - 1) * b.cells * (slices + 1);
     bound.mailbox_bytes = std::min(slots, kMostSlots) * kSlotBytes;
   }
   if (s.gradients() > 0 && largest.n > 0) {

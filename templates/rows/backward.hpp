@@ -68,8 +68,7 @@ class Backward {
   template <class Visit>
   static CK_DEVICE void differentiate(const Params& p, Row<C>& row, Inputs& in, Visit&& visit) {
     const auto reload = [&]() CK_INLINE { in = load(p, row); };
-    Total total;
-    const bool goes_on = row.reduce(0, total, reload, [&]() CK_INLINE {
+    const auto total = row.template reduce<Total>(0, reload, [&]() CK_INLINE {
       Total sums = {};
       unroll<C::kPackets>([&](u32 k) CK_INLINE {
         const auto weights = weights_at<C, true>(p, row.walk.place(k));
@@ -83,7 +82,6 @@ class Backward {
       });
       return sums;
     });
-    if (!goes_on) return;
     if constexpr (C::kResident) in.x.keep_packed(p.zero), in.dy.keep_packed(p.zero);
 
     const Real inverse_length = 1 / static_cast<Real>(Row<C>::length(p));

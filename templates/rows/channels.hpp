@@ -6,6 +6,7 @@
 #pragma once
 
 #include "templates/rows/split.hpp"
+#include "templates/rows/stash.hpp"
 #include "templates/rows/walk.hpp"
 
 namespace ck_jit::device::rows {
@@ -14,23 +15,23 @@ template <class C>
 class Channels {
  public:
   static constexpr u32 kOwn = C::kChannelsLast ? C::kWidth : 1;  // a thread's channels
+  static constexpr u32 kPositions = C::kWidth / kOwn;            // of a packet
   static constexpr u32 kPerRound = C::kAcross * kOwn, kRounds = ceil_div(C::kBundle, kPerRound);
   static constexpr u32 kBundles = C::kColumns / C::kBundle;  // of a sample
   static constexpr u32 kGroups = C::kBundle / C::kGroupSize;
 
-  using Positions = Walk<C, C::kLanes, C::kWidth / kOwn, false>;
-
   u32 sample, bundle, round = 0;
-  Positions walk;
+  Walk<C, C::kLanes, kPositions, false> walk;
 
   CK_DEVICE Channels(const Params& p, u32 unit, u32 begin, u32 end)
       : sample(unit / kBundles), bundle(unit % kBundles), walk(lane(), begin, end), n_(p.n) {}
 
+  CK_DEVICE void seek(u32 begin, u32 end) { round = 0, walk = {lane(), begin, end}; }
+
   // Which of a thread's channels a packet's element `i` belongs to.
   static constexpr u32 own_of(u32 i) { return i % kOwn; }
 
-  // A thread that has no channel reads the last one again, and writes nothing.
-  CK_DEVICE bool exists() const { return has_place() && unclamped() < C::kBundle; }
+  // A thread that has no channel names the last one, and has no packets.
   CK_DEVICE u32 first() const { return bundle * C::kBundle + first_in_bundle(); }
   CK_DEVICE u32 group_in_bundle(u32 own) const { return (first_in_bundle() + own) / C::kGroupSize; }
   // Counts the groups of all samples.
@@ -38,23 +39,15 @@ class Channels {
     return (sample * kBundles + bundle) * kGroups + in_bundle;
   }
 
-  template <Type T>
-  CK_DEVICE Chunk<C, T> load(const RowsRef& rows) const {
-    return walk.template load<T>(start<T>(rows), kStep);
-  }
+  // The thread's packets in this chunk.
+  CK_DEVICE u32 count() const { return has_place() && unclamped() < C::kBundle ? walk.count() : 0; }
 
   template <Type T>
-  CK_DEVICE void store(const RowsRef& rows, const Chunk<C, T>& chunk) const {
-    if (exists()) walk.store(start<T>(rows), chunk, kStep);
-  }
-
-  // Calls `visit(packet, element)` for what the chunk holds of one channel.
-  template <class Visit>
-  CK_DEVICE void for_each_of(u32 own, Visit&& visit) const {
-    if (!exists()) return;
-    walk.for_each_packet([&](u32 k) CK_INLINE {
-      unroll<C::kWidth / kOwn>([&](u32 i) CK_INLINE { visit(k, own + i); });
-    });
+  CK_DEVICE Packets packets(const RowsRef& rows) const {
+    constexpr i64 kStep = C::kChannelsLast ? C::kColumns : 1;
+    const i64 channel = C::kChannelsLast ? first() : i64{first()} * n_;
+    return {advance<T>(row_of<T>(rows, sample), channel + walk.start(0) * kStep),
+            walk.kStride * kStep * (kBits<T> / 8), count()};
   }
 
   // A pass over the whole slice, as Walk::pass(). The first chunk of round 0 has been loaded.
@@ -70,50 +63,46 @@ class Channels {
     }
   }
 
-  // Merges the threads' totals over each run of `Run` channels of this round. A team of
-  // kTeam<Run> threads takes a run, and the first of them calls `use(run, total)`.
-  template <u32 Run>
-  static constexpr u32 kTeam = [] {
-    u32 team = 1;
-    while (team < kWaveSize && 2 * team * (kPerRound / Run) <= C::kThreads) team *= 2;
-    return team;
-  }();
-
+  // Merges the threads' totals over each run of `Run` channels of this round, and calls
+  // `use(run, total)` in one thread for each. A thread first merges its own that share a run.
   template <u32 Run, class Total, class Use>
   static CK_DEVICE void merge(const Total (&own)[kOwn], u8* lds, Use&& use) {
-    constexpr u32 kEntries = Run * C::kLanes, kPitch = C::kLanes | 1;
+    constexpr u32 kRuns = kPerRound / Run, kTeam = team_size(C::kThreads, kRuns);
+    constexpr u32 kPitch = C::kLanes | 1, kSpans = most_runs_met(kOwn, Run);
+    static_assert(C::kAcross * kSpans * kPitch * sizeof(Total) <= C::kTableBytes);
     Total* const table = reinterpret_cast<Total*>(lds);
     if (has_place()) {
-      unroll<kOwn>([&](u32 i)
-                       CK_INLINE { table[(across() * kOwn + i) * kPitch + lane()] = own[i]; });
+      Total total = own[0];
+      Total* entry = table + across() * kSpans * kPitch + lane();
+      u32 left = Run - across() * kOwn % Run;
+      unroll<kOwn - 1>([&](u32 i) CK_INLINE {
+        const bool ends = --left == 0;
+        if (ends) *entry = total, entry += kPitch, left = Run;
+        total.absorb(own[i + 1]);
+        if (ends) total = own[i + 1];
+      });
+      *entry = total;
     }
     sync_block();
-    for_each_run<Run>([&](u32 run, bool is_new) CK_INLINE {
-      Total total = Total::none();
-#pragma unroll 4
-      for (u32 i = thread_index() % kTeam<Run>; i < kEntries; i += kTeam<Run>) {
-        total.absorb(table[(run * Run + i / C::kLanes) * kPitch + i % C::kLanes]);
-      }
-      total.template merge<kTeam<Run>>(nullptr);
-      if (is_new && thread_index() % kTeam<Run> == 0) use(run, total);
-    });
-    sync_block();
-  }
-
-  // A team that is left over repeats the last run, to keep in step with its wave.
-  template <u32 Run, class Body>
-  static CK_DEVICE void for_each_run(Body&& body) {
-    constexpr u32 kRuns = kPerRound / Run, kTeams = C::kThreads / kTeam<Run>;
 #pragma unroll 1
-    for (u32 first = 0; first < kRuns; first += kTeams) {
-      const u32 run = first + thread_index() / kTeam<Run>;
-      if (run - lane_index() / kTeam<Run> < kRuns) body(smaller(run, kRuns - 1), run < kRuns);
+    for (u32 next = thread_index() / kTeam; next - lane_index() / kTeam < kRuns;
+         next += C::kThreads / kTeam) {
+      // A team that is left over repeats the last run, to keep in step with its wave.
+      const u32 run = smaller(next, kRuns - 1), first = run * Run / kOwn;
+      const u32 entries = (ceil_div((run + 1) * Run, kOwn) - first) * C::kLanes;
+      Total total = Total::none();
+#pragma unroll 2
+      for (u32 i = thread_index() % kTeam; i < entries; i += kTeam) {
+        const u32 at = first + i / C::kLanes;
+        total.absorb(table[(at * kSpans + run - at * kOwn / Run) * kPitch + i % C::kLanes]);
+      }
+      total.template merge<kTeam>(nullptr);
+      if (next < kRuns && thread_index() % kTeam == 0) use(run, total);
     }
+    sync_block();
   }
 
  private:
-  static constexpr i64 kStep = C::kChannelsLast ? C::kColumns : 1;
-
   // Neighbouring threads take neighbouring memory.
   static CK_DEVICE u32 across() {
     return C::kChannelsLast ? thread_index() % C::kAcross : thread_index() / C::kLanes;
@@ -127,11 +116,6 @@ class Channels {
 
   CK_DEVICE u32 unclamped() const { return round * kPerRound + across() * kOwn; }
   CK_DEVICE u32 first_in_bundle() const { return smaller(unclamped(), C::kBundle - kOwn); }
-
-  template <Type T>
-  CK_DEVICE Global start(const RowsRef& rows) const {
-    return advance<T>(row_of<T>(rows, sample), C::kChannelsLast ? first() : i64{first()} * n_);
-  }
 
   u32 n_;
 };

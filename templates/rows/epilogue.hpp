@@ -51,32 +51,45 @@ CK_DEVICE auto weights_at(const Params& p, Place column) {
   }
 }
 
-template <class C, bool Spread, class Real>
-CK_DEVICE void apply_epilogue(const Params& p, u32 row, Place column, Real (&y)[C::kWidth]) {
-  const auto weights = weights_at<C, Spread>(p, column);
-  if constexpr (C::kHasBias) {
-    const Factors<C, C::kBias, Spread> biases(p.bias, column.index, column.is_single);
-    unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = multiply_add(y[i], weights[i], biases[i]); });
-  } else {
-    unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] *= weights[i]; });
+// Loads what one packet needs. Where packets share that, it serves them all.
+template <class C, bool Spread>
+class Epilogue {
+  using Real = typename C::Real;
+
+ public:
+  CK_DEVICE Epilogue(const Params& p, u32 row, Place column) {
+    const auto weights = weights_at<C, Spread>(p, column);
+    unroll<C::kWidth>([&](u32 i) CK_INLINE { weights_[i] = weights[i]; });
+    if constexpr (C::kHasBias) {
+      const Factors<C, C::kBias, Spread> biases(p.bias, column.index, column.is_single);
+      unroll<C::kWidth>([&](u32 i) CK_INLINE { biases_[i] = biases[i]; });
+    }
+    for_each_index<0, C::kOperandCount>([&](auto which) CK_INLINE {
+      constexpr int kWhich = decltype(which)::value;
+      constexpr OperandKind kKind = C::kOperands[kWhich];
+      const RowsRef& ref = p.operands[kWhich].rows;
+      if (!kKind.by_row && !kKind.by_column && ref.address == 0) {
+        const auto value = static_cast<Real>(p.operands[kWhich].value);
+        unroll<C::kWidth>([&](u32 i) CK_INLINE { operands_[i][kWhich] = value; });
+      } else {
+        const Factors<C, kKind.type, Spread && kKind.by_column> values(
+            ref.address, (kKind.by_row ? row * ref.ld : 0) + (kKind.by_column ? column.index : 0),
+            column.is_single);
+        unroll<C::kWidth>([&](u32 i) CK_INLINE { operands_[i][kWhich] = values[i]; });
+      }
+    });
   }
 
-  Real operands[C::kWidth][C::kOperandCount + 1];
-  for_each_index<0, C::kOperandCount>([&](auto which) CK_INLINE {
-    constexpr int kWhich = decltype(which)::value;
-    constexpr OperandKind kKind = C::kOperands[kWhich];
-    const RowsRef& ref = p.operands[kWhich].rows;
-    if (!kKind.by_row && !kKind.by_column && ref.address == 0) {
-      const auto value = static_cast<Real>(p.operands[kWhich].value);
-      unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = value; });
-    } else {
-      const Factors<C, kKind.type, Spread && kKind.by_column> values(
-          ref.address, (kKind.by_row ? row * ref.ld : 0) + (kKind.by_column ? column.index : 0),
-          column.is_single);
-      unroll<C::kWidth>([&](u32 i) CK_INLINE { operands[i][kWhich] = values[i]; });
-    }
-  });
-  unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = C::expression(y[i], operands[i]); });
-}
+  CK_DEVICE void apply(Real (&y)[C::kWidth]) const {
+    unroll<C::kWidth>([&](u32 i) CK_INLINE {
+      y[i] = C::kHasBias ? multiply_add(y[i], weights_[i], biases_[i]) : y[i] * weights_[i];
+      y[i] = C::expression(y[i], operands_[i]);
+    });
+  }
+
+ private:
+  Real weights_[C::kWidth], biases_[C::kWidth] = {};
+  Real operands_[C::kWidth][C::kOperandCount + 1];
+};
 
 }  // namespace ck_jit::device::rows

@@ -19,7 +19,9 @@ class Forward {
     Forward self(p, lds);
     if (self.row_.is_idle()) return;
     self.load();
-    if (self.find_function() && self.find_largest()) self.write();
+    self.find_function();
+    self.find_largest();
+    self.write();
   }
 
  private:
@@ -44,26 +46,24 @@ class Forward {
     return [this]() CK_INLINE { load(); };
   }
 
-  // The first pass, for the statistics. As Row::reduce(), it gives false if nothing is left to do.
-  CK_DEVICE bool find_function() {
+  // The first pass, for the statistics.
+  CK_DEVICE void find_function() {
     if constexpr (C::kHasFunction) {
-      typename Function::Total total;
-      const bool goes_on = row_.reduce(0, total, loader(), [&]() CK_INLINE {
-        return Function::total_of(x_(0, 0), [&](auto&& visit) CK_INLINE {
-          row_.walk.for_each_element([&](u32 k, u32 i) CK_INLINE { visit(x_(k, i)); });
-        });
-      });
+      const auto total =
+          row_.template reduce<typename Function::Total>(0, loader(), [&]() CK_INLINE {
+            return Function::total_of(x_(0, 0), [&](auto&& visit) CK_INLINE {
+              row_.walk.for_each_element([&](u32 k, u32 i) CK_INLINE { visit(x_(k, i)); });
+            });
+          });
       function_ = Function::of(p_, total, Row<C>::length(p_));
       if constexpr (C::kResident) x_.keep_packed(p_.zero);
-      return goes_on;
     }
-    return true;
   }
 
   // The next, where the whole row shares a scale.
-  CK_DEVICE bool find_largest() {
+  CK_DEVICE void find_largest() {
     if constexpr (C::kGroup == kWholeRow) {
-      return row_.reduce(C::kPasses - 2, largest_, loader(), [&]() CK_INLINE {
+      largest_ = row_.template reduce<Largest>(C::kPasses - 2, loader(), [&]() CK_INLINE {
         Largest largest = Largest::none();
         unroll<C::kPackets>([&](u32 k) CK_INLINE {
           Values y;
@@ -73,7 +73,6 @@ class Forward {
         return largest;
       });
     }
-    return true;
   }
 
   // The last. A chunk's stores follow all its loads, which they might otherwise hold up.
@@ -95,7 +94,7 @@ class Forward {
 
   CK_DEVICE void compute(u32 packet, Values& y) const {
     unroll<C::kWidth>([&](u32 i) CK_INLINE { y[i] = function_(x_(packet, i)); });
-    apply_epilogue<C, true>(p_, row_.index(), row_.walk.place(packet), y);
+    Epilogue<C, true>(p_, row_.index(), row_.walk.place(packet)).apply(y);
   }
 
   CK_DEVICE Largest largest_of(u32 packet, const Values& y) const {

@@ -8,12 +8,15 @@ namespace ck_jit::device::rows {
 constexpr int kMaxOperands = 8;
 // The values of Config::kGroup that are no group's size.
 constexpr u32 kNotQuantized = 0, kWholeRow = 1;
-// A grid is at most this wide, and goes on along y.
-constexpr u32 kGridWidth = 1 << 20;
-// A mailbox begins with a slot for the count of tickets. Each of its other slots holds one total.
+// A slot of the mailbox holds one total.
 constexpr u32 kSlotBytes = 32;
 // The shapes of the kernels that clear the mailbox and that add the gradients' parts.
 constexpr u32 kClearThreads = 256, kFinishColumns = 16, kFinishThreads = 512;
+
+// How many runs of `run` channels the `own` neighbouring channels of a thread may lie in.
+constexpr u32 most_runs_met(u32 own, u32 run) {
+  return ceil_div(own, run) + (own % run == 0 || run % own == 0 ? 0 : 1);
+}
 
 struct RowsRef {
   u64 address;
@@ -25,10 +28,10 @@ struct OperandRef {
   double value;  // of a scalar whose address is 0
 };
 
-// How long rows are cut into slices, each of which has a workgroup for each pass over it.
+// How long rows are cut into slices, each of which has a workgroup.
 struct Split {
   u32 slices, slice_length;
-  u32 lag;  // the slices by which a pass trails the one before it
+  u32 patience;  // the polls after which a workgroup stops waiting for the others
   u32 slots;
   u64 mailbox;
 };

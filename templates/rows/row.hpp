@@ -12,16 +12,13 @@ class Row {
  public:
   static constexpr u32 kTeams = C::kThreads / C::kTeam;
 
-  Share<C::kPasses, 1, !C::kResident> share;
-  Walk<C, C::kTeam, C::kWidth, C::kResident> walk;
+  using Elements = Walk<C, C::kTeam, C::kWidth, C::kResident>;
+
+  Share<C, 1, !C::kResident> share;
+  Elements walk;
 
   CK_DEVICE Row(const Params& p, u8* lds)
-      : share(p.split, lds),
-        walk(lane(), share.begin(), share.end(length(p)), skew(p)),
-        p_(p),
-        lds_(lds) {
-    walk.is_last_pass = C::kPasses == 1 || share.follows(C::kPasses - 2);
-  }
+      : share(p.split), walk(walk_of(p, share.slice)), p_(p), lds_(lds) {}
 
   static CK_DEVICE u32 length(const Params& p) { return C::kN == kDynamic ? p.n : C::kN; }
   static CK_DEVICE u32 lane() { return thread_index() % C::kTeam; }
@@ -44,32 +41,33 @@ class Row {
     if (exists()) walk.store(row_of<T>(rows, index()), chunk);
   }
 
-  // Finds the row's total, from `of_chunk()` of each chunk. False if this workgroup's share was a
-  // slice of this very pass, and so is done.
+  // The row's total, from `of_chunk()` of each chunk.
   template <class Total, class Load, class OfChunk>
-  CK_DEVICE bool reduce(u32 pass, Total& total, Load&& load, OfChunk&& of_chunk) {
-    if (share.follows(pass)) {
-      total = share.template await<Total>(pass, 0);
-      return true;
-    }
+  CK_DEVICE Total reduce(u32 pass, Load&& load, OfChunk&& of_chunk) {
     if constexpr (C::kResident) {
-      total = of_chunk();
+      Total total = of_chunk();
+      total.template merge<C::kTeam>(lds_);
+      return total;
     } else {
-      total = Total::none();
-      walk.pass(load, [&]() CK_INLINE { total.absorb(of_chunk()); });
+      auto* const shared = reinterpret_cast<Total*>(lds_ + C::kLdsBytes - kSlotBytes);
+      const auto measure = [&](bool /*is_own*/) CK_INLINE {
+        Total total = Total::none();
+        walk.pass(load, [&]() CK_INLINE { total.absorb(of_chunk()); });
+        total.template merge<C::kTeam>(lds_);
+        if (lane() == 0) *shared = total;
+        sync_block();
+      };
+      share.reduce(pass, shared, lds_, measure,
+                   [&](u32 slice) CK_INLINE { walk = walk_of(p_, slice), load(); });
+      return *shared;
     }
-    total.template merge<C::kTeam>(lds_);
-    if (!share.is_split()) return true;
-
-    if (lane() == 0) share.post(0, total);
-    if (share.has_last_slice()) {
-      sync_block();
-      share.template gather<Total, C::kTeam>(0, lds_);
-    }
-    return false;
   }
 
  private:
+  CK_DEVICE Elements walk_of(const Params& p, u32 slice) const {
+    return {lane(), share.begin(slice), share.end(slice, length(p)), skew(p)};
+  }
+
   CK_DEVICE u32 own_index() const { return share.unit * kTeams + thread_index() / C::kTeam; }
 
   // Packets follow the addresses of x.

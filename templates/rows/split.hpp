@@ -1,17 +1,17 @@
 // Shares long rows among workgroups, within one launch.
 //
-// A workgroup draws a ticket, which names one pass over one slice. Each pass trails the one before
-// by a little more than a row, so it finds its slice in the cache. The slices' totals meet in a
-// mailbox, where the workgroup of the last slice adds them in a fixed order. A workgroup waits only
-// for those with earlier tickets, which are running or done, so any number of them may fit the
-// card.
+// A workgroup makes every pass over one slice, and so finds it again in its registers or the cache.
+// Between passes the slices' totals meet in a mailbox, and are added in a fixed order.
+//
+// Nothing promises that a row's workgroups run together. One that has waited too long adopts the
+// slices that have posted nothing, and gets the very bits that their owners would.
 #pragma once
 
 #include "templates/rows/chunk.hpp"
+#include "templates/tile/grid.hpp"
+#include "templates/tile/reduce.hpp"
 
 namespace ck_jit::device::rows {
-
-CK_DEVICE u32 block_index() { return block_y() * kGridWidth + block_x(); }
 
 // A word of the mailbox holds this until it is written. So each word is its own flag, and nothing
 // needs a fence, which on AMD's chiplets would write back the whole cache.
@@ -26,111 +26,126 @@ CK_DEVICE void clear_mailbox(const Params& p) {
   });
 }
 
-// A workgroup's share of a launch. A unit is what is sliced: a row, or `Cells` groups that lie
-// together. Every pass but the last leaves a total for each cell.
-template <u32 Passes, u32 Cells, bool MaySplit>
-class Share {
+// The most threads of one wave that each of so many jobs can have at once.
+constexpr u32 team_size(u32 threads, u32 jobs) {
+  u32 team = 1;
+  while (team < kWaveSize && 2 * team * jobs <= threads) team *= 2;
+  return team;
+}
+
+// The totals of one pass over one unit. Each cell has a slot for each slice, and one for their sum.
+template <class C, class Total, u32 Cells>
+class Mailbox {
+  // The threads that add up a cell.
+  static constexpr u32 kTeam = Cells == 1 ? C::kThreads : team_size(C::kThreads, Cells);
+
  public:
-  u32 unit = block_index(), slice = 0;
+  static constexpr u32 kForever = ~0U;
 
-  CK_DEVICE Share(const Split& split, u8* lds) : split_(split) {
-    if (!is_split()) return;
-    u32 ticket = block_index();
-    if constexpr (Passes > 1) ticket = draw_ticket(lds);
-    pass_ = ticket % Passes;
-    // Before a pass begins, this wraps around to a unit that does not exist.
-    const u32 work = ticket / Passes - pass_ * split.lag;
-    unit = work / split.slices, slice = work % split.slices;
-  }
+  // `totals` has a cell's in LDS, and `lds` is free for reductions.
+  CK_DEVICE Mailbox(const Split& split, u32 index, Total* totals, u8* lds)
+      : first_(reinterpret_cast<Global>(split.mailbox) +
+               index * Cells * (split.slices + 1) * kSlotBytes),
+        slices_(split.slices),
+        totals_(totals),
+        lds_(lds) {}
 
-  CK_DEVICE bool is_split() const { return MaySplit && split_.slices > 1; }
-  // Whether other workgroups make this pass for this one.
-  CK_DEVICE bool follows(u32 pass) const { return is_split() && pass_ > pass; }
-  CK_DEVICE bool has_last_slice() const { return slice == split_.slices - 1; }
-
-  CK_DEVICE u32 begin() const { return MaySplit ? slice * split_.slice_length : 0; }
-  CK_DEVICE u32 end(u32 length) const {
-    return MaySplit ? smaller(begin() + split_.slice_length, length) : length;
-  }
-
-  // Posts this slice's total. One thread calls it.
-  template <class Total>
-  CK_DEVICE void post(u32 cell, const Total& total) const {
-    write(slot(pass_, cell, slice), total);
-  }
-
-  // Adds the totals of all slices and posts that. Teams call it, after a barrier that follows
-  // post().
-  template <class Total, u32 Team>
-  CK_DEVICE void gather(u32 cell, u8* lds) const {
-    constexpr u32 kAtOnce = 4;
-    const u32 lane = thread_index() % Team;
-    Total total = Total::none();
+  // Once a slice has posted, its owner may overwrite it. So what an adopter has read is only sure
+  // while the slot is still empty.
+  CK_DEVICE void post(u32 slice, bool is_adopted) const {
 #pragma unroll 1
-    for (u32 first = lane; first < split_.slices; first += kAtOnce * Team) {
-      Total parts[kAtOnce];
-      for (bool written = false; !written;) {
-        written = true;
-        // The compiler would merge a loop here with the one that waits, and not unroll it.
-        for_each_index<0, kAtOnce>([&](auto i) CK_INLINE {
-          const u32 from = smaller(first + i.value * Team, split_.slices - 1);
-          written &= read(slot(pass_, cell, from), parts[i.value]);
+    for (u32 cell = thread_index(); cell < Cells; cell += C::kThreads) {
+      Total posted;
+      if (!is_adopted || !read(slot(cell, slice), posted)) write(slot(cell, slice), totals_[cell]);
+    }
+    sync_block();
+  }
+
+  CK_DEVICE void post_sums() const { post(slices_, false); }
+
+  // These two fill `totals` with the sums of all slices, or give false after so many polls.
+
+  CK_DEVICE bool add_up(u32 polls) const {
+    constexpr u32 kAtOnce = 4;
+    const u32 lane = thread_index() % kTeam;
+#pragma unroll 1
+    for (u32 first_cell = 0; first_cell < Cells; first_cell += C::kThreads / kTeam) {
+      const u32 cell = first_cell + thread_index() / kTeam, count = cell < Cells ? slices_ : 0;
+      Total total = Total::none();
+#pragma unroll 1
+      for (u32 first = lane; first < count; first += kAtOnce * kTeam) {
+        Total parts[kAtOnce];
+        poll(polls, [&]() CK_INLINE {
+          bool written = true;
+          // The compiler would merge a loop here with the one that waits, and not unroll it.
+          for_each_index<0, kAtOnce>([&](auto i) CK_INLINE {
+            const u32 slice = first + i.value * kTeam;
+            if (slice < count) written &= read(slot(cell, slice), parts[i.value]);
+          });
+          return written;
+        });
+        unroll<kAtOnce>([&](u32 i) CK_INLINE {
+          if (first + i * kTeam < count) total.absorb(parts[i]);
         });
       }
-      unroll<kAtOnce>([&](u32 i) CK_INLINE {
-        if (first + i * Team < split_.slices) total.absorb(parts[i]);
-      });
+      total.template merge<kTeam>(lds_);
+      if (lane == 0 && cell < Cells) totals_[cell] = total;
     }
-    total.template merge<Team>(lds);
-    if (lane == 0) write(slot(pass_, cell, split_.slices), total);
+    return none_gave_up(polls);
   }
 
-  // Waits for what gather() posted in an earlier pass.
-  template <class Total>
-  CK_DEVICE Total await(u32 pass, u32 cell) const {
-    Total total;
-    while (!read(slot(pass, cell, split_.slices), total)) {
+  CK_DEVICE bool await_sums(u32 polls) const {
+#pragma unroll 1
+    for (u32 cell = thread_index(); cell < Cells; cell += C::kThreads) {
+      Total total;
+      poll(polls, [&]() CK_INLINE { return read(slot(cell, slices_), total); });
+      totals_[cell] = total;
     }
-    return total;
+    return none_gave_up(polls);
+  }
+
+  // A slice that has not posted and that no other has adopted, or else the count of slices.
+  CK_DEVICE u32 adopt() const {
+    const Global adopted = slot(0, slices_) + kSlotBytes - 4;
+    u32 slice = 0;
+    if (thread_index() == 0) {
+      do {
+        slice = smaller(atomic_add(adopted, 1U) - kUnwritten, slices_);
+      } while (slice < slices_ && atomic_load<u32>(slot(0, slice)) != kUnwritten);
+    }
+    return broadcast(block_reduce<Max, C::kThreads>(slice, lds_));
   }
 
  private:
-  template <class Total>
-  struct WordsOf {
-    static_assert(sizeof(Total) <= kSlotBytes);
+  struct Parts {
+    static_assert(sizeof(Total) < kSlotBytes);
     u32 words[sizeof(Total) / 4];
   };
 
-  CK_DEVICE u32 draw_ticket(u8* lds) const {
-    u32& shared = *reinterpret_cast<u32*>(lds);
-    if (thread_index() == 0) {
-      shared = atomic_add(reinterpret_cast<Global>(split_.mailbox), 1U) - kUnwritten;
-    }
-    sync_block();
-    const u32 ticket = broadcast(shared);
-    sync_block();
-    return ticket;
+  template <class IsThere>
+  static CK_DEVICE void poll(u32& polls, IsThere&& is_there) {
+    while (!is_there() && polls != 0) polls -= polls == kForever ? 0 : 1;
   }
 
-  // After a cell's slices comes the slot of their total.
-  CK_DEVICE Global slot(u32 pass, u32 cell, u32 of_slice) const {
-    const u32 index =
-        ((unit * (Passes - 1) + pass) * Cells + cell) * (split_.slices + 1) + of_slice;
-    return reinterpret_cast<Global>(split_.mailbox) + (1 + index) * kSlotBytes;
+  CK_DEVICE bool none_gave_up(u32 polls) const {
+    sync_block();
+    return broadcast(block_reduce<Max, C::kThreads>(polls == 0 ? 1U : 0U, lds_)) == 0;
+  }
+
+  CK_DEVICE Global slot(u32 cell, u32 slice) const {
+    return first_ + (cell * (slices_ + 1) + slice) * kSlotBytes;
   }
 
   // A word that is kUnwritten by chance is a NaN, and stays one, or a double's last 32 bits.
-  template <class Total>
   static CK_DEVICE void write(Global slot, const Total& total) {
-    const auto parts = bit_cast<WordsOf<Total>>(total);
+    const auto parts = bit_cast<Parts>(total);
     unroll<sizeof(Total) / 4>([&](u32 i) CK_INLINE {
       atomic_store(slot + 4 * i, smaller(parts.words[i], kUnwritten - 1));
     });
   }
 
-  template <class Total>
   static CK_DEVICE bool read(Global slot, Total& total) {
-    WordsOf<Total> parts;
+    Parts parts;
     bool written = true;
     for_each_index<0, sizeof(Total) / 4>([&](auto i) CK_INLINE {
       parts.words[i.value] = atomic_load<u32>(slot + 4 * i.value);
@@ -140,8 +155,60 @@ class Share {
     return written;
   }
 
+  Global first_;
+  u32 slices_;
+  Total* totals_;
+  u8* lds_;
+};
+
+// A workgroup's share of a launch. A unit is what is sliced: a row, or `Cells` groups that lie
+// together. Every pass but the last leaves a total for each cell.
+template <class C, u32 Cells, bool MaySplit>
+class Share {
+  static constexpr u32 kFewTotals = 64;
+
+ public:
+  u32 unit = block_index(), slice = 0;
+
+  CK_DEVICE explicit Share(const Split& split) : split_(split) {
+    if (is_split()) slice = unit % split.slices, unit /= split.slices;
+  }
+
+  CK_DEVICE u32 begin(u32 of_slice) const { return MaySplit ? of_slice * split_.slice_length : 0; }
+  CK_DEVICE u32 end(u32 of_slice, u32 length) const {
+    return MaySplit ? smaller(begin(of_slice) + split_.slice_length, length) : length;
+  }
+
+  // Leaves the unit's totals in LDS. `measure(is_own)` makes the pass over the slice at hand, and
+  // leaves that slice's there, behind a barrier. `seek(slice)` starts on another.
+  template <class Total, class Measure, class Seek>
+  CK_DEVICE void reduce(u32 pass, Total* totals, u8* lds, Measure&& measure, Seek&& seek) const {
+    const Mailbox<C, Total, Cells> mailbox(split_, unit * (C::kPasses - 1) + pass, totals, lds);
+    // Where there are many totals, one workgroup adds them for all.
+    const bool all_add = split_.slices * Cells <= kFewTotals;
+    bool adds = all_add || slice == split_.slices - 1;
+    u32 at = slice, polls = split_.patience;
+#pragma unroll 1
+    while (true) {
+      if (at < split_.slices) {
+        measure(at == slice);
+        if (!is_split()) return;
+        mailbox.post(at, at != slice);
+      }
+      if (at == slice || at == split_.slices) {
+        if (adds ? mailbox.add_up(polls) : mailbox.await_sums(polls)) break;
+        adds = true, polls = mailbox.kForever;
+      }
+      at = mailbox.adopt();
+      seek(at < split_.slices ? at : slice);
+    }
+    if (adds && !all_add) mailbox.post_sums();
+  }
+
+ private:
+  CK_DEVICE bool is_split() const { return MaySplit && split_.slices > 1; }
+
   const Split& split_;
-  u32 pass_ = 0;
 };
 
 }  // namespace ck_jit::device::rows

@@ -37,18 +37,27 @@ struct Moments {
 
   static CK_DEVICE Moments none() { return {}; }
 
-  // `pivot` is one of the values, if there are any.
+  // Of a few values, of which `pivot` is one if there are any.
+  struct Running {
+    Real pivot, sum = 0, squares = 0;
+
+    CK_DEVICE void add(Real x) {
+      sum += x - pivot;
+      squares = multiply_add(x - pivot, x - pivot, squares);
+    }
+
+    CK_DEVICE Moments over(u32 values) const {
+      const Real shift = sum * share_of(static_cast<Real>(values));
+      return {static_cast<Real>(values), pivot + shift, squares - shift * sum};
+    }
+  };
+
   template <class ForEach>
   static CK_DEVICE Moments of(Real pivot, ForEach&& for_each) {
     u32 count = 0;
-    Real sum = 0, squares = 0;
-    for_each([&](Real x) CK_INLINE {
-      ++count;
-      sum += x - pivot;
-      squares = multiply_add(x - pivot, x - pivot, squares);
-    });
-    const Real shift = sum * share_of(static_cast<Real>(count));
-    return {static_cast<Real>(count), pivot + shift, squares - shift * sum};
+    Running running = {pivot};
+    for_each([&](Real x) CK_INLINE { ++count, running.add(x); });
+    return running.over(count);
   }
 
   CK_DEVICE void absorb(const Moments& other) {

@@ -24,9 +24,6 @@ class Walk {
   static constexpr u32 kWhole = C::kPackets - C::kSingles;
   static constexpr u32 kStride = Lanes * Width, kChunk = kWhole * kStride;
 
-  // Until the last pass has read a slice, L2 should keep it rather than what is done with.
-  bool is_last_pass = false;
-
   // A ragged row starts `skew` places after the start of a packet.
   CK_DEVICE Walk(u32 lane, u32 begin, u32 end, [[maybe_unused]] u32 skew = 0)
       : first_(begin + lane * Width), end_(end), chunks_(ceil_div(end - begin, kChunk)) {
@@ -50,22 +47,33 @@ class Walk {
     return start(packet) < end_;
   }
 
+  // L2 should keep what is read again, rather than what is done with or stays in registers.
+  CK_DEVICE bool is_last_use() const { return !is_first_pass_ || chunk_ + 1 == chunks_; }
+
+  CK_DEVICE u32 start(u32 packet) const {
+    return packet < kWhole ? first_ + packet * kStride : singles_[packet - kWhole];
+  }
+
+  // The whole packets that it holds.
+  CK_DEVICE u32 count() const {
+    return first_ < end_ ? smaller(ceil_div(end_ - first_, kStride), kWhole) : 0;
+  }
+
   // A packet past the end repeats the last one, so that no load needs a branch.
   CK_DEVICE Place place(u32 packet) const {
     return {holds(packet) ? start(packet) : end_ - Width, packet >= kWhole};
   }
 
-  // `step` is the elements from one place to the next.
   template <Type T>
-  CK_DEVICE Chunk<C, T> load(Global row, i64 step = 1) const {
+  CK_DEVICE Chunk<C, T> load(Global row) const {
     using Packet = Packed<T, C::kWidth>;
     Chunk<C, T> chunk;
     unroll<C::kPackets>([&](u32 k) CK_INLINE {
-      const Global address = advance<T>(row, place(k).index * step);
+      const Global address = advance<T>(row, place(k).index);
       CK_TRACE(operand_read, address, width(k) * kBits<T> / 8);
       if constexpr (kHints<T>) {
-        chunk.packets[k] =
-            k < kWhole ? Packet{load_hinted(address, is_last_pass)} : Packet::gather(address, 0, 1);
+        chunk.packets[k] = k < kWhole ? Packet{load_hinted(address, is_last_use())}
+                                      : Packet::gather(address, 0, 1);
       } else {
         chunk.packets[k] = k < kWhole ? Packet::load_whole(address) : Packet::gather(address, 0, 1);
       }
@@ -74,9 +82,9 @@ class Walk {
   }
 
   template <Type T>
-  CK_DEVICE void store(Global row, const Chunk<C, T>& chunk, i64 step = 1) const {
+  CK_DEVICE void store(Global row, const Chunk<C, T>& chunk) const {
     for_each_packet([&](u32 k) CK_INLINE {
-      const Global address = advance<T>(row, start(k) * step);
+      const Global address = advance<T>(row, start(k));
       if constexpr (kHints<T>) {
         if (k < kWhole) return store_streaming(address, chunk.packets[k].words);
       }
@@ -111,7 +119,7 @@ class Walk {
       first_ += direction_ * kChunk, chunk_ += direction_;
       load();
     }
-    direction_ = -direction_, is_last_pass = true;
+    direction_ = -direction_, is_first_pass_ = false;
   }
 
  private:
@@ -119,11 +127,8 @@ class Walk {
   template <Type T>
   static constexpr bool kHints = !OneChunk && C::kPasses > 1 && Packed<T, C::kWidth>::kBytes == 16;
 
-  CK_DEVICE u32 start(u32 packet) const {
-    return packet < kWhole ? first_ + packet * kStride : singles_[packet - kWhole];
-  }
-
   u32 first_, end_, chunks_, chunk_ = 0, direction_ = 1;
+  bool is_first_pass_ = true;
   u32 singles_[larger(C::kSingles, 1U)] = {};
 };
 

@@ -144,6 +144,19 @@ TEST_P(Values, TheBackwardPassIsTheForwardOnesDerivative) {
   check(softmax, SoftmaxProblem{kRows, kLength, f64}, false);
 }
 
+// Workgroups that have waited too long read the slices of others, who may be overwriting them.
+TEST_P(Values, SlicedImagesMayBeNormalisedInPlace) {
+  GroupNormProblem problem;
+  problem.m = 2, problem.n = 3000, problem.channels = 40, problem.groups = 4;
+  problem.dtype = f32, problem.channels_last = true;
+  const std::size_t count = problem.m * problem.n * problem.channels;
+  const Buffer x = buffer(f32, wavy(count, 1)), y = buffer(f32, count);
+  ASSERT_GT(plan(rig.context(), problem).workspace_size(), 0U);
+  group_norm(rig.context(), problem, from_to(x, y));
+  group_norm(rig.context(), problem, from_to(x, x));
+  EXPECT_TRUE(x.get() == y.get());
+}
+
 TEST_P(Values, TheSameCallGivesTheSameBits) {
   constexpr std::int64_t kRows = 3, kLength = 40000;
   const Buffer x = buffer(f32, wavy(kRows * kLength, 1)),
