@@ -14,8 +14,8 @@ using device::attention::TensorRef;
 using std::int64_t;
 using Args = ck_jit_attention_args;
 
-// Lengths are added and subtracted in 32 bits, and expressions take places as f32.
-constexpr int64_t kMaxLength = 1 << 30, kMaxExactLength = 1 << 24;
+// Expressions take places as f32.
+constexpr int64_t kMaxExactLength = 1 << 24;
 
 bool is_empty(const Shape& shape) { return std::count(shape.begin(), shape.end(), 0) > 0; }
 
@@ -58,6 +58,9 @@ class Binder {
     for (const TensorRole& tensor : kTensorRoles) bind_tensor(tensor);
     for (std::size_t i = 0; i < s_.operands.size(); ++i)
       bind_operand(s_.operands[i], p_.operands[i]);
+    const TensorRef &k = p_.k, &v = p_.v;
+    p_.v_is_k =
+        k.address == v.address && k.batch == v.batch && k.head == v.head && k.token == v.token;
     return true;
   }
 
@@ -67,7 +70,7 @@ class Binder {
     check_launch_fields(x);
     const auto length = [&](const char* name, int64_t own, int64_t usual, const auto& range) {
       const int64_t size = launch_size(name, own, usual, range_of(range), kDynamic);
-      const int64_t limit = s_.has_expression() ? kMaxExactLength : kMaxLength;
+      const int64_t limit = s_.has_expression() ? kMaxExactLength : device::attention::kMaxLength;
       if (size > limit) {
         reject("{} is {}; the limit is {}{}", name, size, limit,
                s_.has_expression() ? " with a score or a mask" : "");

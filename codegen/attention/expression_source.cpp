@@ -1,6 +1,7 @@
 #include "codegen/attention/expression_source.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "codegen/common/dtype.hpp"
@@ -15,6 +16,32 @@ static_assert(device::attention::kMaxOperands == kMaxExpressionOperands);
 std::vector<std::string_view> inputs() { return {"at.s", "at.b", "at.h", "at.i", "at.j"}; }
 
 bool is_score(const Node& node) { return node.op == Op::input && node.input == 0; }
+
+// A division takes ten instructions. By a constant it becomes a multiplication, which may differ in
+// the last bit: so only where nothing turns that into a step.
+Expression with_reciprocals(const Expression& score) {
+  const auto is_step = [](const Node& x) {
+    return x.op == Op::cast || (x.op >= Op::less && x.op != Op::clamp);
+  };
+  if (std::any_of(score.nodes.begin(), score.nodes.end(), is_step)) return score;
+  Expression changed = score;
+  changed.nodes.clear();
+  std::vector<int> places;
+  for (Node node : score.nodes) {
+    for (int& argument : node.arguments) argument = argument < 0 ? argument : places[argument];
+    if (node.op == Op::divide) {
+      Node factor = changed.nodes[node.arguments[1]];
+      factor.value = 1 / factor.value;
+      if (factor.op == Op::constant && std::isnormal(static_cast<float>(factor.value))) {
+        node.op = Op::multiply, node.arguments[1] = static_cast<int>(changed.nodes.size());
+        changed.nodes.push_back(factor);
+      }
+    }
+    places.push_back(static_cast<int>(changed.nodes.size()));
+    changed.nodes.push_back(node);
+  }
+  return changed;
+}
 
 // In these patterns {0}, {1} and {2} are the arguments.
 
@@ -120,6 +147,7 @@ std::string function(std::string_view head, std::string_view value, const std::s
 std::string expression_members(const Signature& s) {
   using device::attention::kKeyAxis, device::attention::kQueryAxis;
   const Expression& mask = s.mask;
+  const Expression score = with_reciprocals(s.score);
   const bool has_mask = !mask.nodes.empty();
   const bool reads_score = std::any_of(mask.nodes.begin(), mask.nodes.end(), is_score);
   const bool has_table = std::any_of(mask.operands.begin(), mask.operands.end(), [](const auto& x) {
@@ -138,7 +166,7 @@ std::string expression_members(const Signature& s) {
 )",
                   !s.score.nodes.empty(), s.gradient_of >= 0, has_mask, reads_score,
                   has_table && !reads_score, s.operands.size(), mask.operands.size(), kinds);
-  text += function("float score", "float", expression_body(s.score, inputs()));
+  text += function("float score", "float", expression_body(score, inputs()));
   text += function("bool mask", "float",
                    has_mask ? expression_body(mask, inputs()) : "  return true;\n");
   if (has_mask) text += function("ranges::Truth mask_range", "ranges::Range", range_body(mask));
@@ -146,8 +174,8 @@ std::string expression_members(const Signature& s) {
   const auto is_operand = [&](const Node& x) {
     return x.op == Op::operand && x.operand == s.gradient_of;
   };
-  return text + function("float slope", "float", slope_body(s.score, is_score)) +
-         function("float operand_slope", "float", slope_body(s.score, is_operand));
+  return text + function("float slope", "float", slope_body(score, is_score)) +
+         function("float operand_slope", "float", slope_body(score, is_operand));
 }
 
 }  // namespace ck_jit::codegen::attention

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "codegen/attention/kernel.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 using std::int64_t;
 
 // The rows that each bucket's tile is chosen for, which but for the last are its most.
-constexpr std::array<int64_t, 3> kBucketRows = {16, 64, 1024};
+constexpr std::array<int64_t, 3> kBucketRows = {16, 64, 3072};
 constexpr int kMiddle = 1, kLast = 2;
 constexpr std::size_t kCandidates = 6;
 
@@ -91,7 +92,13 @@ class AttentionFamily : public Family {
     return static_cast<const AttentionKernel&>(kernel).workspace_bound(card_);
   }
 
-  Kernels kernels(int bucket) const override { return ranked(bucket, false, 1); }
+  Kernels kernels(int bucket) const override {
+    Kernels list = ranked(bucket, false, 1);
+    if (const std::optional<Tiling> rival = rival_in(bucket)) list.push_back(kernel_of({{*rival}}));
+    return list;
+  }
+
+  bool kernels_are_rivals() const override { return true; }
 
   // Another tile would round otherwise.
   Kernels candidates(int bucket) const override {
@@ -101,11 +108,38 @@ class AttentionFamily : public Family {
   KernelPtr generic() const override { return ranked(kMiddle, true, 1).front(); }
 
  private:
+  std::vector<Tiling> tilings(Pass pass, int bucket, bool generic) const {
+    return rank_tilings({signature_, pass, target_.hardware, generic}, kBucketRows.at(bucket));
+  }
+
+  /// Of the best tiling, for the launches that suit it better.
+  std::optional<Tiling> rival_in(int bucket) const {
+    if (bucket == kMiddle || signature_.op != CK_JIT_ATTENTION) return {};
+    const std::vector<Tiling> all = tilings(Pass::forward, bucket, false);
+    if (bucket == 0) {
+      // Hopper's persistent workgroups stream many keys more evenly. But their threads cannot copy
+      // a narrow head's small pages as fast as memory gives them.
+      const Tiling larger = tilings(Pass::forward, kMiddle, false).front();
+      const bool lags = signature_.page_size % larger.tokens != 0 && signature_.head_dim < 128;
+      if (larger.feed == Feed::hopper && all[0].feed != Feed::hopper && !lags) return larger;
+      return {};
+    }
+    // Fewer rows may fill the card better.
+    for (const Tiling& t : all) {
+      if (t.rows() < all[0].rows() && t.rows() >= kBucketRows[kMiddle]) return t;
+    }
+    return {};
+  }
+
+  KernelPtr kernel_of(const Blueprint& blueprint) const {
+    return std::make_shared<AttentionKernel>(signature_, blueprint, target_);
+  }
+
   // A backward pass pairs the tiles of its two kernels by rank.
   Kernels ranked(int bucket, bool generic, std::size_t most) const {
     std::vector<std::vector<Tiling>> passes;
     const auto add = [&](Pass pass) {
-      passes.push_back(rank_tilings(signature_, pass, target_, kBucketRows.at(bucket), generic));
+      passes.push_back(tilings(pass, bucket, generic));
       most = std::min(most, passes.back().size());
     };
     if (signature_.is_merge()) most = 1;
@@ -116,7 +150,7 @@ class AttentionFamily : public Family {
     for (std::size_t rank = 0; rank < most; ++rank) {
       Blueprint blueprint = {{}, generic};
       for (const std::vector<Tiling>& tilings : passes) blueprint.passes.push_back(tilings[rank]);
-      list.push_back(std::make_shared<AttentionKernel>(signature_, blueprint, target_));
+      list.push_back(kernel_of(blueprint));
     }
     return list;
   }

@@ -1,21 +1,29 @@
 #include "codegen/attention/kernel.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "codegen/attention/hopper_launch.hpp"
 #include "codegen/attention/problem.hpp"
+#include "codegen/common/grid.hpp"
 
 namespace ck_jit::codegen::attention {
 namespace {
 
+using device::Divisor;
 using device::attention::kPlainThreads;
 using std::int64_t;
 
-constexpr int kBlocksPerUnit = 2;  // that a compute unit runs at once
 constexpr int kMostSplits = 64, kMostRounds = 2;
 // What a workgroup's start and end, and the merging kernel, are taken to cost, in keys.
 constexpr int64_t kBlockCost = 128, kMergeCost = 256;
-constexpr std::size_t kAlignment = 16;
+// Up to so many rows, memory sets the pace. Hopper's workgroups then start later, by so many
+// cycles, and load their next block ahead.
+constexpr int64_t kStreamingRows = 16;
+constexpr double kHopperStart = 3000;
+// A workspace starts with Hopper's counter, and goes on with the splits' parts.
+constexpr std::size_t kAlignment = 16, kCounterBytes = 16;
 
 int64_t rows_of(const Params& p) {
   return int64_t{p.q_offsets != 0 ? 1 : p.batch} * p.kv_heads * p.group * p.q_len;
@@ -29,9 +37,9 @@ AttentionKernel::AttentionKernel(Signature signature, Blueprint blueprint, Targe
       target_(std::move(target)) {}
 
 std::size_t AttentionKernel::workspace_bound(Card card) const {
-  if (!blueprint_.may_split(signature_)) return 0;
-  return bytes_of_parts(int64_t{kMostRounds} * kBlocksPerUnit * card.compute_units *
-                        blueprint_.passes[0].rows());
+  if (!blueprint_.may_split(signature_)) return bytes_for(0);
+  const Tiling& t = blueprint_.passes[0];
+  return bytes_for(int64_t{kMostRounds} * t.blocks_per_cu * card.compute_units * t.rows());
 }
 
 std::vector<Figure> AttentionKernel::figures(const Problem& problem, Card card) const {
@@ -51,24 +59,51 @@ std::vector<Figure> AttentionKernel::figures(const Problem& problem, Card card) 
 
 bool AttentionKernel::accepts(const Call& call) const {
   const auto& bound = call.params<Bound>();
-  return blueprint_.generic || (bound.is_plain && (bound.is_aligned || !target_.is_nvidia()));
+  const bool needs_alignment = target_.is_nvidia() || blueprint_.has(Feed::copied);
+  return blueprint_.generic || (bound.is_plain && (bound.is_aligned || !needs_alignment));
+}
+
+// Blocks of unequal lengths even out, and equal ones run in whole rounds.
+double AttentionKernel::seconds(const Call& call) const {
+  if (blueprint_.passes.empty()) return 0;
+  const Params& p = call.params<Bound>().params;
+  const Tiling& t = blueprint_.passes[0];
+  const Sizes sizes = sizes_of(p);
+  const int splits = splits_of(sizes, call.card);
+  const Hardware& hardware = target_.hardware;
+  const bool streams = sizes.rows <= kStreamingRows,
+             looks_ahead = streams && t.feed == Feed::hopper;
+  const double key_bytes = 2.0 * (signature_.head_dim + signature_.v_head_dim);
+  const double key_cycles = streams ? key_bytes * call.card.compute_units * hardware.gigahertz /
+                                          hardware.gigabytes_per_second
+                                    : t.cycles / t.tokens;
+  const int64_t ends = looks_ahead ? kBlockCost / 2 : kBlockCost;
+  const auto cycles = [&](int64_t keys) {
+    return key_cycles * static_cast<double>(round_up(ceil_div(keys, splits), t.tokens) + ends);
+  };
+  const int64_t hidden = p.right == 0 ? std::min(sizes.rows / p.group, sizes.keys) / 2 : 0;
+  const double rounds = static_cast<double>(blocks_of(sizes) * splits) / call.card.compute_units;
+  const double total = hidden == 0
+                           ? std::ceil(rounds) * cycles(sizes.keys)
+                           : std::max(rounds * cycles(sizes.keys - hidden), cycles(sizes.keys));
+  return (total + (looks_ahead ? kHopperStart : 0)) / (hardware.gigahertz * 1e9);
 }
 
 std::size_t AttentionKernel::workspace_bytes(const Call& call) const {
   const Params& p = call.params<Bound>().params;
-  if (!blueprint_.may_split(signature_)) return 0;
   const int splits = splits_of(sizes_of(p), call.card);
-  return splits == 1 ? 0 : bytes_of_parts(splits * rows_of(p));
+  return bytes_for(splits == 1 ? 0 : splits * rows_of(p));
 }
 
 void AttentionKernel::launch(Call& call, Launcher& launcher) const {
   Params& p = call.params<Bound>().params;
-  const bool may_split = blueprint_.may_split(signature_) && call.workspace != nullptr;
-  p.splits = may_split ? splits_of(sizes_of(p), call.card) : 1;
-  if (p.splits > 1) place_parts(p, call.workspace);
+  p.splits = call.workspace != nullptr ? splits_of(sizes_of(p), call.card) : 1;
+  const std::uint64_t start =
+      (reinterpret_cast<std::uintptr_t>(call.workspace) + kAlignment - 1) & ~(kAlignment - 1);
+  if (p.splits > 1) place_parts(p, start + kCounterBytes);
 
   const auto passes = static_cast<int>(blueprint_.passes.size());
-  for (int pass = 0; pass < passes; ++pass) launch_pass(pass, p, launcher);
+  for (int pass = 0; pass < passes; ++pass) launch_pass(pass, call, start, launcher);
   if (p.splits > 1 || signature_.is_merge()) {
     const int64_t blocks = ceil_div(rows_of(p), device::attention::kMergeRows);
     launch_grid(passes, blocks, kPlainThreads, 0, p, launcher);
@@ -91,7 +126,8 @@ int64_t AttentionKernel::blocks_of(const Sizes& sizes) const {
 
 int AttentionKernel::splits_of(const Sizes& sizes, Card card) const {
   if (!blueprint_.may_split(signature_)) return 1;
-  const int64_t blocks = blocks_of(sizes), at_once = int64_t{kBlocksPerUnit} * card.compute_units;
+  const int64_t blocks = blocks_of(sizes),
+                at_once = int64_t{blueprint_.passes[0].blocks_per_cu} * card.compute_units;
   const int64_t tile = blueprint_.passes[0].tokens;
   const auto cost = [&](int splits) {
     return ceil_div(blocks * splits, at_once) *
@@ -107,43 +143,47 @@ int AttentionKernel::splits_of(const Sizes& sizes, Card card) const {
   return best;
 }
 
-std::size_t AttentionKernel::bytes_of_parts(int64_t rows) const {
-  return rows * (signature_.v_head_dim + 1) * sizeof(float) + kAlignment;
+std::size_t AttentionKernel::bytes_for(int64_t part_rows) const {
+  if (part_rows == 0 && !blueprint_.has(Feed::hopper)) return 0;
+  return kAlignment + kCounterBytes + part_rows * (signature_.v_head_dim + 1) * sizeof(float);
 }
 
 // Each split leaves a whole result in f32. All their log-sum-exps come last.
-void AttentionKernel::place_parts(Params& p, void* workspace) const {
+void AttentionKernel::place_parts(Params& p, std::uint64_t start) const {
   const auto packed = [&](std::uint64_t address, int64_t row) -> device::attention::TensorRef {
     const int64_t head = row * p.q_len;
     return {address, p.q_offsets != 0 ? 0 : head * p.kv_heads * p.group, head, row, sizeof(float)};
   };
-  const auto start =
-      (reinterpret_cast<std::uintptr_t>(workspace) + kAlignment - 1) & ~(kAlignment - 1);
   p.part_lse_stride = rows_of(p) * 4, p.part_stride = p.part_lse_stride * signature_.v_head_dim;
   p.parts[0] = packed(start, int64_t{4} * signature_.v_head_dim);
   p.part_lses[0] = packed(start + p.splits * p.part_stride, 4);
 }
 
-void AttentionKernel::launch_pass(int pass, Params& p, Launcher& launcher) const {
+void AttentionKernel::launch_pass(int pass, Call& call, std::uint64_t counter,
+                                  Launcher& launcher) const {
+  Params& p = call.params<Bound>().params;
   const Tiling& t = blueprint_.passes[pass];
   const bool owns_keys = pass == 1, is_packed = (owns_keys ? p.kv_offsets : p.q_offsets) != 0;
   const int64_t rows = owns_keys ? p.kv_len : int64_t{p.q_len} * p.group;
   p.tiles = is_packed ? rows / t.rows() + p.batch : ceil_div(rows, t.rows());
   p.units = (is_packed ? 1 : p.batch) * p.kv_heads * p.splits;
-  if (p.batch == 0) return;
-  launch_grid(pass, int64_t{p.tiles} * p.units, t.threads, t.lds_bytes, p, launcher);
+  if (p.batch == 0 || p.tiles == 0) return;
+  p.by_tiles = Divisor::of(p.tiles), p.by_splits = Divisor::of(p.splits);
+  p.by_kv_heads = Divisor::of(p.kv_heads), p.by_group = Divisor::of(p.group);
+  if (t.feed != Feed::hopper) {
+    return launch_grid(pass, int64_t{p.tiles} * p.units, t.threads, t.lds_bytes, p, launcher);
+  }
+  const auto arguments =
+      hopper_arguments(signature_, t, owns_keys, p, call.card, counter, launcher);
+  launcher.launch(pass,
+                  listed_grid(target_, arguments.workgroups, t.launched_threads(), t.lds_bytes),
+                  &arguments, sizeof arguments);
 }
 
 void AttentionKernel::launch_grid(int entry, int64_t blocks, int threads, int lds_bytes,
                                   const Params& p, Launcher& launcher) const {
-  constexpr int64_t kWidth = device::attention::kGridWidth;
   if (blocks == 0) return;
-  Grid grid;
-  grid.blocks = {static_cast<std::uint32_t>(std::min(blocks, kWidth)),
-                 static_cast<std::uint32_t>(ceil_div(blocks, kWidth)), 1};
-  grid.threads = threads;
-  grid.dynamic_lds_bytes = target_.is_nvidia() ? lds_bytes : 0;
-  launcher.launch(entry, grid, &p, sizeof p);
+  launcher.launch(entry, listed_grid(target_, blocks, threads, lds_bytes), &p, sizeof p);
 }
 
 }  // namespace ck_jit::codegen::attention

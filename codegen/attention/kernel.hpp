@@ -21,8 +21,9 @@ class AttentionKernel : public Kernel {
   std::vector<Figure> figures(const Problem& problem, Card card) const override;
 
   bool accepts(const Call& call) const override;
+  double seconds(const Call& call) const override;
   std::size_t workspace_bytes(const Call& call) const override;
-  bool workspace_is_optional() const override { return true; }
+  bool workspace_is_optional(const Call& /*call*/) const override { return true; }
   void launch(Call& call, Launcher& launcher) const override;
 
  private:
@@ -34,9 +35,9 @@ class AttentionKernel : public Kernel {
   static Sizes sizes_of(const Params& p);
   std::int64_t blocks_of(const Sizes& sizes) const;
   int splits_of(const Sizes& sizes, Card card) const;
-  std::size_t bytes_of_parts(std::int64_t rows) const;
-  void place_parts(Params& p, void* workspace) const;
-  void launch_pass(int pass, Params& p, Launcher& launcher) const;
+  std::size_t bytes_for(std::int64_t part_rows) const;
+  void place_parts(Params& p, std::uint64_t start) const;
+  void launch_pass(int pass, Call& call, std::uint64_t counter, Launcher& launcher) const;
   void launch_grid(int entry, std::int64_t blocks, int threads, int lds_bytes, const Params& p,
                    Launcher& launcher) const;
 

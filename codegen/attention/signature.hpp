@@ -32,6 +32,10 @@ struct Signature {
   bool is_backward() const { return op == CK_JIT_ATTENTION_BACKWARD; }
   bool is_merge() const { return op == CK_JIT_ATTENTION_MERGE; }
   bool has_expression() const { return !score.nodes.empty() || !mask.nodes.empty(); }
+  /// Whether a launch whose v is the first columns of k, as MLA's is, reads them once.
+  bool may_share_kv() const {
+    return op == CK_JIT_ATTENTION && head_dim > 256 && v_head_dim <= head_dim;
+  }
   /// Differs whenever anything above does.
   std::string name() const;
 };

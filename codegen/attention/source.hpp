@@ -1,6 +1,7 @@
 // The source of an attention kernel.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,10 @@ struct Blueprint {
 
   bool may_split(const Signature& s) const {
     return s.op == CK_JIT_ATTENTION && !generic && !s.batch_invariant;
+  }
+  bool has(Feed feed) const {
+    return std::any_of(passes.begin(), passes.end(),
+                       [&](const Tiling& t) { return t.feed == feed; });
   }
   std::string variant() const;
 };

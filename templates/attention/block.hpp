@@ -2,8 +2,8 @@
 // keys. Lengths and offsets are read here, and clamped so that no value leads outside the tensors.
 #pragma once
 
-#include "templates/arch/primitives.hpp"
 #include "templates/attention/params.hpp"
+#include "templates/tile/grid.hpp"
 
 namespace ck_jit::device::attention {
 
@@ -33,8 +33,6 @@ CK_DEVICE Global address_in(const TensorRef& tensor, u32 batch, u32 head, u32 to
   return reinterpret_cast<Global>(tensor.address) + batch * tensor.batch + head * tensor.head +
          token * tensor.token;
 }
-
-CK_DEVICE u32 block_index() { return block_y() * kGridWidth + block_x(); }
 
 template <class C>
 struct Sequence {
@@ -77,12 +75,13 @@ class Block {
   u32 kv_head, split;
   u32 rows;  // 0 for a workgroup with no work
 
-  CK_DEVICE explicit Block(const Params& p) : Block(p, locate(p)) {}
+  CK_DEVICE Block(const Params& p, u32 index) : Block(p, locate(p, index)) {}
 
   // Rows past the last repeat it.
   CK_DEVICE Token token(u32 row) const {
     const u32 packed = first_row_ + smaller(row, rows - 1);
-    return {packed / group_, kv_head * group_ + packed % group_};
+    if (C::kOwnsKeys) return {packed, kv_head};
+    return {group_.quotient(packed), kv_head * group_.value + group_.remainder(packed)};
   }
 
   CK_DEVICE Global address(const TensorRef& tensor, Token token) const {
@@ -90,11 +89,12 @@ class Block {
     return address_in(tensor, sequence.index, token.head, first + token.index);
   }
 
-  // The other side's tokens that lie in a token's window. Both ends ascend with the token.
-  CK_DEVICE Span window(u32 token) const {
-    const i64 length = C::kOwnsKeys ? sequence.q_len : sequence.kv_len;
-    return {static_cast<u32>(clamp<i64>(token + low_, 0, length)),
-            static_cast<u32>(clamp<i64>(token + high_ + 1, 0, length))};
+  // The other side's tokens that lie in a token's window, of the `count` from `first` on and
+  // counted from there. Both ends ascend with the token.
+  CK_DEVICE Span window(u32 token, u32 first = 0, u32 count = kMaxLength) const {
+    const i32 end = smaller((C::kOwnsKeys ? sequence.q_len : sequence.kv_len) - first, count);
+    return {static_cast<u32>(clamp<i32>(token + (low_ - first), 0, end)),
+            static_cast<u32>(clamp<i32>(token + (high_ - first), 0, end))};
   }
 
  private:
@@ -102,25 +102,30 @@ class Block {
       : sequence(p, place.sequence),
         kv_head(place.kv_head),
         split(place.split),
-        group_(C::kOwnsKeys ? 1 : p.group),
+        group_(p.by_group),
         first_row_(place.tile * C::kRows),
-        low_(C::kOwnsKeys ? -p.right - sequence.shift : sequence.shift - p.left),
-        high_(C::kOwnsKeys ? p.left - sequence.shift : sequence.shift + p.right) {
-    const u32 all = C::kOwnsKeys ? sequence.kv_room : sequence.q_len * group_;
+        low_(reach(C::kOwnsKeys ? -p.right - sequence.shift : sequence.shift - p.left)),
+        high_(reach(1 + (C::kOwnsKeys ? p.left - sequence.shift : sequence.shift + p.right))) {
+    const u32 all = C::kOwnsKeys ? sequence.kv_room : sequence.q_len * p.group;
     rows = place.tile < ceil_div(all, C::kRows) ? smaller(all - first_row_, C::kRows) : 0;
   }
 
-  static CK_DEVICE Place locate(const Params& p) {
+  static CK_DEVICE i32 reach(i64 tokens) {
+    return static_cast<i32>(clamp<i64>(tokens, -i64{kMaxLength}, kMaxLength));
+  }
+
+  static CK_DEVICE Place locate(const Params& p, u32 index) {
     // Workgroups go to the chiplets in turn, so in bands of 8 units each unit keeps to one L2.
     constexpr u32 kBand = 8;
-    const u32 index = block_index(), first_unit = index / p.tiles / kBand * kBand;
+    const u32 first_unit = p.by_tiles.quotient(index) / kBand * kBand;
     if (index >= p.tiles * p.units) return {0, 0, 0, ~0U};
     const u32 width = smaller(kBand, p.units - first_unit), within = index - first_unit * p.tiles;
-    const u32 unit = first_unit + within % width;
+    const u32 rank = width == kBand ? within / kBand : within / width;
+    const u32 unit = first_unit + within - rank * width, of_heads = p.by_kv_heads.quotient(unit);
     // Under a causal mask, the last queries and the first keys take longest, and so start first.
-    const u32 tile = C::kOwnsKeys ? within / width : p.tiles - 1 - within / width;
-    Place place = {unit / p.kv_heads / p.splits, unit % p.kv_heads, unit / p.kv_heads % p.splits,
-                   tile};
+    const u32 tile = C::kOwnsKeys ? rank : p.tiles - 1 - rank;
+    Place place = {p.by_splits.quotient(of_heads), p.by_kv_heads.remainder(unit),
+                   p.by_splits.remainder(of_heads), tile};
     if (const u64 offsets = C::kOwnsKeys ? p.kv_offsets : p.q_offsets; offsets != 0) {
       find_packed(p, offsets, place);
     }
@@ -143,8 +148,9 @@ class Block {
     place.tile -= first_tile(left.begin);
   }
 
-  u32 group_, first_row_;
-  i64 low_, high_;
+  Divisor group_;
+  u32 first_row_;
+  i32 low_, high_;  // of the window of token 0
 };
 
 }  // namespace ck_jit::device::attention

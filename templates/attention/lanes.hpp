@@ -44,14 +44,29 @@ struct Scores : RegisterTile<typename C::Mma, C::kWaveRows, C::kTokens> {
     for (int slot = 0; slot < kSlots; ++slot) body(slot);
   }
 
-  static CK_DEVICE u32 row(int slot) {
-    return typename Placed::Lane().first_row() + slot * Mma::kRows;
+  // The four waves of one of Hopper's warpgroups must take the same columns.
+  static CK_DEVICE typename Placed::Lane lane() {
+    constexpr u32 kDown = C::kRows / C::kWaveRows;
+    if (!C::kByWarpgroups || C::kWavesN == 1) return {};
+    return {lane_index(), wave_index() % kDown, wave_index() / kDown};
+  }
+
+  static CK_DEVICE u32 row(int slot) { return anew(lane().first_row()) + slot * Mma::kRows; }
+
+  // How many of a row's scores this lane has in the columns before this one.
+  static CK_DEVICE u32 count_before(u32 column) {
+    constexpr bool kAlternates = Mma::kLanes == Lanes::interleaved;
+    constexpr u32 kRun = kAlternates ? 1 : Mma::kLaneSums;
+    constexpr u32 kPeriod = kAlternates ? Mma::kRowLanes : Mma::kColumns;
+    const u32 ahead =
+        column + kPeriod - Mma::column_summed(anew(thread_index()) % Mma::kWaveLanes, 0);
+    return (ahead / kPeriod - 1) * kRun + smaller(ahead % kPeriod, kRun);
   }
 
   // Among the wave's lanes that share its rows.
   static CK_DEVICE u32 rank() { return thread_index() / Mma::kRowLaneStride % Mma::kRowLanes; }
   // True in one thread for each row.
-  static CK_DEVICE bool leads_row() { return rank() == 0 && typename Placed::Lane().wave_n == 0; }
+  static CK_DEVICE bool leads_row() { return rank() == 0 && lane().wave_n == 0; }
 
   template <class Op>
   static CK_DEVICE float across_row(float value) {

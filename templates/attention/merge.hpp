@@ -3,7 +3,7 @@
 #pragma once
 
 #include "templates/attention/lanes.hpp"
-#include "templates/attention/views.hpp"
+#include "templates/attention/tokens.hpp"
 
 namespace ck_jit::device::attention {
 

@@ -1,13 +1,13 @@
 // The argument of every attention kernel. Host and device compile this same text.
 #pragma once
 
-#include "templates/arch/integers.hpp"
+#include "templates/tile/divisor.hpp"
 
 namespace ck_jit::device::attention {
 
 constexpr int kMaxOperands = 8;
-// A grid is at most this wide, and goes on along y.
-constexpr u32 kGridWidth = 1 << 20;
+// Lengths are added and subtracted in 32 bits.
+constexpr u32 kMaxLength = 1 << 30;
 // The shape of the kernels that merge results and that sum the sinks' gradients.
 constexpr u32 kPlainThreads = 256, kMergeRows = 8;
 // Below this, a tile's offsets take one 24-bit multiplication each.
@@ -41,6 +41,7 @@ struct Params {
   i64 left, right;  // query i sees the keys from i - left to i + right
   u32 top_left;
   float scale;
+  u32 v_is_k;  // as in MLA: the values are the keys' first columns
   u64 q_offsets, kv_offsets, kv_lens, sinks;
   u64 page_table;
   i64 page_table_stride, k_chunk;
@@ -52,6 +53,7 @@ struct Params {
 
   // Set by the kernel's launcher.
   u32 tiles, units, splits;
+  Divisor by_tiles, by_splits, by_kv_heads, by_group;
   i64 part_stride, part_lse_stride;  // between the splits' results, of which parts[0] is the first
 
   TensorRef parts[2], part_lses[2];

@@ -27,6 +27,8 @@ class Walk {
   static constexpr u32 kTokens = C::kTokens;
   // An operand's gradient has zeros to be written where the mask hides it.
   static constexpr bool kVisitsAll = C::kOwnsKeys && C::kHasGradient;
+  // A score such as ALiBi grows towards the last keys, and would raise the top with every tile.
+  static constexpr bool kDescends = !C::kBackward && C::kHasScore && !C::kHasMask;
 
  public:
   CK_DEVICE Walk(const Params& p, const Block<C>& block)
@@ -39,7 +41,7 @@ class Walk {
 
     const u32 first = seen_.begin / kTokens;
     const u32 count = seen_.size() == 0 ? 0 : ceil_div(seen_.end, kTokens) - first;
-    const u32 share = ceil_div(count, p.splits);
+    const u32 share = p.by_splits.quotient(count + p.splits - 1);
     left_ = {first + block.split * share, first + smaller((block.split + 1) * share, count)};
   }
 
@@ -52,7 +54,9 @@ class Walk {
     }
     Tile<C> tile;
     tile.exists = !is_empty();
-    tile.first = smaller(left_.begin, left_.end - 1) * kTokens;
+    tile.first =
+        (kDescends ? larger(left_.begin + 1, left_.end) - 1 : smaller(left_.begin, left_.end - 1)) *
+        kTokens;
     tile.head = C::kOwnsKeys ? block_.kv_head * p_.group + member_ : block_.kv_head;
     tile.is_whole = mask_shows_all_ && tile.first >= seen_by_all_.begin &&
                     tile.first + kTokens <= seen_by_all_.end;
@@ -61,7 +65,8 @@ class Walk {
     tile.page = page_of(tile);
     // Keys meet each tile of queries once for each head.
     member_ = C::kOwnsKeys && member_ + 1 < p_.group ? member_ + 1 : 0;
-    if (member_ == 0) ++left_.begin;
+    if (kDescends) left_.end -= tile.exists ? 1 : 0;
+    if (!kDescends && member_ == 0) ++left_.begin;
     return tile;
   }
 
@@ -126,8 +131,19 @@ class Walk {
     };
     ranges::Extent all;
     if constexpr (kByOther) {
-#pragma unroll 8
-      for (u32 i = 0; i < kTokens; ++i) all = all + read(smaller(other.begin + i, other.end - 1));
+      // Eight lanes read each of their tiles together, and so share cache lines.
+      constexpr u32 kTeam = 8;
+      const u32 rank = lane_index() % kTeam;
+#pragma unroll 2
+      for (u32 turn = 0; turn < kTeam; ++turn) {
+        const Span span = shuffle(other, lane_index() - rank + turn);
+        ranges::Extent part;
+#pragma unroll
+        for (u32 i = 0; i < kTokens; i += kTeam)
+          part = part + read(smaller(span.begin + i + rank, span.end - 1));
+        part = wave_reduce<Add, kTeam>(part);
+        if (turn == rank) all = part;
+      }
     } else if constexpr (kByOwn) {
 #pragma unroll
       for (u32 i = 0; i < C::kRows; i += kWaveSize) {

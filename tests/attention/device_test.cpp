@@ -1,9 +1,12 @@
 // Attention against float64.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "tests/attention/fixture.hpp"
+#include "tools/commands/loop_figures.hpp"
 
 namespace ck_jit::test {
 namespace {
@@ -94,6 +97,80 @@ TEST_P(Attention, MergesTwoResults) {
   EXPECT_TRUE(is_right("op=attention_merge; dtype=f16; batch=2; heads=3; q_len=11; head_dim=200"));
 }
 
+std::vector<double> wavy(std::int64_t count, double size = 1) {
+  std::vector<double> values(count);
+  for (std::int64_t i = 0; i < count; ++i)
+    values[i] = size * std::sin(0.37 * static_cast<double>(i * i % 1009));
+  return values;
+}
+
+TEST_P(Attention, ValuesMayBeTheFirstColumnsOfTheKeys) {
+  constexpr std::int64_t kHeads = 5, kKeys = 150, kWidth = 576, kValueWidth = 512;
+  const Buffer q(rig.platform(), DType::bf16, wavy(kHeads * kWidth));
+  const Buffer k(rig.platform(), DType::bf16, wavy(kKeys * kWidth)),
+      copy(rig.platform(), DType::bf16, k.get());
+  const auto result_with = [&](const Buffer& v) {
+    const Buffer out(rig.platform(), DType::bf16, kHeads * kValueWidth);
+    AttentionArgs args = {q.data(), k.data(), v.data(), out.data()};
+    args.v.token_stride = kWidth;
+    attention(rig.context(), {DType::bf16, 1, kHeads, 1, 1, kKeys, kWidth, kValueWidth}, args);
+    return out.get();
+  };
+  EXPECT_TRUE(result_with(k) == result_with(copy));
+}
+
+// Its scores are so large that a rounding of the highest would empty the row, or overflow.
+TEST_P(Attention, HugeScoresPickOneKey) {
+  constexpr std::int64_t kKeys = 150, kWidth = 32;
+  std::vector<double> keys = wavy(kKeys * kWidth, 9e4), values = wavy(kKeys * kWidth);
+  std::fill_n(&keys[140 * kWidth], kWidth, 1e5);
+  const Buffer q(rig.platform(), DType::bf16, std::vector<double>(kWidth, 3e5));
+  const Buffer k(rig.platform(), DType::bf16, keys), v(rig.platform(), DType::bf16, values);
+  const Buffer out(rig.platform(), DType::bf16, kWidth);
+  attention(rig.context(), {DType::bf16, 1, 1, 1, 1, kKeys, kWidth},
+            {q.data(), k.data(), v.data(), out.data()});
+  EXPECT_EQ(out.get(), v.get(140 * kWidth, kWidth));
+}
+
+// With more blocks than a card runs at once, and a workspace that is not clean.
+TEST_P(Attention, ACapturedGraphFollowsItsLengths) {
+  constexpr std::int64_t kBatch = 3, kHeads = 50, kQueries = 90, kKeys = 4, kWidth = 32;
+  const Buffer q(rig.platform(), DType::bf16, std::vector<double>(kHeads * kQueries * kWidth, 0));
+  const Buffer out(rig.platform(), DType::bf16, kHeads * kQueries * kWidth);
+  // The mean of a sequence's first n values is n.
+  std::vector<double> values(kBatch * kHeads * kKeys * kWidth);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<double>(2 * (i / kWidth % kKeys) + 1);
+  const Buffer v(rig.platform(), DType::bf16, values);
+  Buffer offsets(rig.platform(), DType::i32, kBatch + 1),
+      lengths(rig.platform(), DType::i32, kBatch);
+
+  AttentionProblem problem = {DType::bf16, kBatch, kHeads, kHeads, kQueries, kKeys, kWidth};
+  problem.packed = true;
+  const AttentionPlan planned = plan(rig.context(), problem);
+  const Buffer workspace(rig.platform(), DType::i32,
+                         std::vector<double>(planned.workspace_size() / 4 + 1, -1));
+  AttentionArgs args = {q.data(), v.data(), v.data(), out.data()};
+  args.q_offsets = static_cast<const std::int32_t*>(offsets.data());
+  args.kv_lens = static_cast<const std::int32_t*>(lengths.data());
+  args.workspace = workspace.data(), args.workspace_size = planned.workspace_size();
+  const auto graph =
+      rig.platform().capture([&](runtime::Stream stream) { planned.run(args, stream); });
+
+  using Numbers = std::vector<double>;
+  for (const auto& [ends, keys] :
+       {std::pair<Numbers, Numbers>{{0, 88, 89, 90}, {4, 1, 2}}, {{0, 1, 1, 90}, {2, 3, 1}}}) {
+    offsets.set(0, ends), lengths.set(0, keys);
+    graph->replay();
+    const Numbers found = out.get();
+    for (std::int64_t row = 0; row < kHeads * kQueries; ++row) {
+      const auto sequence =
+          std::upper_bound(ends.begin(), ends.end(), row % kQueries) - ends.begin() - 1;
+      ASSERT_EQ(found[row * kWidth], keys[sequence]) << "in row " << row;
+    }
+  }
+}
+
 // 8,401,239 pages of 1 KB, of which the first and the last are used.
 TEST_P(Attention, ReachesPagesPastFourGigabytes) {
   constexpr std::int64_t kPages = 8'401'239, kHeads = 8, kWidth = 64, kPage = kHeads * kWidth;
@@ -122,6 +199,21 @@ INSTANTIATE_TEST_SUITE_P(, Attention,
                                                        : std::vector<std::string>{"sim:gfx942"})),
                          name_of_device);
 
+using AttentionTraffic = testing::TestWithParam<std::string>;
+
+TEST_P(AttentionTraffic, HasNoBankConflicts) {
+  const codegen::Target target = codegen::parse_target(GetParam());
+  const auto problem = parse_attention("dtype=bf16; heads=1; q_len=128; kv_len=64; head_dim=128");
+  runtime::Compiler compiler;
+  const runtime::sim::Traffic traffic = tools::simulate_traffic(
+      *list_kernels(target, *problem).front(), *problem, target.leading_card(), compiler);
+  ASSERT_GT(traffic.lds_cycles, 0);
+  EXPECT_EQ(traffic.lds_conflict_cycles, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(, AttentionTraffic,
+                         testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"), name_of_device);
+
 using AttentionCompiles = ForTarget;
 
 TEST_P(AttentionCompiles, WithNoScratch) {
@@ -145,7 +237,8 @@ TEST_P(AttentionCompiles, WithNoScratch) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, AttentionCompiles,
-                         testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"), name_of_device);
+                         testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201", "sm_90"),
+                         name_of_device);
 
 }  // namespace
 }  // namespace ck_jit::test

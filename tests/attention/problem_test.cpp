@@ -70,7 +70,7 @@ TEST(AttentionProblem, RefusesWhatALaunchWouldIgnoreOrSpoil) {
   EXPECT_THAT(fault_with([&](auto& x) { x.kv_len = max_size; }), HasSubstr("the limit is"));
 }
 
-TEST(AttentionProblem, AModelNeedsFourKernelsAndABoundedWorkspace) {
+TEST(AttentionProblem, AModelNeedsFiveKernelsAndABoundedWorkspace) {
   const codegen::Target target = codegen::parse_target("gfx942");
   const std::string model = "dtype=bf16; heads=32; kv_heads=8; head_dim=128; ";
   std::set<std::string> warmed;
@@ -78,7 +78,7 @@ TEST(AttentionProblem, AModelNeedsFourKernelsAndABoundedWorkspace) {
        list_kernels(target, *parse_attention(model + "q_len=1..; kv_len=1.."))) {
     warmed.insert(kernel->name());
   }
-  EXPECT_LE(warmed.size(), 4U);
+  EXPECT_LE(warmed.size(), 5U);
 
   // No launch reads these.
   const auto far = [](std::uintptr_t n) { return reinterpret_cast<void*>(n << 44); };  // NOLINT

@@ -37,6 +37,12 @@ int main(int count, char** arguments) try {
   write("sim:gfx1100", "m=8; n=64; k=256; dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros",
         true);
 
+  const std::string attention =
+      "dtype=bf16; heads=8; q_len=512; kv_len=512; head_dim=72; op=attention";
+  write("sm_90", attention);
+  write("sm_90", attention + "_backward");
+  write("sim:gfx950", attention);
+
   // Templates that a kernel does not instantiate are still read.
   for (const ops::Entry& entry : ops::operations()) {
     if (entry.operation.is_default) continue;

@@ -24,6 +24,7 @@ struct Line {
   std::optional<std::size_t> loads_left;  // on their way, after this wait
 
   bool is(std::string_view start) const { return mnemonic.rfind(start, 0) == 0; }
+  bool writes_lds() const { return is("ds_write") || is("ds_store"); }
   bool loads() const { return is("global_load") || is("buffer_load"); }
 };
 
@@ -59,6 +60,22 @@ void follow_turns(const std::vector<Line>& loop, LoopCount& count) {
   }
 }
 
+// Without the arithmetic that a branch may skip, such as attention's masking and rescaling.
+std::vector<Line> usual_turn(const std::vector<Line>& loop) {
+  std::vector<Line> turn;
+  for (auto line = loop.begin(); line != loop.end();) {
+    turn.push_back(*line);
+    const auto target = !line->is("s_cbranch")
+                            ? loop.end()
+                            : std::find_if(line + 1, loop.end(), [&](const Line& x) {
+                                return x.address == line->branches_to;
+                              });
+    const auto works = [](const Line& x) { return x.flop > 0 || x.loads() || x.writes_lds(); };
+    line = target != loop.end() && std::none_of(line, target, works) ? target : line + 1;
+  }
+  return turn;
+}
+
 LoopCount count_of(const std::vector<Line>& loop) {
   LoopCount count;
   for (const Line& line : loop) {
@@ -66,7 +83,7 @@ LoopCount count_of(const std::vector<Line>& loop) {
     count.mflop += line.flop / 1e6;
     if (line.loads()) ++count.loads;
     if (line.is("ds_read") || line.is("ds_load")) ++count.lds_reads;
-    if (line.is("ds_write") || line.is("ds_store")) ++count.lds_writes;
+    if (line.writes_lds()) ++count.lds_writes;
     if (line.mnemonic == "s_barrier" || line.is("s_barrier_wait")) ++count.barriers;
   }
   follow_turns(loop, count);
@@ -146,7 +163,7 @@ LoopCount count_main_loop(std::string_view disassembly) {
     std::copy_if(lines.begin(), lines.end(), std::back_inserter(loop), [&](const Line& line) {
       return end.branches_to <= line.address && line.address <= end.address;
     });
-    const LoopCount count = count_of(loop);
+    const LoopCount count = count_of(usual_turn(loop));
     if (count.matrix > best.matrix || (count.matrix == best.matrix && count.other < best.other))
       best = count;
   }

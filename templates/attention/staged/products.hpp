@@ -2,9 +2,9 @@
 // columns, so that a head of any size fits.
 #pragma once
 
-#include "templates/attention/fragments.hpp"
-#include "templates/attention/lanes.hpp"
-#include "templates/attention/views.hpp"
+#include "templates/attention/staged/fragments.hpp"
+#include "templates/attention/staged/views.hpp"
+#include "templates/attention/sums.hpp"
 
 namespace ck_jit::device::attention {
 
@@ -17,19 +17,20 @@ struct Choose<false, IfTrue, IfFalse> {
   using Type = IfFalse;
 };
 
-// Each own token times each of a tile's, along heads of Width elements. The own ones stay in
+// Each own token times each of a tile's, along one part. The own ones stay in
 // registers if C::kHolds, and else come through LDS with each panel.
-template <class C, u32 Width>
+template <class C, int Which>
 class DotProducts {
+  static constexpr u32 kWidth = width_of<C>(Which);
   using Mma = typename C::Mma;
   using Tile = typename Scores<C>::Tile;
-  static constexpr u32 kDepth = C::kDepth, kSteps = ceil_div(Width, Mma::kStepDepth);
+  static constexpr u32 kDepth = C::kDepth, kSteps = ceil_div(kWidth, Mma::kStepDepth);
   static constexpr u32 kPanelSteps = kDepth / Mma::kStepDepth;
 
   using OtherView =
-      HeadView<C, C::kKvType, Width, kDepth, OtherTokens<C>, AsStored, C::kSplitCache>;
-  using OwnView = HeadView<C, C::kType, Width, kDepth, OwnTokens<C>, AsStored, false,
-                           Width % Mma::kStepDepth != 0>;
+      HeadView<C, C::kKvType, kWidth, kDepth, OtherTokens<C>, AsStored, C::kSplitCache>;
+  using OwnView = HeadView<C, C::kType, kWidth, kDepth, OwnTokens<C>, AsStored, false,
+                           kWidth % Mma::kStepDepth != 0>;
   using OtherLds = LdsTile<Mma::kTypeB, C::kTokens, kDepth>;
   using OwnLds = LdsTile<Mma::kTypeA, C::kRows, kDepth, 0, C::kHolds ? 0 : OtherLds::kEnd>;
   using OwnReader = FragmentReader<typename Scores<C>::Placed, OwnLds, false>;
@@ -37,11 +38,11 @@ class DotProducts {
                 OwnLds::kEnd <= (C::kHolds ? C::kLdsBytes : C::kBufferBytes));
 
  public:
-  static constexpr int kPanels = ceil_div(Width, kDepth);
+  static constexpr int kPanels = ceil_div(kWidth, kDepth);
 
-  CK_DEVICE DotProducts(const Params& p, const Block<C>& block, const TensorRef& own,
-                        const TensorRef& other)
-      : own_({own, block}, 0, {}), other_({p, other, block.sequence}, p.k_chunk, {}) {}
+  CK_DEVICE DotProducts(const Params& p, const Block<C>& block)
+      : own_({tensor_of(p, C::kOwnsKeys, Which), block}, 0, {}),
+        other_({p, tensor_of(p, !C::kOwnsKeys, Which), block.sequence}, p.k_chunk, {}) {}
 
   // Needs all of LDS.
   CK_DEVICE void start([[maybe_unused]] u8* lds) {
@@ -101,20 +102,14 @@ class DotProducts {
   typename Tile::A held_[C::kHolds ? kSteps : 1];
 };
 
-// For each own token, the sum over all tiles of the other side's heads, each times its weight.
-template <class C, u32 Width, u32 PanelWidth>
-class WeightedSums {
+// Adds a tile's part, times its weights, to the sums.
+template <class C, int Which>
+class SumProducts {
   using Mma = typename C::Mma;
-  using Tile = RegisterTile<Mma, C::kWaveRows, PanelWidth / C::kWavesN, C::kWavesN>;
-
-#ifdef CK_HAS_PACK_BF16
-  static constexpr bool kTruncates = false;
-#else
-  // Rounding a tie away from zero takes one instruction, and to even five.
-  static constexpr bool kTruncates = Mma::kTypeA == Type::bf16;
-#endif
-  using Weights = ChainedOperand<Tile, typename Scores<C>::Tile, kTruncates>;
-  using HeldOrder = decltype(Weights::order);
+  using Results = WeightedSums<C, Which>;
+  using Tile = typename Results::Panel;
+  using HeldOrder = decltype(Weights<C>::order);
+  static constexpr u32 kWidth = Results::kWidth, kPanelWidth = Results::kPanelWidth;
 
   static constexpr bool kHasTokenRuns = C::kSplitCache && !C::kGeneric;
   static constexpr u32 kBytes = kBits<Mma::kTypeB> / 8;
@@ -122,77 +117,38 @@ class WeightedSums {
       Transposed<Mma::kLaneGroups, HeldOrder::kRunBytes / kBytes, Mma::Order::kRunBytes / kBytes>;
   using View = typename Choose<
       kHasTokenRuns, TokenRunView<C>,
-      HeadView<C, C::kKvType, Width, PanelWidth, OtherTokens<C>, Placing, false>>::Type;
+      HeadView<C, C::kKvType, kWidth, kPanelWidth, OtherTokens<C>, Placing, false>>::Type;
   using Order = typename Choose<kHasTokenRuns, HeldOrder, typename Mma::Order>::Type;
-  using Lds = LdsTileFor<View, Mma::kTypeB, PanelWidth, C::kTokens>;
+  using Lds = LdsTileFor<View, Mma::kTypeB, kPanelWidth, C::kTokens>;
   static_assert(Lds::kEnd <= C::kBufferBytes);
 
  public:
-  static constexpr int kPanels = ceil_div(Width, PanelWidth);
+  static constexpr int kPanels = Results::kPanels;
 
-  CK_DEVICE WeightedSums(const Params& p, const Block<C>& block, const TensorRef& other)
-      : other_({p, other, block.sequence}, 0, {}) {}
+  CK_DEVICE SumProducts(const Params& p, const Block<C>& block)
+      : other_({p, tensor_of(p, !C::kOwnsKeys, Which), block.sequence}, 0, {}) {}
 
   CK_DEVICE void start(u8* /*lds*/) {}
 
   CK_DEVICE void load(const attention::Tile<C>& tile, u32 panel) {
     other_.view().tokens.tile = tile;
-    other_.load_global(panel * PanelWidth);
+    other_.load_global(panel * kPanelWidth);
   }
 
   CK_DEVICE void store(u8* buffer) { other_.aim(buffer), other_.store_lds(); }
 
-  static CK_DEVICE Weights rounded(Scores<C> weights) {
-    if constexpr (kTruncates) {
-      weights.map([](float x, At) CK_INLINE { return bit_cast<float>(bit_cast<u32>(x) + 0x8000); });
-    }
-    return Weights(weights);
-  }
-
   template <u32 Panel>
-  CK_DEVICE void multiply(u8* buffer, const Weights& weights) {
+  CK_DEVICE void multiply(u8* buffer, const Weights<C>& weights, Results& sums) const {
     const FragmentReader<Tile, Lds, true, Order> other(buffer);
 #pragma unroll
-    for (u32 step = 0; step < Weights::kSteps; ++step) {
-      panels_[Panel].mma(weights[step], other(step));
-      finish_step(panels_[Panel]);
-    }
-  }
-
-  CK_DEVICE void scale(const ByRow<C>& factors) {
-#pragma unroll
-    for (Tile& panel : panels_) {
-      panel.map([&](float x, At at) CK_INLINE { return x * factors[at.slot]; });
-    }
-  }
-
-  // One of the lane's rows, times the factor. A factor of 0 gives zeros, whatever the sums are.
-  template <Type T>
-  CK_DEVICE void write_row(int slot, float factor, Global row, i64 column_stride) const {
-    constexpr u32 kRun =
-        run_length<C>(Width, Mma::kLanes == Lanes::interleaved ? 1 : Mma::kLaneSums);
-    const typename Tile::Lane lane;
-#pragma unroll
-    for (int n = 0; n < kPanels * Tile::kFragmentsN * Mma::kLaneSums; n += kRun) {
-      const int sum = n % Mma::kLaneSums, fragment = n / Mma::kLaneSums % Tile::kFragmentsN;
-      const int panel = n / Mma::kLaneSums / Tile::kFragmentsN;
-      float values[kRun];
-#pragma unroll
-      for (u32 i = 0; i < kRun; ++i) {
-        values[i] = factor == 0 ? 0 : panels_[panel].sums[slot][fragment][sum + i] * factor;
-      }
-      const u32 column = panel * PanelWidth + lane.first_column() + fragment * Mma::kColumns +
-                         Mma::column_summed(lane.index, sum);
-      if ((panel + 1) * PanelWidth <= Width || column < Width) {
-        Packed<T, kRun>::of(values).store_whole(
-            row + column * (C::kGeneric ? column_stride : i64{kBits<T> / 8}));
-      }
+    for (u32 step = 0; step < Weights<C>::kSteps; ++step) {
+      sums.panels[Panel].mma(weights[step], other(step));
+      finish_step(sums.panels[Panel]);
     }
   }
 
  private:
   Stager<View, Lds, C::kThreads> other_;
-  Tile panels_[kPanels];
 };
 
 }  // namespace ck_jit::device::attention

@@ -2,16 +2,10 @@
 // would pass an edge moves back to it.
 #pragma once
 
-#include "templates/attention/walk.hpp"
+#include "templates/attention/tokens.hpp"
 #include "templates/tile/stager.hpp"
 
 namespace ck_jit::device::attention {
-
-// The longest run of up to `most` elements that divides `length`. Both are powers of two.
-template <class C>
-constexpr u32 run_length(u32 length, u32 most) {
-  return C::kGeneric ? 1 : smaller(length & (0 - length), most);
-}
 
 // A vector from the runs that part(first element) gives.
 template <Type T, u32 Run, class Part>
@@ -25,63 +19,6 @@ CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
   }
   return whole;
 }
-
-// A token's elements. Where the lanes share the base, it stays in scalar registers.
-struct Line {
-  Global base;
-  u32 offset;
-};
-
-// The workgroup's own tokens in a tensor.
-template <class C>
-struct OwnTokens {
-  const TensorRef& tensor;
-  const Block<C>& block;
-
-  CK_DEVICE Line line(u32 row) const { return {block.address(tensor, block.token(row)), 0}; }
-};
-
-// A tile of the other side's.
-template <class C>
-class OtherTokens {
- public:
-  const TensorRef& tensor;
-  Tile<C> tile;
-
-  CK_DEVICE OtherTokens(const Params& p, const TensorRef& ref, const Sequence<C>& sequence)
-      : tensor(ref),
-        base_(address_in(ref, C::kPageSize == 0 ? sequence.index : 0, 0,
-                         C::kOwnsKeys ? sequence.q_first : sequence.first_key())),
-        last_page_(p.pages - 1) {}
-
-  CK_DEVICE Line line(u32 token) const { return unclamped_line(tile.readable(token)); }
-
-  CK_DEVICE Line unclamped_line(u32 token) const {
-    const Global head = base_ + tile.head * tensor.head;
-    if constexpr (C::kPageSize == 0) {
-      return advanced(head + tile.first * tensor.token, token);
-    } else if constexpr (Tile<C>::kIsOnePage) {
-      return advanced(page(head, tile.page) + tile.first % C::kPageSize * tensor.token, token);
-    } else {
-      const u32 place = tile.first % C::kPageSize + token;
-      const Global start = page(head, shuffle(tile.page, place / C::kPageSize));
-      return {start + place % C::kPageSize * tensor.token, 0};
-    }
-  }
-
- private:
-  CK_DEVICE Global page(Global head, u32 number) const {
-    return head + smaller(number, last_page_) * tensor.batch;
-  }
-
-  CK_DEVICE Line advanced(Global start, u32 token) const {
-    if (C::kGeneric) return {start + token * tensor.token, 0};
-    return {start, token % C::kTokens * static_cast<u32>(tensor.token & (kLongStride - 1))};
-  }
-
-  Global base_;
-  u32 last_page_;
-};
 
 // A panel of a tensor whose heads have Width elements. A stager's k is the panel's first column.
 // `Order` gives the token at each place of a transposed panel.

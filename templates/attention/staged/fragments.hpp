@@ -41,7 +41,7 @@ class FragmentReader {
         const u32 constant =
             Lds::offset(0, i / kParts * kLineStep,
                         Mma::byte_in_line(0, step, i % kParts * kPartBytes, Order()));
-        const u32 in_line = constant % Lds::kLineBytes;
+        const u32 in_line = constant % larger(Lds::kLineBytes, 128U);
         all.parts[i] =
             read_lds<Words<kPartBytes / 4>>(lds_at(buffer_, first_ ^ in_line, constant - in_line));
       }

@@ -1,0 +1,23 @@
+// The argument of Hopper's attention kernels. Host and device compile this same text.
+#pragma once
+
+#include "templates/arch/tensor_map.hpp"
+#include "templates/attention/params.hpp"
+
+namespace ck_jit::device::attention {
+
+constexpr u32 kWarpgroupThreads = 128;
+// The barriers and the producer's notices.
+constexpr u32 kMostStages = 8, kControlBytes = 1024;
+// A counter's other bits mark it as begun.
+constexpr u32 kTicketBits = 24;
+
+struct HopperArguments {
+  hopper::TensorMap maps[2];  // of the other side's heads and values
+  u32 has_maps;
+  u32 workgroups;  // which draw all further blocks from the counter, if there is one
+  u64 counter;
+  Params params;
+};
+
+}  // namespace ck_jit::device::attention
