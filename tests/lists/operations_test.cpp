@@ -35,6 +35,8 @@ TEST(Operations, MistakesAreNamed) {
   EXPECT_THAT(fault_in("op,m,n,k,dtype\nsoftmax,4,9,3,f32\n"),
               HasSubstr("k is no field of softmax"));
   EXPECT_THAT(fault_in("op,m,dtype\nsoftmax,4,f32\n"), HasSubstr("n is missing"));
+  EXPECT_THAT(fault_in("dtype,heads,q_len,kv_len,head_dim\nf16,8,1,9,64\n"),
+              HasSubstr("name the operation in a column op"));
 }
 
 TEST(Operations, AProductsTableMayUseTheColumnForItsOwnNames) {

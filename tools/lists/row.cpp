@@ -29,6 +29,10 @@ class Row {
 
   void add(Text path) {
     if (!operation_->is_default) return collector_.add(fields_, label_);
+    if (!foreign_field_.empty() && !is_stated("k")) {
+      reject("{} is no field of a product; name the operation in a column op, or by --op",
+             foreign_field_);
+    }
     if (bias_) imply("epilogue", "acc + bias[n]");
     imply_scales(path);
     collector_.add(fields_, label_);
@@ -74,6 +78,7 @@ class Row {
       if (!truth_value(key, value)) return;
       collector_.remark("'bpreshuffle' was ignored: ck_jit takes weights as they are stored");
     } else if (!key.empty() && !is_tuning_result(key)) {
+      if (is_field(key)) foreign_field_ = key;
       collector_.remark(
           fmt::format("{} is no field of a problem, and was ignored", in_quotes(key)));
     }
@@ -123,7 +128,7 @@ class Row {
   Collector& collector_;
   codegen::Fields fields_;
   const codegen::Operation* operation_;
-  Text label_;
+  Text label_, foreign_field_;
   bool bias_ = false, scale_ab_ = false, quantised_ = false;
 };
 
