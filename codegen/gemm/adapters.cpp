@@ -44,7 +44,9 @@ class KernelAdapter final : public Kernel {
   std::size_t workspace_bytes(const Call& call) const override {
     return kernel_.workspace_bytes(call.params<GemmParams>(), schedule(call));
   }
-  bool workspace_is_optional() const override { return kernel_.workspace_is_optional(); }
+  bool workspace_is_optional(const Call& call) const override {
+    return kernel_.workspace_is_optional(call.params<GemmParams>());
+  }
   void launch(Call& call, Launcher& launcher) const override {
     auto& params = call.params<GemmParams>();
     params.workspace = reinterpret_cast<std::uintptr_t>(call.workspace);

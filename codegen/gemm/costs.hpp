@@ -46,6 +46,8 @@ struct Costs {
   // Tables of winners cannot give the rest, so on AMD they are assumed.
   double bandwidth{0.8}, clock{0.9}, l2_bytes{32};  // of the cards of which no times are published
   double second_kernel_us{2};
+  double matrix_time{1};                       // over that of the target's figures
+  double exposed_lds{0}, pipelined_stalls{1};  // as for the plain loop, of the others
   // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
   // idle units and padded lines win among them, which is the least risk.
   double empty_slots{1.1};
@@ -59,25 +61,28 @@ inline constexpr Costs kFittedCosts;
 /// target's figures, which for compute_80 are an A100's.
 inline constexpr Costs kNvidiaCosts = [] {
   Costs c;
-  c.launch_us = 4.69;
+  c.launch_us = 3.91;
   c.stream_kilobytes_in_flight = 59.9;
   c.stream_unshared_memory = 0.274;
-  c.barrier = 83.4;
-  c.pass = 40.1;
-  c.stored_element = 0.132;
+  c.barrier = 131;
+  c.pass = 8.15;
+  c.stored_element = 0.0808;
   c.exposed_lds_write = 0.0254;
   c.plain_exposed_lds = 0.0497;
   c.plain_stalls = 0.0324;
-  c.unshared_memory = 0.21;
-  c.idle_bandwidth = 0.256;
-  c.partial_bytes = 0.128;
-  c.kilobytes_in_flight = 22.3;
-  c.bandwidth = 1.96;
-  c.clock = 0.964;
-  c.l2_bytes = 152;
-  c.second_kernel_us = 4.89;
-  c.empty_slots = 0.0506;
-  c.l2_byte_flop = 88.8;
+  c.matrix_time = 0.88;
+  c.exposed_lds = 0.142;
+  c.pipelined_stalls = 0.543;
+  c.unshared_memory = 0.423;
+  c.idle_bandwidth = 0.287;
+  c.partial_bytes = 0.452;
+  c.kilobytes_in_flight = 26.1;
+  c.bandwidth = 2.42;
+  c.clock = 1;
+  c.l2_bytes = 164;
+  c.second_kernel_us = 0.894;
+  c.empty_slots = 0.396;
+  c.l2_byte_flop = 85;
   c.lds_byte_flop = 2.67;
   return c;
 }();

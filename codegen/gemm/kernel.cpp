@@ -119,7 +119,9 @@ bool GemmKernel::accepts(const GemmParams& call) const {
   return !signature.may_wrap(call.k) && tile.loop->accepts(*this, call);
 }
 
-bool GemmKernel::workspace_is_optional() const { return tile.loop->workspace_is_optional(); }
+bool GemmKernel::workspace_is_optional(const GemmParams& call) const {
+  return tile.loop->workspace_is_optional(*this, call);
+}
 
 Schedule GemmKernel::schedule(const GemmParams& call, int compute_units) const {
   return tile.loop->schedule(*this, {call.m, call.n, call.k}, batch_of(call), compute_units);

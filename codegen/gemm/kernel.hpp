@@ -100,7 +100,7 @@ struct GemmKernel {
   Schedule schedule(const GemmParams& call, int compute_units) const;
   std::size_t workspace_bytes(const GemmParams& call, const Schedule& schedule) const;
   /// Whether launch() also does without the workspace that it asks for, more slowly.
-  bool workspace_is_optional() const;
+  bool workspace_is_optional(const GemmParams& call) const;
   /// `call.workspace` holds at least workspace_bytes(), or is 0 if it is optional.
   void launch(GemmParams& call, const Schedule& schedule, Launcher& launcher) const;
 

@@ -53,7 +53,10 @@ class MainLoop {
   }
 
   virtual bool accepts(const GemmKernel& kernel, const GemmParams& call) const = 0;
-  virtual bool workspace_is_optional() const = 0;
+  virtual bool workspace_is_optional(const GemmKernel& /*kernel*/,
+                                     const GemmParams& /*call*/) const {
+    return true;
+  }
   virtual std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                                       const Schedule& schedule) const = 0;
   virtual std::size_t workspace_bound(const GemmKernel& kernel, const Sizes& largest,

@@ -10,7 +10,7 @@ namespace ck_jit::codegen {
 namespace {
 
 // These bound what pre-warming compiles, and how many estimates a launch of new sizes makes.
-constexpr std::size_t kMostTiles = 15, kMostTilesOfOneCard = 11, kMostOfBucket = 5;
+constexpr std::size_t kMostTiles = 15, kMostOfBucket = 5;
 
 constexpr std::array<std::int64_t, 3> kBatches = {6, 100, 20000};
 
@@ -51,7 +51,7 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
       buckets_(bucket_count(signature.sizes)) {
   const bool few_bands = buckets_ <= kBands;
   const bool hopper = target.hardware.isa == Isa::hopper;
-  std::size_t most = target.cards().size() > 1 ? kMostTiles : kMostTilesOfOneCard;
+  std::size_t most = kMostTiles;
   if (buckets_ > (hopper ? kBands : kBands * kBands)) most = kShortMenu;
   // Of two dynamic sizes, one mostly stays in its band. Hopper's kernels take long to compile, so
   // the other's range gets one for each band.
@@ -60,10 +60,9 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
   if (few_bands) drop_unlikely();
 
   // Most time goes to decoding and to the two largest bands, so their ends get their very best.
-  // Hopper's model is true to a few percent, so there all do.
   std::vector<Case> sample;
   for (int bucket = 0; few_bands && bucket < buckets_; ++bucket) {
-    if (hopper || bucket == 0 || bucket >= kBands - 2)
+    if (bucket == 0 || bucket >= kBands - 2)
       sample.push_back({band_ends(signature.sizes, bucket), 1, target.hardware.compute_units});
   }
   const std::size_t exact = sample.size();

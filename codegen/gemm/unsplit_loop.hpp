@@ -8,7 +8,6 @@ namespace ck_jit::codegen {
 class UnsplitLoop : public MainLoop {
  public:
   bool is_general() const final { return false; }
-  bool workspace_is_optional() const final { return true; }
   std::size_t workspace_bytes(const GemmKernel& /*kernel*/, const GemmParams& /*call*/,
                               const Schedule& /*schedule*/) const final {
     return 0;

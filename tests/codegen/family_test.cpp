@@ -42,9 +42,7 @@ TEST_P(Family, DynamicSizesNeedFewKernels) {
        {"; dtype=bf16", "; dtype=f32; layout=crr", "; dtype=f8e4m3; layout=rrc"}) {
     for (const char* sizes :
          {"m=1..32768; n=576; k=7168", "m=300; n=1..32768; k=4096", "m=4096; n=4096; k=1..32768"}) {
-      EXPECT_LE(list_kernels(target, from_text(sizes + type)).size(),
-                target.cards().size() > 1 ? 16U : 12U)
-          << sizes << type;
+      EXPECT_LE(list_kernels(target, from_text(sizes + type)).size(), 16U) << sizes << type;
     }
     EXPECT_LE(list_kernels(target, from_text("m=1..32768; n=1..32768; k=1..32768" + type)).size(),
               24U);

@@ -144,6 +144,26 @@ TEST_F(Nvidia, ShiftingTilesAreRightAtEveryAlignment) {
   EXPECT_EQ(turn > 0, rig().target().hardware.isa == codegen::Isa::hopper);
 }
 
+TEST_F(Nvidia, TailsOfKAreAddedOnce) {
+  if (rig().target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "it is not Hopper";
+  for (const auto& [fields, tile] :
+       {std::pair("dtype=bf16", "hopper_128x256x64_w2x1_s4_c2x1x1"),
+        {"dtype=f16; layout=crr; epilogue=relu(acc + bias[n])", "hopper_192x128x64_w3x1_s5"},
+        {"dtype=f32", "hopper_256x32x32_w2x1_s5"}}) {
+    // A tail for each helper, several for each, and both in a batch's first wave and its last.
+    for (const char* sizes : {"m=2048; n=2816; k=4104", "m=1400; n=2000; k=8192",
+                              "m=504; n=520; k=4096; batch=3", "m=504; n=520; k=4096; batch=13"}) {
+      const GemmProblem p = from_text(fmt::format("{}; {}", sizes, fields));
+      codegen::GemmKernel kernel = codegen::list_kernels(rig().target(), p).front();
+      kernel.signature.sizes = {codegen::kDynamic, codegen::kDynamic, codegen::kDynamic};
+      kernel.tile = codegen::parse_tile(tile);
+      check::GemmTrialOptions options;
+      options.budget = 1 << 26;
+      EXPECT_TRUE(rig().is_right(rig().load(kernel), p, options));
+    }
+  }
+}
+
 TEST_F(Nvidia, MisalignedOperandsLargerThanTheWorkspaceAreRight) {
   check::GemmTrialOptions options;
   options.budget = 1 << 24, options.beta = 1;

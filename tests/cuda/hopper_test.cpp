@@ -3,11 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
+#include "codegen/gemm/bands.hpp"
 #include "codegen/gemm/family.hpp"
+#include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
+#include "codegen/gemm/shortlist.hpp"
 #include "src/compiler/compiler.hpp"
 #include "tests/cuda/samples.hpp"
 
@@ -104,9 +108,12 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
 TEST(HopperTiles, AreFewWhereSeveralSizesAreDynamic) {
   for (const char* fields : kHopperProblems) {
     const GemmFamily family(kH100, from_text(fmt::format("m=1..; n=8..; k=128..1024; {}", fields)));
-    const std::size_t count =
-        hopper_loop().tiles(kH100, family.signature(), Menu::short_list).size();
-    EXPECT_TRUE(count > 0 && count <= kShortMenu) << fields << " has " << count;
+    const Shortlist shortlist(kH100, family.signature());
+    std::set<std::string> tiles;
+    for (int bucket = 0; bucket < bucket_count(family.signature().sizes); ++bucket) {
+      for (const Tile& tile : shortlist.of_bucket(bucket)) tiles.insert(to_text(tile));
+    }
+    EXPECT_TRUE(!tiles.empty() && tiles.size() <= kShortMenu) << fields << " has " << tiles.size();
   }
 }
 
@@ -142,6 +149,19 @@ TEST(HopperTiles, ShiftMisalignedWeightsForFewRows) {
 TEST(HopperLaunches, SpreadADeepProductOverTheDevice) {
   EXPECT_EQ(entries_of("m=64; n=64; k=262144; dtype=bf16"),
             (std::vector<int>{hopper::kMultiply, hopper::kAddSlices}));
+}
+
+TEST(HopperLaunches, GiveTheLastWavesTailsToItsIdleClusters) {
+  const Signature s = chosen("m=4096; n=4096; k=4096; dtype=bf16").signature;
+  const Tile tile = parse_tile("hopper_128x256x64_w2x1_s4_c2x1x1");
+  // 66 clusters run at once, and so leave 22 for a second wave.
+  const hopper::Division d(s, tile, {2048, 2816, 8192}, 1, kUnits);
+  EXPECT_EQ(std::tuple(d.clusters, d.tails, d.helpers), std::tuple(66, 22, 22));
+  EXPECT_TRUE(d.tail_steps > d.steps / 3 && d.tail_steps < d.steps / 2) << d.tail_steps;
+
+  EXPECT_EQ(hopper::Division(s, tile, {2048, 2816, 8192}, 1, kUnits, false).helpers, 0);
+  EXPECT_EQ(hopper::Division(s, tile, {2048, 2816, 256}, 1, kUnits).helpers, 0);
+  EXPECT_EQ(hopper::Division(s, tile, {1536, 2816, 8192}, 1, kUnits).helpers, 0);
 }
 
 TEST(HopperLaunches, NeedABoundedWorkspaceForUnboundedSizes) {

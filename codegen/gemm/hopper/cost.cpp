@@ -15,85 +15,91 @@ namespace {
 /// an H100 does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
 struct Costs {
   // One step of one block.
-  double tensor_line = 0.103;  // for each line of Y in an instruction
+  double tensor_line = 0.139;  // for each line of Y in an instruction
   double instruction = 0.943;  // at least, when it waits for the one before
   double shared_read_kb = 0.146;
-  double shared_power_kb = 1;  // even a hidden read takes power, and so clock
+  double shared_power_kb = 0.92;  // even a hidden read takes power, and so clock
   double shared_write_kb = 0.333;
-  double step = 4.76;
-  double lone_step = 1.69;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 2.95;
-  double box = 16.5;
-  double ring_trip = 257;
-  double ring_trip_to_memory = 13.8;
-  double shared_miss_trip = 231;
-  double multicast_trip = 154;
-  double multicast_step = 0.206;
-  double stages_held = 2.09;
-  double one_team = 0.0134;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000292;  // share lost where the next grid's blocks may double up
-  double padded_line = 2.73;  // that the copy engine fills up with zeros
-  double edge_tile = 0.0358;  // share more for loading, where a tile lies past the end of m or n
+  double step = 3.47;
+  double lone_step = 1.42;  // more, with no other warpgroup to fill the gaps
+  double link_kb = 3.66;
+  double box = 12.4;
+  double ring_trip = 205;
+  double ring_trip_to_memory = 14.1;
+  double shared_miss_trip = 390;
+  double multicast_trip = 315;
+  double multicast_step = 0.193;
+  double stages_held = 1.84;
+  double one_team = 0.0135;   // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000291;  // share lost where the next grid's blocks may double up
+  double padded_line = 3.18;  // that the copy engine fills up with zeros
+  double edge_tile = 0.0318;  // share more for loading, where a tile lies past the end of m or n
   // Several blocks on one multiprocessor.
-  double shared_step = 0.892;  // times their steps, one after the other
-  double shared_epilogue = 0.106;
-  double shared_start = 120;
+  double shared_step = 0.997;  // times their steps, one after the other
+  double shared_epilogue = 0.0684;
+  double shared_start = 132;
+  double shared_tile = 9.66;
   // The forms that multiply in other ways.
   double shifted_instruction = 7.84;
-  double panel = 54.6;
-  double panel_sum = 0.718;
-  double line_scale_sum = 1.86;
-  double staged_scale = 0.589;
-  double weight_batch = 120;
-  double lone_weight_batch = 123;
+  double panel = 56.4;
+  double panel_sum = 0.579;
+  double line_scale_sum = 1.72;
+  double staged_scale = 0.666;
+  double weight_batch = 131;
+  double lone_weight_batch = 124;
   double weight_factors = 0.175;
-  double warp_panel = 186;
-  double warp_panel_line = 6.3;
-  double warp_rows_line = 0.432;
-  double warp_step = 73.3;
-  double lone_warp = 0.252;
-  double fma = 0.598;
-  double fma_wide_rows = 0.0472;  // share lost where 64 lines of Y are read across k
-  double fma_read = 2.14;
+  double warp_panel = 192;
+  double warp_panel_line = 6.57;
+  double warp_rows_line = 0.449;
+  double warp_step = 71.3;
+  double lone_warp = 0.267;
+  double fma = 0.506;
+  double fma_wide_rows = 0.055;  // share lost where 64 lines of Y are read across k
+  double fma_read = 4.36;
+  double fma_row_read = 0.181;  // times that, for X along k
+  double fma_swapped = 1.13;    // times a step
+  double fma_lone = 0.784;      // likewise, with one warpgroup
   // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 114;
-  double staged_element = 4.51;
-  double narrow_chunk = 3.25;
+  double tile = 77.3;
+  double staged_element = 4.37;
+  double narrow_chunk = 2.7;
   double copied_element = 25.3;
-  double direct_element = 28.7;
-  double partial_element = 13.7;
-  double arithmetic_element = 0.486;
-  double function_element = 12.9;
-  double matrix_element = 1.05;
-  double scaled_element = 0.372;
-  double deferred = 0.876;  // share of a deferred epilogue that the tensor cores wait for
-  double crowded_registers = 1.68;
-  double drain_kb = 0.146;
-  double first_stage = 0.193;  // times a step's loading
-  double gather = 154;
-  double gather_kb = 62.6;
+  double direct_element = 18.1;
+  double partial_element = 6.04;
+  double arithmetic_element = 0.478;
+  double function_element = 10.7;
+  double matrix_element = 1.03;
+  double scaled_element = 0.371;
+  double deferred = 0.419;  // share of a deferred epilogue that the tensor cores wait for
+  double crowded_registers = 1.65;
+  double drain_kb = 0.154;
+  double first_stage = 0.201;  // times a step's loading
+  double gather = 188;
+  double gather_kb = 62.3;
+  double tail_kb = 28.8;     // of an owner's sums
+  double tail_gain = 0.968;  // share of the steps that it is spared
   // The whole grid.
-  double l2_mb = 14.3;
-  double merged_loads = 0.653;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 3.78;       // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 314;
-  double written_mb = 257;
-  double short_burst = 0.0316;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0254;
-  double few_blocks = 0.0589;
-  double written_by_line = 0.0404;  // share lost by writing 128 bytes of a row at a time
-  double memory_rereads = 0.275;
-  double launch = 1450;
-  double cluster = 37.5;
-  double late_cluster = 36.5;
-  double large_cluster = 1.27;
-  double late_start = 253;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1440;
-  double partial_mb = 499;
+  double l2_mb = 8.62;
+  double merged_loads = 0.581;  // of neighbouring clusters, for each that L2 sees
+  double power_mb = 2.97;       // moving data takes power, and so clock, from the tensor cores
+  double memory_mb = 319;
+  double written_mb = 286;
+  double short_burst = 0.0279;  // share lost by reading memory 128 bytes of a line at a time
+  double many_lines = 0.0184;
+  double few_blocks = 0.0337;
+  double written_by_line = 0.0297;  // share lost by writing 128 bytes of a row at a time
+  double memory_rereads = 0.328;
+  double launch = 1440;
+  double cluster = 19.1;
+  double late_cluster = 21.2;
+  double large_cluster = 1.26;
+  double late_start = 185;  // where a block cannot start beside the previous grid's
+  double second_kernel = 1500;
+  double partial_mb = 629;
   double repack = 2680;
   double repack_mb = 474;
   // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 2.98, step_overlap = 2.58, grid_overlap = 0.567;
+  double memory_overlap = 2.38, step_overlap = 3.67, grid_overlap = 0.539;
 };
 
 constexpr Costs kCosts;
@@ -172,12 +178,16 @@ class Estimate {
             : std::max(loop, (loop + finish) / 2);
     const auto shared = [&](double residents) {
       if (residents <= 1) return 0.0;
-      return residents *
-             (c.shared_step * steps * std::max(busy, loading) + c.shared_epilogue * finish);
+      return residents * (c.shared_step * steps * std::max(busy, loading) +
+                          c.shared_epilogue * finish + c.shared_tile);
     };
     const double last_wave = std::clamp(patches_ / d_.resident_clusters - waves_ + 1, 0.0, 1.0);
+    const double helped = d_.helpers == 0
+                              ? 0
+                              : c.tail_kb * t_.m * t_.n / 256 -
+                                    c.tail_gain * step * static_cast<double>(d_.tail_steps);
     const double blocks = (waves_ - 1) * std::max(alone, shared(t_.residents)) +
-                          std::max(loop, shared(std::ceil(last_wave * t_.residents))) +
+                          std::max(loop, shared(std::ceil(last_wave * t_.residents))) + helped +
                           c.power_mb * l2_mb + (t_.residents > 1 ? c.shared_start : 0);
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
@@ -251,10 +261,13 @@ class Estimate {
     const double lone = g_.teams.warpgroups == 1 ? c.lone_step : 0;
     if (g_.form == Form::scalar) {
       const double reads =
-          (g_.x().along_k ? 0.5 : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
+          (g_.x().along_k ? c.fma_row_read : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
       const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
-      return t_.k * (c.fma * (1 + wide) * blocks * y / 2 +
-                     c.fma_read * reads * std::max(g_.teams.warpgroups, 2) / 2) +
+      const double pace =
+          (t_.swapped ? c.fma_swapped : 1) * (g_.teams.warpgroups == 1 ? c.fma_lone : 1);
+      return pace * t_.k *
+                 (c.fma * (1 + wide) * blocks * y / 2 +
+                  c.fma_read * reads * std::max(g_.teams.warpgroups, 2) / 2) +
              lone;
     }
     if (g_.by_warps) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "templates/gemm/hopper/arguments.hpp"
 
 namespace ck_jit::codegen::hopper {
 namespace {
@@ -22,10 +24,37 @@ std::int64_t band_of(const Tile& t, std::int64_t waves) {
   return t.n >= 2 * t.m ? 16 : 2;
 }
 
+void add_helpers(const Signature& s, const Tile& t, Division& d) {
+  const std::int64_t owners = d.patches - (d.waves - 1) * d.resident_clusters;
+  const std::int64_t helpers = std::min(d.resident_clusters - owners, owners);
+  if (helpers == 0) return;
+  // In steps: what it takes to write a tail's sums, and again to add them. A small
+  // tile's steps are short beside the trip to L2.
+  const std::int64_t handover = form_of(s) == Form::scalar ? 1 : 2 + 100000 / (t.m * t.n);
+  const std::int64_t each = ceil_div(owners, helpers);
+  const std::int64_t tail = (d.steps - each * handover) / (each + 1);
+  if (tail <= handover + d.waves * d.steps / 40) return;
+  d.helpers = helpers, d.tails = owners, d.tail_steps = tail;
+  d.clusters = d.waves > 1 ? d.resident_clusters : owners + helpers;
+}
+
 }  // namespace
 
+bool has_tails(const Signature& s, const Tile& t) {
+  const Form form = form_of(s);
+  // Three warpgroups have no registers to spare beside an epilogue's operands.
+  if (Teams::of(t).warpgroups == 3 && !s.epilogue.operands.empty()) return false;
+  return (form == Form::plain || form == Form::scalar) && Teams::of(t).warpgroups > 1 &&
+         !t.swapped && !t.splits && t.cluster_k == 1 && t.residents == 1 && s.groups.count == 0;
+}
+
+std::size_t tail_bytes(const Tile& t, std::int64_t tiles) {
+  const int flags = 4 * Teams::of(t).warpgroups * int{device::hopper::kTailFlagBytes};
+  return tiles * (flags + 4 * t.m * t.n);
+}
+
 Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::int64_t members,
-                   int compute_units)
+                   int compute_units, bool may_help)
     : cluster_blocks(t.cluster_m * t.cluster_n * t.cluster_k),
       resident_clusters(resident(cluster_blocks, compute_units) * t.residents),
       patches_m(ceil_div(sizes.m, t.m * t.cluster_m)),
@@ -46,6 +75,7 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   // Blocks that add up their slices of k reuse their ring for it, so they take one tile each.
   // Others stay for several, and as few of them run as finish in the same number of waves.
   clusters = t.cluster_k > 1 ? patches : ceil_div(patches, waves);
+  if (may_help && has_tails(s, t)) add_helpers(s, t, *this);
 }
 
 }  // namespace ck_jit::codegen::hopper

@@ -10,7 +10,7 @@ namespace ck_jit::codegen::hopper {
 /// A patch is the tiles that one cluster computes side by side.
 struct Division {
   Division(const Signature& signature, const Tile& tile, const Sizes& sizes, std::int64_t members,
-           int compute_units);
+           int compute_units, bool may_help = true);
 
   int cluster_blocks;
   int resident_clusters;              // that the device runs at once
@@ -21,6 +21,14 @@ struct Division {
   std::int64_t waves;
   std::int64_t band;      // rows of patches that the grid runs down before it moves across
   std::int64_t clusters;  // in the grid
+
+  // Clusters that the last wave would leave idle take the last steps of its patches.
+  std::int64_t helpers = 0, tails = 0, tail_steps = 0;
 };
+
+/// Whether the tile's kernel can do that.
+bool has_tails(const Signature& signature, const Tile& tile);
+/// The workspace for so many tiles' tails.
+std::size_t tail_bytes(const Tile& tile, std::int64_t tiles);
 
 }  // namespace ck_jit::codegen::hopper

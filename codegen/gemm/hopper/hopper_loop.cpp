@@ -20,12 +20,14 @@ constexpr int64_t kMaxCount = (int64_t{1} << 31) - 4096;
 constexpr int64_t kMaxSplitElements = int64_t{1} << 20;
 
 Division divide(const GemmKernel& kernel, const GemmParams& call, const Window& window,
-                int compute_units) {
-  return {kernel.signature,
-          kernel.tile,
-          {window.rows, window.columns, call.k},
-          batch_of(call),
-          compute_units};
+                int compute_units, bool has_workspace = true) {
+  return {kernel.signature, kernel.tile,   {window.rows, window.columns, call.k},
+          batch_of(call),   compute_units, has_workspace};
+}
+
+// Of several windows, each would need its own room for tails.
+bool is_whole(const GemmParams& call, const Window& window) {
+  return window.rows == call.m && window.columns == call.n;
 }
 
 /// Repacks whichever of the two the copy engine cannot load, and takes its room from the workspace.
@@ -51,7 +53,8 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   const Geometry geometry(s, kernel.tile);
   device::hopper::Arguments arguments{};
   GemmParams& call = arguments.gemm = whole;
-  const Division division = divide(kernel, call, window, compute_units);
+  const Division division =
+      divide(kernel, call, window, compute_units, call.workspace != 0 && is_whole(call, window));
   Stored a = stored_a(kernel, call, window), b = stored_b(kernel, call, window);
   repack(a, b, call, launcher);
   align_workspace(call);
@@ -84,6 +87,9 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   arguments.patches = division.patches;
   arguments.band = division.band;
   arguments.steps = division.steps;
+  arguments.tails = {static_cast<std::uint32_t>(division.patches - division.tails),
+                     static_cast<std::uint32_t>(division.helpers),
+                     static_cast<std::uint32_t>(division.tail_steps), call.workspace};
 
   Grid grid;
   grid.blocks[0] = division.clusters * division.cluster_blocks;
@@ -138,15 +144,22 @@ class HopperLoop final : public MainLoop {
     return first_window(kernel, call).rows > 0;
   }
 
-  bool workspace_is_optional() const override { return false; }
+  bool workspace_is_optional(const GemmKernel& kernel, const GemmParams& call) const override {
+    return !kernel.tile.splits && repacked_bytes(kernel, call, {0, 0, call.m, call.n}) == 0;
+  }
 
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                               const Schedule& schedule) const override {
     const Window window = first_window(kernel, call);
     const int64_t repacked = repacked_bytes(kernel, call, window);
     const std::size_t bytes = repacked > 0 ? repacked + kPitchMultiple : 0;
+    const Division division =
+        divide(kernel, call, window, schedule.compute_units, is_whole(call, window));
+    if (division.tails > 0)
+      return bytes + kWorkspaceAlignment +
+             tail_bytes(kernel.tile, division.tails * division.cluster_blocks);
     if (!kernel.tile.splits) return bytes;
-    const int64_t splits = divide(kernel, call, window, schedule.compute_units).splits;
+    const int64_t splits = division.splits;
     return bytes + partial_sum_bytes(kernel.signature, call.m, call.n, batch_of(call) * splits);
   }
 
@@ -172,6 +185,9 @@ class HopperLoop final : public MainLoop {
     const std::size_t bytes =
         both > 0 ? static_cast<int64_t>(std::min<double>(both, kMaxRepackBytes)) + kPitchMultiple
                  : 0;
+    if (has_tails(s, kernel.tile)) {
+      return bytes + kWorkspaceAlignment + tail_bytes(kernel.tile, compute_units);
+    }
     if (!kernel.tile.splits) return bytes;
     // Padding a row to whole vectors stays within its tile, as does an unsplit call's at this
     // limit.

@@ -1,7 +1,9 @@
 // Writes a Hopper kernel: its Config, with the matrix instruction, ahead of the templates.
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
+#include "codegen/common/wgmma.hpp"
 #include "codegen/gemm/emit.hpp"
+#include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 
@@ -30,7 +32,7 @@ std::string_view loop_template(const Geometry& g) {
   }
 }
 
-std::string tile_members(const Tile& t, const Geometry& g) {
+std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
   // X comes first in a stage, so that what the instruction reads past a short X is the stage's own.
   const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
   std::string text = side_source("A", g.a, t.swapped ? g.b.bytes : 0, t.swapped ? 0 : scale_bytes);
@@ -49,60 +51,29 @@ std::string tile_members(const Tile& t, const Geometry& g) {
                       g.teams.warpgroups, g.blocks, g.sum_registers);
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
-  static constexpr bool kDefersStores = {}, kIsSmall = {};
+  static constexpr bool kDefersStores = {}, kIsSmall = {}, kHasTails = {};
   static constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
-                            g.warp_bytes, g.defers_stores, g.is_small, g.chunks_offset,
-                            g.sums_offset, g.scales_offset, g.barriers_offset);
+                            g.warp_bytes, g.defers_stores, g.is_small, has_tails(s, t),
+                            g.chunks_offset, g.sums_offset, g.scales_offset, g.barriers_offset);
 }
 
-std::string_view ptx_type(DType type) {
-  switch (type) {
-    case DType::f32: return "tf32";
-    case DType::i8: return "s8";
-    case DType::f8e4m3: return "e4m3";
-    case DType::f8e5m2: return "e5m2";
-    default: return name_of(type);
-  }
-}
-
-// The instruction names each of its sums' registers, so no template can spell it.
 std::string instruction_source(const Signature& s, const Geometry& g) {
   if (g.form == Form::scalar || g.by_warps) return "";
-  const bool integers = s.a.dtype == DType::i8;
   const bool from_registers = g.reads_b_into_registers();
   const DType y = g.swapped ? s.a.dtype : s.b.dtype;
   const DType x = g.swapped && !from_registers ? s.b.dtype : s.a.dtype;
-  const int count = g.y().lines / 2;
-
-  std::string names, constraints;
-  for (int i = 0; i < count; ++i) {
-    names += fmt::format("{}%{}", i > 0 ? "," : "", i);
-    constraints += fmt::format("{}\"+{}\"(sums[{}])", i > 0 ? ", " : "", integers ? 'r' : 'f', i);
-  }
-  const std::string x_operand = from_registers ? fmt::format("{{%{},%{},%{},%{}}}", count + 2,
-                                                             count + 3, count + 4, count + 5)
-                                               : fmt::format("%{}", count + 2);
-  std::string flags = integers ? "" : ", 1, 1";
-  if (is_half(y) && !from_registers) flags += g.x().along_k ? ", 0" : ", 1";
-  if (is_half(y)) flags += g.y().along_k ? ", 0" : ", 1";
-
-  return fmt::format(
-      R"(  using PanelSum = {};
+  return fmt::format(R"(  using PanelSum = {};
 
   template <class First>
   static CK_DEVICE void mma(PanelSum (&sums)[{}], const First& x, u64 y, bool adds) {{
-    asm volatile("{{.reg .pred adds; setp.ne.b32 adds, %{}, 0;"
-                 "wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {{{}}}, {}, %{}, adds{};}}"
-                 : {}
-                 : "l"(y), "r"(static_cast<u32>(adds)), {});
-  }}
+{}  }}
 )",
-      integers ? "i32" : "float", count, count + 1, g.y().lines, 256 / g.y().bits,
-      integers ? "s32" : "f32", ptx_type(x), ptx_type(y), names, x_operand, count, flags,
-      constraints, from_registers ? R"("r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]))" : R"("l"(x))");
+                     s.a.dtype == DType::i8 ? "i32" : "float", g.y().lines / 2,
+                     wgmma_source({x, y, g.y().lines, from_registers, g.x().along_k, g.y().along_k},
+                                  [](int i) { return fmt::format("sums[{}]", i); }));
 }
 
 }  // namespace
@@ -112,9 +83,9 @@ Source source(const GemmKernel& kernel) {
   if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
 
   SourceWriter writer = begin_source(kernel);
-  writer.declare(config_source(
-      kernel.signature,
-      tile_members(kernel.tile, geometry) + instruction_source(kernel.signature, geometry)));
+  writer.declare(
+      config_source(kernel.signature, tile_members(kernel.signature, kernel.tile, geometry) +
+                                          instruction_source(kernel.signature, geometry)));
   writer.include(fmt::format("gemm/hopper/{}.hpp", loop_template(geometry)));
   writer.include("gemm/hopper/kernel.hpp");
   writer.list_entry("ck_jit_gemm");

@@ -99,6 +99,13 @@ class MenuWriter {
   const Signature& signature_;
 };
 
+// Many tiles of few steps: blocks that share a multiprocessor hide each other's ends.
+void write_residents(MenuWriter& w, int residents) {
+  w.add({32, 64}, {32, 64, 128}, 1, 1, {kAlone}, 0, residents);
+  w.add({16}, {64, 128}, 1, 1, {kAlone}, kSwapped, residents);
+  w.add({128}, {16, 32, 64}, 1, 1, {kAlone}, 0, residents);
+}
+
 // Each menu starts with its short list.
 
 void write_matrix_menu(MenuWriter& w, Menu menu) {
@@ -115,14 +122,10 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({16, 32}, {32}, 2, 1, {kAlone}, kHalfShared);
   w.add({32}, {64}, 2, 1, {kAlone}, kHalfShared);
   w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+  write_residents(w, 3);
   if (menu == Menu::short_list) return;
 
-  // Many tiles of few steps: blocks that share a multiprocessor hide each other's ends.
-  for (const int residents : {2, 3, 4}) {
-    w.add({32, 64}, {32, 64, 128}, 1, 1, {kAlone}, 0, residents);
-    w.add({16}, {64, 128}, 1, 1, {kAlone}, kSwapped, residents);
-    w.add({128}, {16, 32, 64}, 1, 1, {kAlone}, 0, residents);
-  }
+  for (const int residents : {2, 4}) write_residents(w, residents);
   w.add({128}, {64}, 1, 2, {kAlone}, 0, 2);
   w.add({192}, {64, 96, 128, 160, 192}, 1, 3, {kAlone, kN2});
   w.add({192}, {128, 192}, 1, 3, {kM2, kK2});

@@ -63,15 +63,16 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel
   residents_ = g.residents();
   tiles_in_flight_ = g.tiles_in_flight();
 
-  const double multiply = matrix_cycles(g) + vector_cycles(g, c);
+  const double multiply = c.matrix_time * matrix_cycles(g) + vector_cycles(g, c);
   const double lds_rate = lds_bytes_per_cycle(g.hardware.isa);
   // LDS takes a write at half the rate of a read.
   const double writes = 2.0 * g.lds_write_bytes() / lds_rate;
   const double lds = g.lds_read_bytes() / lds_rate + writes;
   const double bound = std::max(multiply, lds);
-  const double alone = t.stages == kPlain
-                           ? std::max(multiply + c.plain_exposed_lds * lds, lds) + 4 * c.barrier
-                           : bound + c.exposed_lds_write * writes + g.barriers() * c.barrier;
+  const double alone =
+      t.stages == kPlain
+          ? std::max(multiply + c.plain_exposed_lds * lds, lds) + 4 * c.barrier
+          : bound + c.exposed_lds_write * writes + c.exposed_lds * lds + g.barriers() * c.barrier;
   // At the power limit the clock falls with the work done, so a slacker loop gets some back.
   const double moving =
       c.l2_byte_flop * t.k * (t.m * a_size_ + t.n * b_size_) + c.lds_byte_flop * g.lds_read_bytes();
@@ -144,7 +145,8 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   for (const Rounds& way : WaysToDeal(work)) {
     // What a workgroup cannot overlap itself, its neighbours on the unit do.
     const double apart = 1 / std::min<double>(real(way.workgroups), residents_);
-    const double unfilled = t.stages == kPlain ? c.plain_stalls + (1 - c.plain_stalls) * apart : 1;
+    const double lasting = t.stages == kPlain ? c.plain_stalls : c.pipelined_stalls;
+    const double unfilled = lasting + (1 - lasting) * apart;
     const double step = std::max(bound + stalls * unfilled, round_trip * apart);
     const double computing =
         real(way.steps) * step + real(way.workgroups) * (latency + epilogue_) * apart;

@@ -132,8 +132,6 @@ class TiledLoop final : public MainLoop {
            accepts_operand(kernel, call, true);
   }
 
-  bool workspace_is_optional() const override { return true; }
-
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,
                               const Schedule& schedule) const override {
     if (schedule.splits == 1) return 0;

@@ -1,19 +1,26 @@
 // The arguments of Hopper's kernels. Host and device compile this same text.
 #pragma once
 
+#include "templates/arch/tensor_map.hpp"
 #include "templates/gemm/params.hpp"
 
 namespace ck_jit::device::hopper {
-
-struct alignas(64) TensorMap {
-  u64 opaque[16];
-};
 
 struct Loading {
   u32 member_mask, outer_member_mask;  // 0 where the members share the operand
   u32 is_streamed;                     // no later wave reads it again
   u32 has_edge;
 };
+
+// The last wave, where its patches have helpers. Those are the first clusters, and the owners the
+// last.
+struct Tails {
+  u32 first_patch;  // or else all patches
+  u32 helpers, steps;
+  u64 address;
+};
+
+constexpr u32 kTailFlagBytes = 128;
 
 struct Arguments {
   TensorMap a, b, d;
@@ -24,6 +31,7 @@ struct Arguments {
   u32 patches;  // of all batch members and splits
   u32 band;     // rows of patches that the grid runs down before it moves across
   u32 steps;    // of the main loop, for each tile
+  Tails tails;
   u32 d_is_mapped, takes_vectors;
   Loading loading[2];  // of A and B
   GemmParams gemm;     // last, so that the producer's first load waits for one line of constants

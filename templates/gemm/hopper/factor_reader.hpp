@@ -25,8 +25,8 @@ class FactorReader {
  public:
   using Factor = Packed<C::kBScale.type, 1>;
 
-  CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 warp)
-      : p_(p), first_k_(work.first_step * C::kTileK + (C::kByWarps ? lane_index() % 4 * 64 : 0)) {
+  CK_DEVICE FactorReader(const GemmParams& p, const Work& work, u32 first_step, u32 warp)
+      : p_(p), first_k_(first_step * C::kTileK + (C::kByWarps ? lane_index() % 4 * 64 : 0)) {
     if (!C::kHasWeightFactors) return;
 #pragma unroll
     for (int line = 0; line < kOwnLines; ++line) {

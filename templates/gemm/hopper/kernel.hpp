@@ -5,6 +5,7 @@
 #include "templates/gemm/hopper/output.hpp"
 #include "templates/gemm/hopper/producer.hpp"
 #include "templates/gemm/hopper/slices.hpp"
+#include "templates/gemm/hopper/tails.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -45,21 +46,28 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
       if (kLooksAhead) working = schedule.next(next);
     };
     // The factors' addresses are worked out before the wait, so that their loads follow it at once.
-    FactorReader reader(arguments.gemm, work, warp);
+    const u32 first_step = work.first_step(arguments), steps = work.steps(arguments);
+    FactorReader reader(arguments.gemm, work, first_step, warp);
     if (C::kHasWeightFactors) await_previous_grid();
-    reader.start(arguments.steps);
+    reader.start(steps);
     output.prepare(work);
     if (C::kTeams > 1) named_sync(kFirstTurn + team, kConsumerWarps * 32);
     Sums sums;
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches<C> || C::kSumRegisters > 160) clear(sums);
-    multiply(sums, ring, reader, {arguments.gemm, warp, work.first_step, arguments.steps}, issued);
+    multiply(sums, ring, reader, {arguments.gemm, warp, first_step, steps}, issued);
     reader.restore(sums);
     if (C::kTeams > 1) ring.skip(arguments.steps);
 
     await_all_slices();
-    if (C::kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
+    if (work.is_shared()) output.flush();
+    if (work.is_shared() && helps(arguments)) {
+      Tail(arguments, work, warp).hand_over(sums);
+    } else {
+      if (work.is_shared()) Tail(arguments, work, warp).add_to(sums);
+      if (C::kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
+    }
     if (C::kClusterK > 1) break;
     if (!kLooksAhead) working = schedule.next(next);
     work = next;

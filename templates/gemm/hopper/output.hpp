@@ -44,6 +44,9 @@ class Output {
   /// Goes on with the previous tile's stores, between two steps of the main loop.
   CK_DEVICE void send_next() { staged_.send_next(lane_); }
 
+  /// Sends the rest of them, which frees their registers.
+  CK_DEVICE void flush() { staged_.send_all(lane_), staged_.forget(); }
+
   /// Shared memory must outlive the stores that read it.
   CK_DEVICE void finish() {
     staged_.send_all(lane_);

@@ -118,12 +118,12 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
   for (bool working = has_work; working; working = schedule.next(work)) {
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
-    const u32 end = work.first_step + arguments.steps;
+    const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
     admit_next_grid();
 #pragma unroll 1
-    for (u32 step = work.first_step; step < end; ++step, ring.advance()) {
+    for (u32 step = first; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
       if (elect_one()) {
         arrive_expecting(ring.full(), a.bytes + b.bytes);

@@ -15,11 +15,26 @@ CK_DEVICE u32 rank_m() { return cluster_rank() % C::kClusterM; }
 CK_DEVICE u32 rank_n() { return cluster_rank() / C::kClusterM % C::kClusterN; }
 CK_DEVICE u32 rank_k() { return cluster_rank() / kPatchBlocks; }
 
+/// Whether this block takes the tails of the last wave's patches, and so not their heads.
+CK_DEVICE bool helps(const Arguments& arguments) {
+  return blockIdx.x / kClusterBlocks < arguments.tails.helpers;
+}
+
 struct Work {
   u32 member, outer_member, group, split;
   u32 row, column;  // of D, where the tile starts
   u32 row_end;      // m, or the end of the group
-  u32 first_step;
+  u32 tail;         // counts the patches that have one, from 1
+
+  // These are worked out where they are needed: the largest tiles have no register to hold them.
+  CK_DEVICE bool is_shared() const { return C::kHasTails && tail != 0; }
+  CK_DEVICE u32 first_step(const Arguments& a) const {
+    if (is_shared() && helps(a)) return a.steps - a.tails.steps;
+    return (split * C::kClusterK + rank_k()) * a.steps;
+  }
+  CK_DEVICE u32 steps(const Arguments& a) const {
+    return !is_shared() ? a.steps : helps(a) ? a.tails.steps : a.steps - a.tails.steps;
+  }
 
   CK_DEVICE GemmOperands<C> operands(const GemmParams& p) const {
     GemmOperands<C> gemm(p, 0);
@@ -42,17 +57,25 @@ class Schedule {
 
   CK_DEVICE bool next(Work& work) {
     work = {};
-    const bool found = C::kGroups > 0 ? find_in_groups(work) : find_in_batch(work);
-    work.first_step = (work.split * C::kClusterK + rank_k()) * arguments_.steps;
-    patch_ += stride_;
+    u32 patch = patch_;
+    if (C::kHasTails && patch >= arguments_.tails.first_patch) patch = take_from_last_wave(work);
+    const bool found = C::kGroups > 0 ? find_in_groups(work) : find_in_batch(work, patch);
+    patch_ += work.is_shared() && helps(arguments_) ? arguments_.tails.helpers : stride_;
     return found;
   }
 
  private:
-  CK_DEVICE bool find_in_batch(Work& work) const {
-    if (patch_ >= arguments_.patches) return false;
+  CK_DEVICE u32 take_from_last_wave(Work& work) const {
+    const u32 first = arguments_.tails.first_patch, count = arguments_.patches - first;
+    // For a cluster that neither helps nor owns, this wraps around.
+    const u32 index = min(patch_ - first - (helps(arguments_) ? 0 : stride_ - count), count);
+    work.tail = index + 1;
+    return first + index;
+  }
+
+  CK_DEVICE bool find_in_batch(Work& work, u32 patch) const {
+    if (patch >= arguments_.patches) return false;
     const u32 each = arguments_.patches_m * arguments_.patches_n;
-    u32 patch = patch_;
     if (patch >= each) {
       u32 rest = patch / each;
       patch %= each;
