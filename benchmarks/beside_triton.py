@@ -71,6 +71,10 @@ def gemm(  # type: ignore[no-untyped-def]  # Triton reads annotations as its own
     tl.store(d + rows * ldd + columns, sums, in_m & in_n)
 
 
+def target_of(arch: str) -> GPUTarget:
+    return GPUTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
+
+
 def nearest_tile(name: str) -> Tile:
     m, n, k, waves_m, waves_n = (int(x) for x in re.findall(r"\d+", name)[:5])
     return Tile(*(2 ** round(math.log2(x)) for x in (m, n, k, waves_m * waves_n)))
@@ -108,11 +112,12 @@ def compile_in_triton(ours: dict[str, Any], tile: Tile) -> tuple[float, float]:
     divisible = ["tt.divisibility", 16]
     hints = {(i,): [divisible, ["tt.pointer_range", 32]] for i in range(4)}
     hints |= {(4 + i,): [divisible] for i, x in enumerate(integers.values()) if x % 16 == 0}
-    target = GPUTarget("hip", ours["arch"], 64 if ours["arch"].startswith("gfx9") else 32)
 
     start = time.perf_counter()
     kernel = triton.compile(
-        ASTSource(gemm, signature, constants, hints), target, {"num_warps": tile.waves}
+        ASTSource(gemm, signature, constants, hints),
+        target_of(ours["arch"]),
+        {"num_warps": tile.waves},
     )
     return time.perf_counter() - start, other_per_mflop(kernel.asm["amdgcn"])
 

@@ -7,7 +7,7 @@ import sys
 from html import escape
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 720, 80, 30, 44, 44
-TICKS = (0.8, 1, 1.25, 1.5, 2, 3, 4, 6)
+TICKS = (0.4, 0.6, 0.8, 1, 1.25, 1.5, 2, 3, 4, 6, 12)
 
 
 def x_of(speedup: float) -> float:

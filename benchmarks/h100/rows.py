@@ -1,82 +1,21 @@
 """Times the row operations beside PyTorch's own kernels and torch.compile's, on one GPU.
 
-    python rows.py build/lib/libck_jit.so rows.csv --output times.csv
-
-Each time is the median of a graph's replays, divided by its launches, which rotate through enough
-copies of the operands to defeat the cache. Several processes compile first; then one times at once.
+python rows.py build/lib/libck_jit.so rows.csv --output times.csv
 """
 
-import argparse
-import csv
-import ctypes
 import math
-import multiprocessing
 import statistics
-import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
+from harness import DTYPES, Fields, Ours, Row, Tensors, copies_of, difference, microseconds, run
 
-Fields = dict[str, str]
-Tensors = dict[str, torch.Tensor]
-
-DTYPES = {
-    "f32": torch.float32,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "i8": torch.int8,
-    "f8e4m3": torch.float8_e4m3fn,
-}
 EPILOGUES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {"": lambda y: y, "silu(y)": F.silu}
 EPS = 1e-5
 PEAK = 3.0e12  # bytes a second
-ROTATED_BYTES = 400e6
-
-
-class Argument(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), ("data", ctypes.c_void_p), ("value", ctypes.c_double))
-
-
-class Args(ctypes.Structure):
-    _fields_ = (
-        ("struct_size", ctypes.c_size_t),
-        ("arguments", ctypes.POINTER(Argument)),
-        ("argument_count", ctypes.c_size_t),
-        ("operands", ctypes.c_void_p),
-        ("operand_count", ctypes.c_size_t),
-        ("workspace", ctypes.c_void_p),
-        ("workspace_size", ctypes.c_size_t),
-        ("allocate", ctypes.c_void_p),
-        ("user_data", ctypes.c_void_p),
-    )
-
-
-class Ours:
-    """One problem, run through the C API."""
-
-    def __init__(self, library: str, fields: Fields) -> None:
-        self.library = ctypes.CDLL(library)
-        self.library.ck_jit_last_error.restype = ctypes.c_char_p
-        self.problem, self.context = ctypes.c_void_p(), ctypes.c_void_p()
-        text = "; ".join(f"{name}={value}" for name, value in fields.items())
-        self.call("problem_parse", text.encode(), ctypes.byref(self.problem))
-        self.call("context_create", None, ctypes.c_size_t(0), ctypes.byref(self.context))
-
-    def call(self, function: str, *arguments: Any) -> None:
-        if getattr(self.library, f"ck_jit_{function}")(*arguments) != 0:
-            raise RuntimeError(self.library.ck_jit_last_error().decode())
-
-    def __call__(self, t: Tensors) -> torch.Tensor:
-        named = (Argument * len(t))(*(Argument(k.encode(), v.data_ptr(), 0) for k, v in t.items()))
-        args, size = Args(ctypes.sizeof(Args), named, len(t)), ctypes.c_size_t()
-        launch = (self.context, self.problem, ctypes.byref(args))
-        self.call("get_workspace_size", *launch, ctypes.byref(size))
-        workspace = torch.empty(size.value, dtype=torch.uint8, device="cuda")
-        args.workspace, args.workspace_size = workspace.data_ptr(), size.value
-        self.call("run", *launch, ctypes.c_void_p(torch.cuda.current_stream().cuda_stream))
-        return t["dx"] if "dx" in t else t["y"]
 
 
 def tensors_of(p: Fields) -> Tensors:
@@ -155,69 +94,32 @@ def backward_in_torch(p: Fields, t: Tensors) -> Any:
     )
 
 
-def contenders_of(library: str, p: Fields) -> dict[str, Callable[[Tensors], Any]]:
+def prepare(library: str, p: Fields) -> Callable[[], Row]:
     function = backward_in_torch if "backward" in p else forward_in_torch
     compiled = torch.compile(function, dynamic=False, fullgraph=True)
-    return {
+    contenders: dict[str, Callable[[Tensors], Any]] = {
         "ck_jit": Ours(library, p),
-        "pytorch": lambda t: function(p, t),
-        "compiled": lambda t: compiled(p, t),
+        "pytorch": partial(function, p),
+        "compiled": partial(compiled, p),
     }
-
-
-def microseconds(run: Callable[[Tensors], Any], copies: list[Tensors]) -> float:
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        results = [run(t) for t in copies]  # kept, so that PyTorch's outputs rotate too
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    times = []
-    for _ in range(9):
-        graph.replay()  # hides the launch of the one that is timed
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        times.append(start.elapsed_time(end) * 1e3 / len(results))
-    return statistics.median(times)
-
-
-def measure(p: Fields, contenders: dict[str, Callable[[Tensors], Any]]) -> dict[str, Any]:
     t = tensors_of(p)
-    function = backward_in_torch if "backward" in p else forward_in_torch
-    ours, theirs = contenders["ck_jit"](t).float(), function(p, t)[0].float()
-    error = float((ours - theirs).norm() / theirs.norm())
-    size = sum(x.nbytes for x in t.values())
-    count = min(max(math.ceil(ROTATED_BYTES / size), 4), 64)
-    copies = [{name: x.clone() for name, x in t.items()} for _ in range(count)]
-    times = {name: round(microseconds(run, copies), 2) for name, run in contenders.items()}
-    return {
-        **p,
+    outputs = {name: contender(t) for name, contender in contenders.items()}
+    ours = t["dx" if "dx" in t else "y"]
+    facts = {
         "megabytes": round(ours.numel() * DTYPES[p["dtype"]].itemsize / 1e6, 2),
-        "share": round(size / (times["ck_jit"] * 1e-6) / PEAK, 3),
-        "difference": round(error, 4),
-        **times,
+        "difference": difference(ours, outputs["pytorch"][0]),
     }
 
+    def measure() -> Row:
+        copies = copies_of(tensors_of(p), 4)
+        size = sum(x.nbytes for x in copies[0].values())
+        times = microseconds({k: [partial(f, x) for x in copies] for k, f in contenders.items()}, 9)
+        return {**p, **facts, "share": round(size / (times["ck_jit"] * 1e-6) / PEAK, 3), **times}
 
-def work(library: str, problems: list[Fields], ready: Any, gpu: Any) -> list[dict[str, Any]]:
-    torch._dynamo.config.recompile_limit = len(problems) + 1
-    torch._inductor.config.compile_threads = 1
-    try:
-        prepared = [(p, contenders_of(library, p)) for p in problems]
-        for p, contenders in prepared:
-            for run in contenders.values():
-                run(tensors_of(p))
-        torch.cuda.synchronize()
-        torch.cuda.empty_cache()
-    finally:
-        ready.wait()
-    with gpu:
-        results = [measure(p, contenders) for p, contenders in prepared]
-        torch.cuda.empty_cache()
-    return results
+    return measure
 
 
-def summarise(results: list[dict[str, Any]]) -> None:
+def summarise(results: list[Row]) -> None:
     """For each operation: the mean share of the peak over 50 MB, and the others' times over ours."""
     print(f"{'':20} share  PyTorch: least, mean  compiled: least, mean")
     for op, is_backward in sorted({(x["op"], "backward" in x) for x in results}):
@@ -230,33 +132,5 @@ def summarise(results: list[dict[str, Any]]) -> None:
         print(line)
 
 
-def read_list(path: str) -> list[Fields]:
-    with open(path, newline="") as file:
-        return [{k: v for k, v in row.items() if v} for row in csv.DictReader(file)]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", help="the path of libck_jit.so")
-    parser.add_argument("list", help="problems, as a CSV file")
-    parser.add_argument("--output", type=argparse.FileType("w"), default=sys.stdout)
-    parser.add_argument("--jobs", type=int, default=15, help="processes that compile")
-    options = parser.parse_args()
-
-    problems = read_list(options.list)
-    jobs = min(options.jobs, len(problems))
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Manager() as manager, spawn.Pool(jobs) as pool:
-        shared = (manager.Barrier(jobs), manager.Lock())
-        shares = [(options.library, problems[i::jobs], *shared) for i in range(jobs)]
-        done = pool.starmap(work, shares, chunksize=1)
-    results = [done[i % jobs][i // jobs] for i in range(len(problems))]
-
-    writer = csv.DictWriter(options.output, list({name: 0 for x in results for name in x}))
-    writer.writeheader()
-    writer.writerows(results)
-    summarise(results)
-
-
 if __name__ == "__main__":
-    main()
+    summarise(run(__doc__, prepare))
