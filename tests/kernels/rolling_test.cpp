@@ -81,6 +81,7 @@ TEST(Stagger, EachColumnOfTilesStillTakesAllOfK) {
     const auto tile = std::find_if(menu.begin(), menu.end(), [&](const codegen::Tile& x) {
       return !x.splits && codegen::Geometry(rig.target(), signature, x).rolls();
     });
+    if (tile == menu.end() && !rig.target().simulated) GTEST_SKIP() << "this GPU has no such tile";
     ASSERT_NE(tile, menu.end());
     EXPECT_TRUE(rig.is_right(rig.load({rig.target(), signature, *tile}), problem, {}));
   }
