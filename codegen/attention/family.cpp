@@ -12,7 +12,7 @@ namespace {
 using std::int64_t;
 
 // The rows that each bucket's tile is chosen for, which but for the last are its most.
-constexpr std::array<int64_t, 3> kBucketRows = {16, 64, 3072};
+constexpr std::array<int64_t, 3> kBucketRows = {kStreamingRows, 64, 3072};
 constexpr int kMiddle = 1, kLast = 2;
 constexpr std::size_t kCandidates = 6;
 

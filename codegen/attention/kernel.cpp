@@ -18,9 +18,8 @@ using std::int64_t;
 constexpr int kMostSplits = 64, kMostRounds = 2;
 // What a workgroup's start and end, and the merging kernel, are taken to cost, in keys.
 constexpr int64_t kBlockCost = 128, kMergeCost = 256;
-// Up to so many rows, memory sets the pace. Hopper's workgroups then start later, by so many
-// cycles, and load their next block ahead.
-constexpr int64_t kStreamingRows = 16;
+// Where they only stream keys, Hopper's workgroups start later by so many cycles, and load their
+// next block ahead.
 constexpr double kHopperStart = 3000;
 // A workspace starts with Hopper's counter, and goes on with the splits' parts.
 constexpr std::size_t kAlignment = 16, kCounterBytes = 16;

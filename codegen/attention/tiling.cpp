@@ -69,7 +69,7 @@ std::vector<Tiling> rank_tilings(const Job& job, std::int64_t rows) {
     return tilings;
   };
   // So few rows only stream the keys, and small workgroups start sooner.
-  const bool streams = rows <= 16 && !job.signature.may_share_kv();
+  const bool streams = rows <= kStreamingRows && !job.signature.may_share_kv();
   for (const auto tilings_of :
        {streams ? copied_tilings : hopper_tilings, streams ? hopper_tilings : copied_tilings}) {
     std::vector<Tiling> tilings = ranked(tilings_of(job));

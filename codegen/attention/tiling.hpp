@@ -76,6 +76,9 @@ struct RegisterSplit {
 };
 RegisterSplit register_split(const Signature& signature, const Tiling& tiling);
 
+/// Up to so many rows, a pass only streams the keys, and memory sets its pace.
+inline constexpr std::int64_t kStreamingRows = 16;
+
 /// The best first, and never none. A KV head of one sequence has `rows` own tokens.
 std::vector<Tiling> rank_tilings(const Job& job, std::int64_t rows);
 
