@@ -140,8 +140,12 @@ def read_list(path: str) -> list[Fields]:
         return [{k: v for k, v in row.items() if v} for row in csv.DictReader(file)]
 
 
-def run(description: str | None, prepare: Prepare) -> list[Row]:
-    """Times the list that the command line names, and writes the times."""
+def run(
+    description: str | None,
+    prepare: Prepare,
+    expand: Callable[[Fields], list[Fields]] = lambda row: [row],
+) -> list[Row]:
+    """Times the problems of each row of the list that the command line names, and writes the times."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("library", help="the path of libck_jit.so")
     parser.add_argument("list", help="problems, as a CSV file")
@@ -149,7 +153,7 @@ def run(description: str | None, prepare: Prepare) -> list[Row]:
     parser.add_argument("--jobs", type=int, default=15, help="processes that compile")
     options = parser.parse_args()
 
-    problems = read_list(options.list)
+    problems = [problem for row in read_list(options.list) for problem in expand(row)]
     jobs = min(options.jobs, len(problems))
     spawn = multiprocessing.get_context("spawn")
     with spawn.Pool(jobs, share, (spawn.Barrier(jobs), spawn.Lock())) as pool:

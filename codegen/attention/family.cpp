@@ -98,7 +98,7 @@ class AttentionFamily : public Family {
     return list;
   }
 
-  bool kernels_are_rivals() const override { return true; }
+  Tuned tuned_kernel() const override { return Tuned::replaces_all; }
 
   // Another tile would round otherwise.
   Kernels candidates(int bucket) const override {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,15 @@ struct TensorView {
   std::array<std::uint32_t, 5> box = {};
   int swizzle_bytes = 0;
   bool rounds_to_tf32 = false;  // as it loads f32
+
+  /// For im2col, whose dimensions are channels, then places along each axis, then images. Its box
+  /// is box[0] channels of box[1] pixels. Those lie `steps` apart, from `lower` to `upper` past
+  /// the image's last place.
+  struct Window {
+    std::array<int, 3> lower, upper;
+    std::array<std::uint32_t, 5> steps;
+  };
+  std::optional<Window> window = {};
 };
 
 struct alignas(64) TensorMap {

@@ -173,8 +173,11 @@ class Family {
 
   /// On this card. A launch runs the fastest of those that accept it, or else generic().
   virtual Kernels kernels(int bucket) const = 0;
-  /// Whether those differ only in speed, so that a tuned kernel takes the place of them all.
-  virtual bool kernels_are_rivals() const { return false; }
+  /// What a tuned kernel does to those. It replaces all where they differ only in speed.
+  enum class Tuned { replaces_first, replaces_all, joins };
+  virtual Tuned tuned_kernel() const { return Tuned::replaces_first; }
+  /// Whether a call that must compile one of those compiles them all, so that no later size waits.
+  virtual bool loads_buckets_whole() const { return false; }
   /// False for one of those that a plan does without, as the problem's own sizes never get it.
   virtual bool is_planned(const Problem& /*problem*/, const Kernel& /*kernel*/) const {
     return true;

@@ -134,7 +134,7 @@ class FamilyAdapter final : public Family {
   }
 
   Kernels kernels(int bucket) const override { return adapted(family_.kernels(bucket)); }
-  bool kernels_are_rivals() const override { return true; }
+  Tuned tuned_kernel() const override { return Tuned::replaces_all; }
   bool is_planned(const Problem& problem, const Kernel& kernel) const override {
     const GemmProblem& p = gemm_of(problem);
     const auto is_range = [](const SizeRange& x) {

@@ -61,7 +61,7 @@ std::string signature_source(const Signature& s) {
   static constexpr ScaleKind kAScale = {};
   static constexpr ScaleKind kBScale = {};
   static constexpr bool kHasWeightFactors = {}, kScalesAlongK = {};
-  static constexpr bool kGated = {};
+  static constexpr bool kGated = {}, kIsImplicit = {}, kScatters = {};
   static constexpr u32 kHalves = kGated ? 2 : 1;  // of B, which has n columns of each
   static constexpr u32 kGroups = {};
 
@@ -74,16 +74,16 @@ std::string signature_source(const Signature& s) {
                      matrix_kind(s.a.dtype, s.a.layout), matrix_kind(s.b.dtype, s.b.layout),
                      matrix_kind(s.c.dtype, s.c.layout), matrix_kind(s.d.dtype, s.d.layout),
                      scale_kind(s.a_scale), scale_kind(s.b_scale), s.has_weight_factors(),
-                     s.scales_along_k(), s.epilogue.gated, s.groups.count, name_of(s.sum_type()),
-                     device_scalar(s.sum_type()), device_scalar(real_type(s)));
+                     s.scales_along_k(), s.epilogue.gated, s.implicit.has_value(), s.scatters(),
+                     s.groups.count, name_of(s.sum_type()), device_scalar(s.sum_type()),
+                     device_scalar(real_type(s)));
 }
 
 }  // namespace
 
-SourceWriter begin_source(const GemmKernel& kernel) {
-  const Signature& signature = kernel.signature;
-  const Target& target = kernel.target;
-  SourceWriter writer(target, kernel.name());
+SourceWriter begin_source(const Target& target, const Signature& signature,
+                          std::string_view title) {
+  SourceWriter writer(target, title);
   if (target.toolchain() == Toolchain::hiprtc) {
     // The templates fix the order of instructions where it matters.
     if (target.hardware.isa != Isa::portable)

@@ -3,8 +3,10 @@
 
 #include <ck_jit/types.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -32,6 +34,24 @@ struct MatrixType {
   Layout layout = Layout::unspecified;
 };
 
+/// How an implicit GEMM gets one of its operands.
+struct Loader {
+  bool is_bulk = true;  // by asynchronous copies or the copy engine, if the tile has them
+  // For each 16 bytes.
+  int loads = 1;
+  int registers = 5;  // while they are in flight, with their address
+  double reuse = 1;   // the times that an element in memory appears in the operand
+};
+
+/// A GEMM whose operands are no matrices in memory. Another operation gives the main loops their
+/// loaders.
+struct Implicit {
+  std::array<Loader, 2> loaders;  // of A and B
+  bool scatters = false;          // D is none either
+  bool depth_varies = false;      // between the outer members
+  bool has_workspace = false;
+};
+
 /// The part of a problem that is compiled in, after a column-major D was transposed. D stays
 /// column-major only where B is special: gated, quantised alone, or grouped.
 struct Signature {
@@ -42,6 +62,10 @@ struct Signature {
   Groups groups;
   Expression epilogue;
   bool wide_sums = false;  // integer sums are carried into f64 before they can wrap
+  std::optional<Implicit> implicit = {};
+
+  Loader loader(bool is_b) const { return implicit ? implicit->loaders[is_b ? 1 : 0] : Loader(); }
+  bool scatters() const { return implicit && implicit->scatters; }
 
   /// The type of the sums: f32, f64 or i32.
   DType sum_type() const;

@@ -21,6 +21,7 @@ from ck_jit._context import (
     wait,
     warm,
 )
+from ck_jit._conv import conv
 from ck_jit._errors import ArgumentError, Error
 from ck_jit._gemm import gemm
 from ck_jit._rows import group_norm, layer_norm, quantize, rms_norm, softmax
@@ -36,6 +37,7 @@ __all__ = [
     "Error",
     "Tuning",
     "attention",
+    "conv",
     "counters",
     "device_info",
     "gemm",

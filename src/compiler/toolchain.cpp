@@ -118,7 +118,8 @@ std::vector<std::string> target_flags(const codegen::Target& target) {
   if (target.toolchain() == Toolchain::nvrtc) {
     // wgmma is among the features that only the "a" target has.
     const char* suffix = target.processor == "sm_90" ? "a" : "";
-    return {"--gpu-architecture=" + target.processor + suffix, "--ptxas-options=-v"};
+    return {"--gpu-architecture=" + target.processor + suffix, "--ptxas-options=-v",
+            "--disable-warnings"};  // or they push the errors out of a message
   }
   return {"--offload-arch=" + target.id(),
           "-mcode-object-version=5",  // which loads on every ROCm that we support

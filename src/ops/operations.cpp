@@ -4,9 +4,11 @@
 
 #include "codegen/attention/operations.hpp"
 #include "codegen/common/quote.hpp"
+#include "codegen/conv/operations.hpp"
 #include "codegen/gemm/operation.hpp"
 #include "codegen/rows/operations.hpp"
 #include "src/ops/attention/reference.hpp"
+#include "src/ops/conv/reference.hpp"
 #include "src/ops/gemm/reference.hpp"
 #include "src/ops/rows/reference.hpp"
 
@@ -19,6 +21,10 @@ Entry row_operation(ck_jit_rows_op op) {
 
 Entry attention_operation(ck_jit_attention_op op) {
   return {codegen::attention::operation_of(op), check::attention_reference(op)};
+}
+
+Entry conv_operation(ck_jit_conv_op op) {
+  return {codegen::conv::operation_of(op), check::conv_reference(op)};
 }
 
 }  // namespace
@@ -35,6 +41,9 @@ const std::vector<Entry>& operations() {
       attention_operation(CK_JIT_ATTENTION),
       attention_operation(CK_JIT_ATTENTION_BACKWARD),
       attention_operation(CK_JIT_ATTENTION_MERGE),
+      conv_operation(CK_JIT_CONV),
+      conv_operation(CK_JIT_CONV_INPUT_GRAD),
+      conv_operation(CK_JIT_CONV_WEIGHT_GRAD),
   };
   return *entries;
 }

@@ -86,11 +86,21 @@ struct Runner {
     if (may_fall_back && service.monitor().loaded_kernels >= service.options().max_kernels) {
       if (code == nullptr) warn_of_limit(service);
     } else if (!may_fall_back || code == nullptr || !code->is_absent()) {
-      module = load(engine, family, slot, *problem.as_launched(args));
+      const codegen::ProblemPtr launched = problem.as_launched(args);
+      if (family.kernels->loads_buckets_whole()) compile_bucket(*launched);
+      module = load(engine, family, slot, *launched);
     }
     if (module == nullptr) count_fallback();
     warm = false;
     return module;
+  }
+
+  void compile_bucket(const Problem& launched) {
+    std::set<Kernel*> missing;
+    for (Slot& slot : choose(engine, family, call.bucket)) {
+      if (slot.module == nullptr) missing.insert(&code_of(engine, family, slot, launched));
+    }
+    engine.service.compile_missing(missing);
   }
 
   void count_fallback() {

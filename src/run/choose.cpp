@@ -41,10 +41,12 @@ Slots& choose(Engine& engine, Family& family, int bucket) {
   add_tuned(engine.service, family, bucket, slots);
   const codegen::Kernels kernels = family.kernels->kernels(bucket);
   // With no generic kernel, the first is still needed for calls that the tuned one refuses.
-  const bool replaced = !slots.empty() && family.generic.kernel;
-  const std::size_t first = !replaced                              ? 0
-                            : family.kernels->kernels_are_rivals() ? kernels.size()
-                                                                   : 1;
+  using Tuned = codegen::Family::Tuned;
+  const Tuned tuned =
+      !slots.empty() && family.generic.kernel ? family.kernels->tuned_kernel() : Tuned::joins;
+  const std::size_t first = tuned == Tuned::joins          ? 0
+                            : tuned == Tuned::replaces_all ? kernels.size()
+                                                           : 1;
   for (std::size_t i = first; i < kernels.size(); ++i) slots.emplace_back(Choice{kernels[i]});
   return engine.families.fill(family, bucket, std::move(slots));
 }

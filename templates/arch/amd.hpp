@@ -133,6 +133,50 @@ CK_DEVICE Words<4> load_hinted(Global address, bool /*is_last_use*/) {
 }
 CK_DEVICE void store_streaming(Global address, Words<4> value) { store(address, value); }
 
+// A buffer gives zeros past its end, which masks a load with no branch. gfx1250 describes buffers
+// in another way.
+#if CK_GENERATION != 0 && (CK_GENERATION < 12 || CK_LDS_BANKS == 32)
+#define CK_HAS_BUFFERS
+#ifndef CK_SIM
+// By their LLVM names, as the builtins are younger than ROCm 6.
+#define CK_BUFFER_LOAD(Type, suffix)                  \
+  __attribute__((device)) Type load_buffer_##suffix(  \
+      Words<4> buffer, u32 offset, u32 scalar_offset, \
+      u32 cache_policy) __asm("llvm.amdgcn.raw.buffer.load." #suffix)
+CK_BUFFER_LOAD(u8, i8);
+CK_BUFFER_LOAD(u16, i16);
+CK_BUFFER_LOAD(u32, i32);
+CK_BUFFER_LOAD(Words<2>, v2i32);
+CK_BUFFER_LOAD(Words<4>, v4i32);
+#endif
+
+constexpr u32 kBufferFormat = CK_GENERATION == 9    ? 0x20000
+                              : CK_GENERATION == 10 ? 0x31014000
+                                                    : 0x31004000;
+
+// All that lies within kReach of `base`, which is the same in all lanes.
+CK_DEVICE Words<4> buffer_around(Global base) {
+  const u64 start = reinterpret_cast<u64>(base) - kReach;
+  return {static_cast<u32>(start), static_cast<u32>(start >> 32) & 0xffff, 2 * kReach,
+          kBufferFormat};
+}
+CK_DEVICE u32 place_in_buffer(i32 offset, bool wanted) {
+  return wanted ? offset + static_cast<u32>(kReach) : static_cast<u32>(2 * kReach);
+}
+
+// Reads nothing unless it is `wanted`. Only `offset` and that may differ among the lanes.
+template <class T>
+CK_DEVICE T load_or_zero(Global base, i32 offset, bool wanted) {
+  const Words<4> buffer = buffer_around(base);
+  const u32 at = place_in_buffer(offset, wanted);
+  if constexpr (sizeof(T) == 1) return load_buffer_i8(buffer, at, 0, 0);
+  if constexpr (sizeof(T) == 2) return load_buffer_i16(buffer, at, 0, 0);
+  if constexpr (sizeof(T) == 4) return bit_cast<T>(load_buffer_i32(buffer, at, 0, 0));
+  if constexpr (sizeof(T) == 8) return load_buffer_v2i32(buffer, at, 0, 0);
+  if constexpr (sizeof(T) == 16) return load_buffer_v4i32(buffer, at, 0, 0);
+}
+#endif
+
 // Copies from memory straight to LDS, which the lanes do not wait for.
 #if CK_GENERATION == 9 && CK_LDS_BANKS == 64
 #ifndef CK_SIM
@@ -150,11 +194,16 @@ __attribute__((device)) void load_global_to_lds(
 // chunks undefined, and still counts as one.
 CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
   const auto address = reinterpret_cast<u64>(base);
-  constexpr u32 kRawWords = 0x20000;  // the buffer's format
-  constexpr u32 kAnySize = ~3U;       // LLVM would select ~0 in a vector register
+  constexpr u32 kAnySize = ~3U;  // LLVM would select ~0 in a vector register
   const Words<4> buffer = {static_cast<u32>(address), static_cast<u32>(address >> 32),
-                           wanted ? kAnySize : 0, kRawWords};
+                           wanted ? kAnySize : 0, kBufferFormat};
   load_buffer_to_lds(buffer, (CK_SHARED void*)chunks, 16, offset, 0, 0, 0);
+}
+
+// The same, but a lane whose own copy is not `wanted` gets zeros.
+CK_DEVICE void copy_or_zero(u8* chunks, Global base, i32 offset, bool wanted) {
+  load_buffer_to_lds(buffer_around(base), (CK_SHARED void*)chunks, 16,
+                     place_in_buffer(offset, wanted), 0, 0, 0);
 }
 
 // The same from an address of each lane's own.
@@ -200,6 +249,12 @@ CK_DEVICE u32 anew(u32 value) {
 template <u32 Bytes>
 CK_DEVICE u32 permute_bytes(u32 high, u32 low) {
   return __builtin_amdgcn_perm(high, low, Bytes);
+}
+
+// Only AMD has this one: the same with each lane's own selectors, of which kZeroByte gives 0.
+constexpr u32 kZeroByte = 0x0c;
+CK_DEVICE u32 select_bytes(u32 high, u32 low, u32 selectors) {
+  return __builtin_amdgcn_perm(high, low, selectors);
 }
 
 CK_DEVICE float f16_to_float(u32 bits) { return bit_cast<_Float16>(static_cast<u16>(bits)); }

@@ -109,6 +109,31 @@ CK_DEVICE void multicast_box(u32 to, const TensorMap& map, Coordinates at, u32 b
       : "memory");
 }
 
+/// A box of pixels, which starts at `at`, innermost axis first, and goes on through the rows and
+/// images. Each pixel is read `shifts` further on. `ranks` of 0 is this block alone.
+template <int kAxes>
+CK_DEVICE void load_pixels(u32 to, const TensorMap& map, u32 channel, const i32 (&at)[3], u32 image,
+                           const u16 (&shifts)[3], u32 barrier, u16 ranks) {
+  // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-branch-clone): they are parts of one asm.
+#define CK_LOAD_PIXELS(rank, places, offsets, multicast, mask)                              \
+  asm volatile("cp.async.bulk.tensor." rank                                                 \
+               ".shared::cluster.global.im2col.mbarrier::complete_tx::bytes" multicast      \
+               " [%0], [%1, {%2, " places ", %6}], [%7], {" offsets "}" mask ";" ::"r"(to), \
+               "l"(&map), "r"(channel), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(image),     \
+               "r"(barrier), "h"(shifts[0]), "h"(shifts[1]), "h"(shifts[2]), "h"(ranks)     \
+               : "memory")
+#define CK_LOAD_OR_MULTICAST(...)                      \
+  if (ranks == 0) CK_LOAD_PIXELS(__VA_ARGS__, "", ""); \
+  if (ranks != 0) CK_LOAD_PIXELS(__VA_ARGS__, ".multicast::cluster", ", %11")
+  if constexpr (kAxes == 1) {
+    CK_LOAD_OR_MULTICAST("3d", "%3", "%8");
+  } else if constexpr (kAxes == 2) {
+    CK_LOAD_OR_MULTICAST("4d", "%3, %4", "%8, %9");
+  } else {
+    CK_LOAD_OR_MULTICAST("5d", "%3, %4, %5", "%8, %9, %10");
+  }
+  // NOLINTEND(bugprone-macro-parentheses, bugprone-branch-clone)
+}
 CK_DEVICE void store_box(const TensorMap& map, Coordinates at, u32 from) {
   asm volatile(
       "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(

@@ -16,6 +16,9 @@ constexpr u32 kDynamic = ~0U;
 // A grid is at most this wide, and goes on along y.
 constexpr u32 kGridWidth = 1 << 20;
 
+// How far from its base, either way, load_or_zero() may read.
+constexpr i64 kReach = (i64{1} << 31) - 512;
+
 template <class T>
 constexpr T smaller(T x, T y) {
   return x < y ? x : y;

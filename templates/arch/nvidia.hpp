@@ -262,6 +262,15 @@ CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
       : "memory");
 }
 
+CK_DEVICE void copy_or_zero(u8* chunks, Global base, i32 offset, bool wanted) {
+  asm volatile(
+      "{ .reg .u64 from; mad.wide.s32 from, %2, 1, %1;"
+      "  cp.async.cg.shared.global [%0], [from], 16, %3; }"
+      :
+      : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
+        "r"(wanted ? 16 : 0)
+      : "memory");
+}
 CK_DEVICE void copy_to_lds(u8* chunks, Global from) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
                :

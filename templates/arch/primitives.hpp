@@ -16,6 +16,17 @@ struct Index {
   static constexpr int value = I;
 };
 
+template <bool Condition, class IfTrue, class IfFalse>
+struct Choice {
+  using Chosen = IfTrue;
+};
+template <class IfTrue, class IfFalse>
+struct Choice<false, IfTrue, IfFalse> {
+  using Chosen = IfFalse;
+};
+template <bool Condition, class IfTrue, class IfFalse>
+using Choose = typename Choice<Condition, IfTrue, IfFalse>::Chosen;
+
 // Calls body(Index<i>) for each i in [First, Last), so that the body can use i as a constant.
 template <int First, int Last, class Body>
 CK_DEVICE void for_each_index(Body&& body) {
@@ -44,6 +55,12 @@ CK_DEVICE u32 pack_bf16(float low, float high) {
   return permute_bytes<0x07060302>(rounded(high), rounded(low));
 }
 #endif
+
+// With this offset it reaches any address.
+template <class T>
+CK_DEVICE T load_or_zero(Global base, i64 offset, bool wanted) {
+  return wanted ? load<T>(base + offset) : T{};
+}
 
 CK_DEVICE float infinity() { return bit_cast<float>(0x7f800000); }
 

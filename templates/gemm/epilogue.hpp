@@ -20,8 +20,9 @@ constexpr bool kFetches = C::kOperandCount > 0 || kLateAScale<C> || kLateBScale<
 // What the epilogue reads, by what it varies with. A scalar counts as a column's.
 enum Inputs : u32 { kOfColumn = 1, kOfRow = 2, kOfElement = 4, kAllInputs = 7 };
 
-// A run starts inside D, at a column that is a multiple of N.
-template <class C, int N>
+// A run starts inside D, at a column that is a multiple of N. An implicit GEMM whose D is no matrix
+// in memory specialises this.
+template <class C, int N, bool Scatters = C::kScatters>
 struct Place {
   u32 row, column;
   u32 count;
@@ -32,8 +33,18 @@ struct Place {
         column(at_column),
         count(C::kN != kDynamic && C::kN % N == 0 ? N : smaller<u32>(N, gemm.n() - at_column)) {}
 
+  template <Type T>
+  CK_DEVICE Packed<T, 1> load_of_row(Global vector) const {
+    return Packed<T, 1>::load_whole(advance<T>(vector, row));
+  }
+  template <Type T>
+  CK_DEVICE Packed<T, N> load_of_columns(Global vector) const {
+    return load<T, true>(vector, {});
+  }
+
   template <Type T, bool RowMajor>
-  CK_DEVICE Packed<T, N> load(Global matrix, i64 ld) const {
+  CK_DEVICE Packed<T, N> load(Global matrix, const MatrixRef& ref) const {
+    const i64 ld = ref.ld;
     if (RowMajor && whole) return Packed<T, N>::load_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor)
       return Packed<T, N>::load_some(advance<T>(matrix, row * ld + column), count);
@@ -41,7 +52,8 @@ struct Place {
   }
 
   template <Type T, bool RowMajor>
-  CK_DEVICE void store(Global matrix, i64 ld, const Packed<T, N>& run) const {
+  CK_DEVICE void store(Global matrix, const MatrixRef& ref, const Packed<T, N>& run) const {
+    const i64 ld = ref.ld;
     if (RowMajor && whole) return run.store_whole(advance<T>(matrix, row * ld + column));
     if constexpr (RowMajor) return run.store_some(advance<T>(matrix, row * ld + column), count);
     run.scatter(advance<T>(matrix, column * ld + row), ld, count);
@@ -74,19 +86,19 @@ struct EpilogueOperands {
     return advance<kType>(gemm.template strided<kType>(ref.matrix), gemm.group * ref.group_stride);
   }
 
-  template <u32 Which>
-  CK_DEVICE void fetch(const GemmOperands<C>& gemm, const Place<C, N>& place) {
+  template <u32 Which, class At>
+  CK_DEVICE void fetch(const GemmOperands<C>& gemm, const At& place) {
     const MatrixRef& ref = gemm.p.operands[I].matrix;
     if constexpr ((kOwnInputs & Which) == 0) {
       // It is another call's to load.
     } else if constexpr (kIndexing == Indexing::scalar) {
       run = ref.address != 0 ? run.load_whole(base(gemm)) : Packed<kType, 1>{};
     } else if constexpr (kIndexing == Indexing::by_row) {
-      run = run.load_whole(advance<kType>(base(gemm), place.row));
+      run = place.template load_of_row<kType>(base(gemm));
     } else if constexpr (kIndexing == Indexing::by_column) {
-      run = place.template load<kType, true>(base(gemm), 0);
+      run = place.template load_of_columns<kType>(base(gemm));
     } else {
-      run = place.template load<kType, kRowMajor>(base(gemm), ref.ld);
+      run = place.template load<kType, kRowMajor>(base(gemm), ref);
     }
     rest.template fetch<Which>(gemm, place);
   }
@@ -108,13 +120,14 @@ struct EpilogueOperands {
     rest.get(p, i, x);
   }
 
-  static CK_DEVICE void save(const GemmOperands<C>& gemm, const Place<C, N>& place,
+  template <class At>
+  static CK_DEVICE void save(const GemmOperands<C>& gemm, const At& place,
                              const Real (&x)[N][C::kOperandCount + 1]) {
     if constexpr (kOutput) {
       Real values[N];
 #pragma unroll
       for (int i = 0; i < N; ++i) values[i] = x[i][I];
-      place.template store<kType, kRowMajor>(base(gemm), gemm.p.operands[I].matrix.ld,
+      place.template store<kType, kRowMajor>(base(gemm), gemm.p.operands[I].matrix,
                                              Packed<kType, N>::of(values));
     }
     Rest::save(gemm, place, x);
@@ -127,22 +140,23 @@ struct EpilogueOperands<C, N, I, true> {
   static constexpr u32 kInputs = 0;
   static constexpr int kRowWords = 0;
 
-  template <u32 Which>
-  CK_DEVICE void fetch(const GemmOperands<C>&, const Place<C, N>&) {}
+  template <u32 Which, class At>
+  CK_DEVICE void fetch(const GemmOperands<C>&, const At&) {}
   CK_DEVICE void put_row(u32*) const {}
   CK_DEVICE void take_row(const u32*) {}
   CK_DEVICE void get(const GemmParams&, int, Real (&)[C::kOperandCount + 1]) const {}
-  static CK_DEVICE void save(const GemmOperands<C>&, const Place<C, N>&,
+  template <class At>
+  static CK_DEVICE void save(const GemmOperands<C>&, const At&,
                              const Real (&)[N][C::kOperandCount + 1]) {}
 };
 
 // fetch() and evaluate() are separate, so that a caller can have several runs' loads in flight.
-// A caller that knows beta to be 0 passes false for MayReadC.
+// A caller that knows beta to be 0 passes false for MayReadC. `At` is a Place, or its like.
 template <class C, int N, bool MayReadC = true>
 struct Epilogue {
   using Sum = typename C::Sum;
   using Real = typename C::Real;
-  static constexpr bool kHasC = MayReadC && !C::kGated;
+  static constexpr bool kHasC = MayReadC && !C::kGated && !C::kIsImplicit;
   static constexpr int kBScales = C::kBScale.scaling == Scaling::channel ? N : 1;
   static constexpr bool kScalesRows = C::kAScale.scaling == Scaling::channel;
   static constexpr int kScaleWords = kScalesRows ? Packed<C::kAScale.type, 1>::kWords : 0;
@@ -153,19 +167,20 @@ struct Epilogue {
   Packed<C::kBScale.type, kBScales> b_scale[C::kHalves] = {};
   EpilogueOperands<C, N> operands;
 
-  template <u32 Which = kAllInputs>
-  CK_DEVICE void fetch(const GemmOperands<C>& gemm, const Place<C, N>& place) {
+  template <u32 Which = kAllInputs, class At = Place<C, N>>
+  CK_DEVICE void fetch(const GemmOperands<C>& gemm, const At& place) {
     const GemmParams& p = gemm.p;
     if (kHasC && (Which & kOfElement) != 0 && p.beta != 0) {
       c = place.template load<C::kC.type, C::kC.row_major>(gemm.template matrix<C::kC.type>(p.c),
-                                                           p.c.ld);
+                                                           p.c);
     }
-    if (kLateAScale<C> && (Which & (kScalesRows ? kOfRow : kOfColumn)) != 0 && gemm.multiplies) {
-      a_scale = a_scale.load_whole(gemm.a_scale(place.row, 0));
+    if constexpr (kLateAScale<C> && (Which & (kScalesRows ? kOfRow : kOfColumn)) != 0) {
+      if (gemm.multiplies) a_scale = a_scale.load_whole(gemm.a_scale(place.row, 0));
     }
-    if (kLateBScale<C> && (Which & kOfColumn) != 0 && gemm.multiplies) {
+    if constexpr (kLateBScale<C> && (Which & kOfColumn) != 0) {
 #pragma unroll
       for (u32 half = 0; half < C::kHalves; ++half) {
+        if (!gemm.multiplies) break;
         const u32 channel = half * gemm.n() + place.column;
         const Global factors = gemm.b_scale(channel, 0);
         b_scale[half] = place.whole || kBScales == 1
@@ -187,7 +202,8 @@ struct Epilogue {
   }
 
   // Stores the expression's own outputs, and gives D's elements. sums[1] is the up half.
-  CK_DEVICE Packed<C::kD.type, N> evaluate(const GemmOperands<C>& gemm, const Place<C, N>& place,
+  template <class At>
+  CK_DEVICE Packed<C::kD.type, N> evaluate(const GemmOperands<C>& gemm, const At& place,
                                            const Sum (&sums)[C::kHalves][N]) const {
     const GemmParams& p = gemm.p;
     const Real alpha =
@@ -210,10 +226,11 @@ struct Epilogue {
     return Packed<C::kD.type, N>::of(results);
   }
 
-  CK_DEVICE void finish(const GemmOperands<C>& gemm, const Place<C, N>& place,
+  template <class At>
+  CK_DEVICE void finish(const GemmOperands<C>& gemm, const At& place,
                         const Sum (&sums)[C::kHalves][N]) const {
     const MatrixRef& d = gemm.p.d;
-    place.template store<C::kD.type, C::kD.row_major>(gemm.template matrix<C::kD.type>(d), d.ld,
+    place.template store<C::kD.type, C::kD.row_major>(gemm.template matrix<C::kD.type>(d), d,
                                                       evaluate(gemm, place, sums));
   }
 };

@@ -53,6 +53,10 @@ CK_DEVICE void load_arguments(const GemmParams& p) {
                 of(C::kBScale.zero_points, p.b_zero));
 }
 
+// An implicit GEMM defines this: its k, which may differ between the outer members.
+template <class C>
+CK_DEVICE u32 implicit_depth(const GemmParams& p, u32 outer);
+
 template <class C>
 struct GemmOperands {
   const GemmParams& p;
@@ -71,7 +75,10 @@ struct GemmOperands {
   CK_DEVICE u32 m() const { return C::kM == kDynamic ? p.m : C::kM; }
   CK_DEVICE u32 n() const { return C::kN == kDynamic ? p.n : C::kN; }
   // p.k itself is 0 whenever A and B must stay unread.
-  CK_DEVICE u32 k() const { return C::kK == kDynamic ? p.k : C::kK; }
+  CK_DEVICE u32 k() const {
+    if constexpr (C::kIsImplicit) return implicit_depth<C>(p, outer);
+    return C::kK == kDynamic ? p.k : C::kK;
+  }
 
   CK_DEVICE u32 row_begin() const { return C::kGroups > 0 ? group_boundary(p, group) : 0; }
   CK_DEVICE u32 row_end() const { return C::kGroups > 0 ? group_boundary(p, group + 1) : m(); }
@@ -103,6 +110,8 @@ struct GemmOperands {
 
   template <Type T>
   CK_DEVICE Global strided(const MatrixRef& ref) const {
+    if constexpr (C::kScatters)
+      return reinterpret_cast<Global>(ref.address);  // Place does the rest
     return advance<T>(reinterpret_cast<Global>(ref.address),
                       inner * ref.stride + outer * ref.outer_stride);
   }

@@ -1,5 +1,5 @@
 // Copies tiles from a view straight into LDS, with no registers and no wait. The view has LDS's
-// type and layout, and gives tile_at(k) with a 32-bit offset from there as each Cursor.
+// type and layout, and has copy(chunks, cursor, piece, k, wanted).
 #pragma once
 
 #include "templates/tile/lds_tile.hpp"
@@ -30,12 +30,12 @@ class Copier {
       : view_(tensor, origin), wave_first_(broadcast(thread_index())) {
 #pragma unroll
     for (int i = 0; i < kCopies; ++i) pieces_[i].index = hide_range(first_of(i) + lane_index());
-    view_.locate(origin, pieces_, offsets_);
+    view_.locate(origin, pieces_, cursors_);
   }
 
   // Starts copy i of the tile at k.
   CK_DEVICE void copy(u8* tile, u32 k, bool wanted, int i) const {
-    copy_to_lds(tile + first_of(i) * kChunk, view_.tile_at(k), offsets_[i][0], wanted);
+    view_.copy(tile + first_of(i) * kChunk, cursors_[i][0], pieces_[i], k, wanted);
   }
 
   // A tile that may cross the end of k is masked in registers, so it takes two calls.
@@ -43,7 +43,7 @@ class Copier {
 #pragma unroll
     for (int i = 0; i < kCopies; ++i) {
       if constexpr (View::kLoadsLastApart) {
-        view_.load_last(offsets_[i], pieces_[i], k, &last_[i]);
+        view_.load_last(cursors_[i], pieces_[i], k, &last_[i]);
       } else {
         copy(tile, k, true, i);
       }
@@ -67,7 +67,7 @@ class Copier {
   View view_;
   u32 wave_first_;
   Piece pieces_[kCopies];
-  u32 offsets_[kCopies][1];
+  typename View::Cursor cursors_[kCopies][1];
   typename View::Load last_[kCopies];
 };
 

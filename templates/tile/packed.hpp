@@ -144,6 +144,14 @@ struct Packed {
     store(address, words);
   }
 
+  // Offset is i32 for one within kReach, or else i64.
+  template <class Offset>
+  static CK_DEVICE Packed load_if(bool wanted, Global base, Offset bytes) {
+    if constexpr (kBytes == 1) return {{load_or_zero<u8>(base, bytes, wanted)}};
+    if constexpr (kBytes == 2) return {{load_or_zero<u16>(base, bytes, wanted)}};
+    return {load_or_zero<Words<kWords>>(base, bytes, wanted)};
+  }
+
   // The first `count` elements, at least one. The rest repeat the last.
   static CK_DEVICE Packed load_some(Global address, u32 count) {
     if (count == N && takes_vector<kBytes>(address)) return load_whole(address);
@@ -171,12 +179,31 @@ struct Packed {
   CK_DEVICE void scatter(Global address, i64 step, u32 count) const {
 #pragma unroll
     for (int i = 0; i < N; ++i) {
-      Packed<T, 1> element = {{words[i * kBits<T> / 32] >> (i * kBits<T> % 32)}};
-      if constexpr (T == Type::f64) element.words[1] = words[2 * i + 1];
-      if (static_cast<u32>(i) < count) element.store_whole(advance<T>(address, i * step));
+      const Packed<T, 1> own = element(i);
+      if (static_cast<u32>(i) < count) own.store_whole(advance<T>(address, i * step));
     }
   }
+
+  // Only its own bits are meaningful.
+  CK_DEVICE Packed<T, 1> element(int i) const {
+    Packed<T, 1> own = {{words[i * kBits<T> / 32] >> (i * kBits<T> % 32)}};
+    if constexpr (T == Type::f64) own.words[1] = words[2 * i + 1];
+    return own;
+  }
 };
+
+// A vector from the runs that part(first element) gives.
+template <Type T, u32 Run, class Part>
+CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
+  Packed<T, 128 / kBits<T>> whole = {};
+#pragma unroll
+  for (u32 bit = 0; bit < 128; bit += Run * kBits<T>) {
+    const Packed<T, Run> run = part(bit / kBits<T>);
+#pragma unroll
+    for (int i = 0; i < run.kWords; ++i) whole.words[bit / 32 + i] |= run.words[i] << bit % 32;
+  }
+  return whole;
+}
 
 // The value that storing as T and loading again gives.
 template <Type T, class Real>

@@ -40,17 +40,25 @@ class Stager {
   static constexpr u32 kDown = kTilePieces / kWhole;
   static_assert(!kAlongK || Threads % kAcross == 0, "the threads must cover whole lines");
 
+  // Where lanes lie across the lines, so many neighbours have the same depth.
+  static constexpr u32 lanes_of_a_depth() {
+    u32 lanes = View::kLanesAcrossLines ? Threads / kAcross : 1;
+    while (Lds::kLines % lanes != 0 || Threads / kAcross % lanes != 0) --lanes;
+    return lanes;
+  }
+  static constexpr u32 kAbreast = lanes_of_a_depth();
+
   struct Piece {
     static constexpr u32 kLines = Stager::kLines, kLoads = Stager::kLoads;
     u32 index;
 
     CK_DEVICE u32 line() const {
-      if (kAlongK) return index / kAcross;
+      if (kAlongK) return index / (kAcross * kAbreast) * kAbreast + index % kAbreast;
       return (index % kAcross + (kAcross == kWhole ? 0 : index / (kAcross * kDown) * kAcross)) *
              kLines;
     }
     CK_DEVICE u32 depth() const {
-      if (kAlongK) return thread_index() % kAcross * kDepth;
+      if (kAlongK) return thread_index() / kAbreast % kAcross * kDepth;
       return (kAcross == kWhole ? index / kAcross : index / kAcross % kDown) * kDepth;
     }
   };
@@ -88,7 +96,7 @@ class Stager {
     }
   }
 
-  CK_DEVICE void store_lds() const {
+  CK_DEVICE void store_lds() {
 #pragma unroll
     for (u32 i = 0; i < kPieces * kLines; ++i) store_lds(i / kLines, i % kLines);
   }
@@ -123,9 +131,17 @@ class Stager {
     if constexpr (View::kHasZeros) view_.load_zeros(pieces_[piece], k, zeros_[piece]);
   }
 
+  CK_DEVICE const auto& loads_of([[maybe_unused]] u32 piece) const {
+    if constexpr (View::kFinishes) {
+      return finished_;
+    } else {
+      return loads_[piece];
+    }
+  }
+
   // Line i of a piece, in LDS's type. Scales are left for the sums, as a scaled weight may not fit.
   CK_DEVICE Packed<Lds::kType, kDepth> line_of(u32 piece, u32 i) const {
-    const Load(&loads)[kLoads] = loads_[piece];
+    const Load(&loads)[kLoads] = loads_of(piece);
     static_assert(kType != Lds::kType || !View::kHasZeros);
     if constexpr (kAlongK && View::kHasZeros) {
       return convert<Lds::kType, View::kZeroType>(loads[0], zeros_[piece][i].get());
@@ -170,7 +186,10 @@ class Stager {
     }
   }
 
-  CK_DEVICE void store_lds(u32 piece, u32 i) const {
+  CK_DEVICE void store_lds(u32 piece, u32 i) {
+    if constexpr (View::kFinishes) {
+      if (i == 0) view_.finish(loads_[piece], cursors_[piece], finished_);
+    }
     if (!Branchless && has_spare_threads(piece) && thread_index() >= kTilePieces % Threads) return;
     const auto run = line_of(piece, i);
     constexpr int kWords = smaller(run.kWords, 4);
@@ -193,7 +212,8 @@ class Stager {
   Lds lds_;
   Piece pieces_[kPieces];
   typename View::Cursor cursors_[kPieces][kLoads];
-  Load loads_[kPieces][kLoads];
+  typename View::Raw loads_[kPieces][kLoads];
+  Load finished_[kLoads];  // of the piece that is being stored
   typename View::Zero zeros_[kPieces][kLines];
 };
 

@@ -24,6 +24,14 @@ struct ViewBase {
   template <class Origin, class Pieces, class Cursors>
   CK_DEVICE void locate(Origin /*origin*/, const Pieces& /*pieces*/, Cursors& /*cursors*/) {}
 
+  // What load() gives. If that is no Load, finish(raws, cursors, loads) converts a piece's when
+  // they are stored, so that nothing waits for them earlier.
+  using Raw = Load;
+  static constexpr bool kFinishes = false;
+
+  // Whether neighbouring lines lie closer in memory than neighbouring pieces along k.
+  static constexpr bool kLanesAcrossLines = false;
+
   // Whether load_last(cursors, piece, k, loads) must take the tile that may cross the end of k. It
   // gives the k at which it read the piece.
   static constexpr bool kLoadsLastApart = false;

@@ -127,15 +127,15 @@ TEST(HopperTiles, AreNotOfferedForWhatTheHardwareCannotLoadOrMultiply) {
 
 TEST(HopperLaunches, RepackOnlyMisalignedOperands) {
   const std::vector<int> alone = {hopper::kMultiply},
-                         repacked = {hopper::kRepack, hopper::kMultiply};
+                         repacked = {hopper::repack_entry({}), hopper::kMultiply};
   EXPECT_EQ(entries_of("m=999; n=1001; k=1024; dtype=bf16"), alone);
   EXPECT_EQ(entries_of("m=1024; n=1024; k=1001; dtype=bf16"), repacked);
   EXPECT_EQ(entries_of("m=1024; n=1024; k=1024; dtype=bf16", 4100), repacked);
 }
 
 TEST(HopperLaunches, RepackHugeOperandsAWindowAtATime) {
-  const std::vector<int> twice = {hopper::kRepack, hopper::kMultiply, hopper::kRepack,
-                                  hopper::kMultiply};
+  const std::vector<int> twice = {hopper::repack_entry({}), hopper::kMultiply,
+                                  hopper::repack_entry({}), hopper::kMultiply};
   EXPECT_EQ(entries_of("m=100000; n=1024; k=4099; dtype=bf16"), twice);
   EXPECT_EQ(entries_of("m=1024; n=100001; k=4096; dtype=bf16; layout=rrr"), twice);
 }

@@ -38,6 +38,29 @@ std::string respell_size(Text name, Text text) {
   return std::to_string(whole_number(name, text));
 }
 
+/// Also "3 X 3", the sign for times, and Python's "(3, 3)". Outside brackets, a comma may also set
+/// off thousands or decimals.
+std::string respell_extents(Text name, Text text) {
+  const bool is_tuple = text.find_first_of("([") != Text::npos;
+  std::string plain = without(lower_case(text), "()[]\x97");
+  const bool by_commas = is_tuple || plain.find_first_of("x*\xc3") == Text::npos;
+  if (!is_tuple && by_commas && contains(text, ",") &&
+      (is_grouped(text) || is_zero(text.substr(text.rfind(',') + 1)))) {
+    reject("{}: {} is ambiguous; write digits alone, with an x between axes", name,
+           in_quotes(text));
+  }
+  for (char& c : plain) c = c == '*' || c == '\xc3' || (c == ',' && by_commas) ? 'x' : c;
+  Text rest = trimmed(plain);
+  if (is_tuple) drop_suffix(rest, "x");
+  std::string respelt;
+  for (std::size_t end = 0; end != Text::npos; rest.remove_prefix(std::min(end + 1, rest.size()))) {
+    end = rest.find('x');
+    respelt +=
+        fmt::format("{}{}", respelt.empty() ? "" : "x", whole_number(name, rest.substr(0, end)));
+  }
+  return respelt;
+}
+
 bool has_field(const std::vector<codegen::FieldInfo>& fields, Text name) {
   return std::any_of(fields.begin(), fields.end(), [&](const auto& x) { return x.name == name; });
 }
@@ -164,13 +187,16 @@ bool respell(codegen::Fields& fields) {
       value = codegen::name_of(type.dtype);
     } else if (is_one_of(name, {"pointer_arrays", "causal", "top_left", "packed", "split_cache",
                                 "batch_invariant", "flush_denormals", "channels_last", "log",
-                                "backward"})) {
+                                "backward", "transposed"})) {
       value = truth_value(name, value) ? "true" : "false";
+    } else if (is_one_of(name, {"size", "kernel", "stride", "dilation"}) ||
+               contains(name, "padding")) {
+      value = respell_extents(name, value);
     } else if (name.size() == 1 || name == "batch" || contains(name, "_len")) {
       value = respell_size(name, value);
     } else if (contains(name, "batch") || contains(name, "stride") || starts_with(name, "ld") ||
                contains(name, "head") || starts_with(name, "window") ||
-               is_one_of(name, {"groups", "channels", "page_size"})) {
+               contains(name, "channels") || is_one_of(name, {"groups", "page_size"})) {
       value = std::to_string(whole_number(name, value));
     } else if (name == "dropout") {
       std::replace(value.begin(), value.end(), ',', '.');

@@ -167,7 +167,8 @@ class Estimate {
                            c.padded_line * padded_lines();
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
-        {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
+        {busy, loading + gathering(), refills * trip / std::max(t_.stages - c.stages_held, 0.5)},
+        c.step_overlap);
 
     const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
@@ -207,6 +208,17 @@ class Estimate {
  private:
   double outputs() const { return members_ * m_ * n_; }
 
+  /// Of an implicit GEMM's operands that the producers load themselves, in one step.
+  double gathering() const {
+    constexpr double kRoundTrip = 250, kLoad = 1.2, kVector = 4;
+    double time = 0;
+    for (const bool is_b : {false, true}) {
+      const Loader loader = s_.loader(is_b);
+      if (!loader.is_bulk) time += (is_b ? t_.n : t_.m) / 4.0 * (kVector + kLoad * loader.loads);
+    }
+    return time > 0 ? std::max(time, kRoundTrip) : 0;
+  }
+
   /// In an average step.
   double padded_lines() const {
     const double steps = std::max(std::ceil(k_ / t_.k), 1.0);
@@ -225,6 +237,7 @@ class Estimate {
 
   /// Of operands that are misaligned when they are packed.
   double repacking(const Costs& c) const {
+    if (s_.implicit) return 0;
     const auto megabytes = [&](const Side& side, double lines) {
       const bool aligned = std::fmod((side.along_k ? k_ : lines) * side.bits, 128) == 0;
       return aligned || side.shifts ? 0 : members_ * lines * k_ * side.bits / 8e6;
@@ -325,8 +338,9 @@ class Estimate {
   }
 
   double memory_time(const Costs& c) const {
-    const double a_mb = members_ * m_ * k_ * g_.a.bits / 8e6;
-    const double b_mb = members_ * b_matrices_ * n_ * g_.b.halves * k_ * g_.b.bits / 8e6;
+    const double a_mb = members_ * m_ * k_ * g_.a.bits / 8e6 / s_.loader(false).reuse;
+    const double b_mb =
+        members_ * b_matrices_ * n_ * g_.b.halves * k_ * g_.b.bits / 8e6 / s_.loader(true).reuse;
     const Side& streamed = streams_a() ? g_.a : g_.b;
     const double burst =
         streamed.along_k ? t_.k * streamed.bits / 8.0 : streamed.lines * streamed.bits / 8.0;

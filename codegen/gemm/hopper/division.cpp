@@ -42,6 +42,7 @@ void add_helpers(const Signature& s, const Tile& t, Division& d) {
 
 bool has_tails(const Signature& s, const Tile& t) {
   const Form form = form_of(s);
+  if (s.implicit && !s.implicit->has_workspace) return false;
   // Three warpgroups have no registers to spare beside an epilogue's operands.
   if (Teams::of(t).warpgroups == 3 && !s.epilogue.operands.empty()) return false;
   return (form == Form::plain || form == Form::scalar) && Teams::of(t).warpgroups > 1 &&

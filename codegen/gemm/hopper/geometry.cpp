@@ -5,6 +5,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem.hpp"
+#include "templates/gemm/hopper/arguments.hpp"
 
 namespace ck_jit::codegen::hopper {
 namespace {
@@ -103,7 +104,18 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int warpgroups = teams.warpgroups * teams.count;
   consumer_warps = 4 * warpgroups;
   moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 96 : 64);
+  consumer_registers = warpgroups == 2 ? 232 : 152, producer_registers = 40;
   threads = 32 * (consumer_warps + (moves_registers ? 4 : 1));
+  const bool gathers = !s.loader(false).is_bulk || !s.loader(true).is_bulk;
+  if (gathers) {
+    producer_warps = kGatheringWarps;
+    threads = 32 * (consumer_warps + producer_warps);
+    moves_registers = warpgroups == 2 && sum_registers > 80;
+    consumer_registers = sum_registers + (s.epilogue.operands.empty() ? 32 : 40);
+    consumer_registers = std::max(divide_up(consumer_registers, 8) * 8, 136);
+    producer_registers = 256 - consumer_registers;
+  }
+  const int tables_bytes = gathers ? kGatheringWarps * int{device::hopper::kGatherTableBytes} : 0;
 
   stage_bytes = a.bytes + b.bytes;
   stage_scale_bytes = divide_up(t.k / y().panel_k * (a.scales + b.scales), 2) * 8;
@@ -113,26 +125,26 @@ Geometry::Geometry(const Signature& s, const Tile& t)
       divide_up(team_warps, t.cluster_k) * (t.cluster_k - 1) * blocks * block_sums * 128;
   const int own_sums_bytes = sums_bytes <= kSeparateSumsBytes ? sums_bytes : 0;
   const int barriers_bytes = 16 * t.stages + 8;
-  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
+  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes + tables_bytes;
 
   const auto& operands = s.epilogue.operands;
   // Where weights are scaled, the consumers have no idle time ahead of the first stage.
-  is_small = !s.has_weight_factors() && !t.splits && warpgroups == 1 &&
+  is_small = !s.has_weight_factors() && !s.implicit && !t.splits && warpgroups == 1 &&
              blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
              std::none_of(operands.begin(), operands.end(), is_output);
 
   // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
   warp_bytes = kScratchBytes;
   const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
-  if (!swapped && !t.splits && !is_small && t.m % 16 == 0 && s.d.layout == Layout::row_major &&
-      row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
+  if (!swapped && !t.splits && !is_small && !s.scatters() && t.m % 16 == 0 &&
+      s.d.layout == Layout::row_major && row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
     chunk_bytes = std::gcd(row_bytes, 128);
     const int room = std::max((shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest) /
                                   consumer_warps / 1024 * 1024,
                               kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
-    defers_stores = teams.warpgroups == 2 && t.cluster_k == 1 && a.bits == 16 &&
+    defers_stores = teams.warpgroups == 2 && !gathers && t.cluster_k == 1 && a.bits == 16 &&
                     bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
                     std::none_of(operands.begin(), operands.end(), is_matrix);
   }
@@ -140,7 +152,8 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;
   const int chunks_end = chunks_offset + consumer_warps * warp_bytes;
   sums_offset = own_sums_bytes > 0 ? chunks_end : 0;
-  scales_offset = chunks_end + own_sums_bytes;
+  tables_offset = chunks_end + own_sums_bytes;
+  scales_offset = tables_offset + tables_bytes;
   barriers_offset = scales_offset + t.stages * stage_scale_bytes;
   shared_bytes = barriers_offset + barriers_bytes;
 
@@ -149,13 +162,16 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const bool short_block =
       x().lines < 64 && teams.warpgroups == 1 && (form == Form::plain || form == Form::by_panels);
   const int y_multiple = s.a.dtype == DType::i8 && y().lines > 32 ? 16 : 8;
+  // One instruction's sums must fit the registers that a thread has at launch.
+  const bool fits_beside_gatherers =
+      warpgroups <= 2 && sum_registers <= 128 && (warpgroups == 1 || block_sums <= 96);
   valid = loadable(a, t.k) && loadable(b, t.k) && (whole_blocks || short_block) &&
           y().lines <= 256 && y().lines % y_multiple == 0 &&
           sum_registers <= (warpgroups <= 2   ? 192
                             : warpgroups == 3 ? 96
                                               : 64) &&
           shared_bytes <= shared_bytes_of_each(t.residents) && sums_bytes <= ring_bytes &&
-          t.stages >= 2 &&
+          t.stages >= 2 && (!gathers || fits_beside_gatherers) &&
           (t.residents == 1 || (t.residents > 1 && registers_suffice(s, *this, t.residents))) &&
           (swapped || !reads_b_into_registers()) && (!swapped || blocks % b.halves == 0) &&
           (form != Form::dequantising || t.k % 128 == 0) &&

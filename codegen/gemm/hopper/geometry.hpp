@@ -10,6 +10,7 @@ inline constexpr int kSharedBytes = 227 * 1024;
 // Two blocks of this size fit a multiprocessor, so the next grid's can set itself up meanwhile.
 inline constexpr int kHalfSharedBytes = 112 * 1024;
 inline constexpr int kMaxStages = 16;
+inline constexpr int kGatheringWarps = 8;
 // However 16-bit columns lie, every eighth has the same alignment.
 inline constexpr int kAlignmentClasses = 8;
 
@@ -72,7 +73,9 @@ struct Geometry {
   int blocks = 0;         // of 64 lines of X, for each warpgroup
   int sum_registers = 0;  // of a consumer thread, with what else its loop must keep
   int consumer_warps = 0;
-  bool moves_registers = false;  // from the producer's warpgroup to the consumers'
+  int producer_warps = 1;        // more where they gather an operand themselves
+  bool moves_registers = false;  // from the producers' warpgroups to the consumers'
+  int consumer_registers = 0, producer_registers = 0;  // after that
   int threads = 0;
 
   // Each warp passes its 16 rows of D through buffers of chunk_bytes a row. 0: it stores directly.
@@ -87,6 +90,7 @@ struct Geometry {
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;
   int chunks_offset = 0, sums_offset = 0, scales_offset = 0, barriers_offset = 0;
+  int tables_offset = 0;  // of the producers that gather
   int shared_bytes = 0;
 
   /// Whether the hardware can run the tile.

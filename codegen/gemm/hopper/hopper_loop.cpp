@@ -1,13 +1,9 @@
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "codegen/common/dtype.hpp"
-#include "codegen/gemm/hopper/division.hpp"
-#include "codegen/gemm/hopper/geometry.hpp"
-#include "codegen/gemm/hopper/operands.hpp"
-#include "codegen/gemm/split_k.hpp"
+#include "codegen/gemm/hopper/launch.hpp"
 
 namespace ck_jit::codegen {
 namespace hopper {
@@ -31,7 +27,7 @@ bool is_whole(const GemmParams& call, const Window& window) {
 }
 
 /// Repacks whichever of the two the copy engine cannot load, and takes its room from the workspace.
-void repack(Stored& a, Stored& b, GemmParams& call, Launcher& launcher) {
+void repack(const Tile& tile, Stored& a, Stored& b, GemmParams& call, Launcher& launcher) {
   device::hopper::RepackArguments arguments{};
   Grid grid = {{0, 0, 1}, device::hopper::kRepackThreads};
   for (Stored* operand : {&a, &b}) {
@@ -44,64 +40,38 @@ void repack(Stored& a, Stored& b, GemmParams& call, Launcher& launcher) {
     arguments.jobs[grid.blocks[1]++] = operand->move_to(call.workspace);
     call.workspace += bytes;
   }
-  if (grid.blocks[1] > 0) launcher.launch(kRepack, grid, &arguments, sizeof arguments);
+  if (grid.blocks[1] > 0) launcher.launch(repack_entry(tile), grid, &arguments, sizeof arguments);
 }
 
 void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Window& window,
                    int compute_units, Launcher& launcher) {
   const Signature& s = kernel.signature;
   const Geometry geometry(s, kernel.tile);
-  device::hopper::Arguments arguments{};
+  device::hopper::ArgumentsWith<GemmParams> arguments{};
   GemmParams& call = arguments.gemm = whole;
   const Division division =
       divide(kernel, call, window, compute_units, call.workspace != 0 && is_whole(call, window));
   Stored a = stored_a(kernel, call, window), b = stored_b(kernel, call, window);
-  repack(a, b, call, launcher);
-  align_workspace(call);
-  call.splits = division.splits;
+  repack(kernel.tile, a, b, call, launcher);
 
-  const auto encode = [&](device::hopper::TensorMap& to, TensorView view, bool is_factor) {
-    view.rounds_to_tf32 = is_factor && s.a.dtype == DType::f32 && s.math == Math::tf32;
-    const TensorMap map = launcher.encode(view);
-    std::memcpy(&to, &map, sizeof to);
+  const auto map = [&](device::hopper::TensorMap& to, const Stored& x, const Side& side,
+                       int lines) {
+    TensorView view = x.view(side.box_bytes, lines, side.swizzled);
+    view.rounds_to_tf32 = s.a.dtype == DType::f32 && s.math == Math::tf32;
+    encode(to, view, launcher);
   };
   const auto describe = [&](int which, const Stored& x, const Side& side, bool is_streamed) {
-    encode(which == 0 ? arguments.a : arguments.b,
-           x.view(side.box_bytes, side.box_height, side.swizzled), true);
+    map(which == 0 ? arguments.a : arguments.b, x, side, side.box_height);
     const int edge =
         side.has_edge_box ? static_cast<int>(x.lines / side.halves % side.box_lines) : 0;
-    if (edge > 0) encode(arguments.edges[which], x.view(side.box_bytes, edge, side.swizzled), true);
+    if (edge > 0) map(arguments.edges[which], x, side, edge);
     arguments.loading[which] = {x.members > 1 ? ~0U : 0, x.outer_members > 1 ? ~0U : 0, is_streamed,
                                 edge > 0};
   };
   describe(0, a, geometry.a, division.patches_n == 1);
   describe(1, b, geometry.b, division.patches_m <= division.band);
-  const Stored d(s.d, call.d, {call.m, call.n}, call);
-  arguments.takes_vectors = geometry.chunk_bytes > 0 && takes_vectors(s, call);
-  arguments.d_is_mapped = arguments.takes_vectors != 0 && d.mappable();
-  if (arguments.d_is_mapped != 0)
-    encode(arguments.d, d.view(geometry.chunk_bytes, 16, true), false);
   arguments.first_row = window.first_row, arguments.first_column = window.first_column;
-  arguments.patches_m = division.patches_m;
-  arguments.patches_n = division.patches_n;
-  arguments.patches = division.patches;
-  arguments.band = division.band;
-  arguments.steps = division.steps;
-  arguments.tails = {static_cast<std::uint32_t>(division.patches - division.tails),
-                     static_cast<std::uint32_t>(division.helpers),
-                     static_cast<std::uint32_t>(division.tail_steps), call.workspace};
-
-  Grid grid;
-  grid.blocks[0] = division.clusters * division.cluster_blocks;
-  grid.threads = geometry.threads;
-  grid.dynamic_lds_bytes = geometry.shared_bytes;
-  grid.cluster = division.cluster_blocks;
-  launcher.launch(kMultiply, grid, &arguments, sizeof arguments);
-
-  if (kernel.tile.splits) {
-    const bool few = call.splits <= device::hopper::kFewSlices;
-    launcher.launch(few ? kAddFewSlices : kAddSlices, adding_grid(call), &call, sizeof call);
-  }
+  launch_loaded(kernel, geometry, division, arguments, launcher);
 }
 
 class HopperLoop final : public MainLoop {
@@ -119,7 +89,9 @@ class HopperLoop final : public MainLoop {
     return {hopper::seconds(kernel, sizes, members, compute_units), compute_units};
   }
 
-  Source source(const GemmKernel& kernel) const override { return hopper::source(kernel); }
+  Source source(const GemmKernel& kernel) const override {
+    return hopper::source(kernel, {kernel.name()});
+  }
 
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
     const Signature& s = kernel.signature;
@@ -170,6 +142,7 @@ class HopperLoop final : public MainLoop {
     // Whether a packed operand is misaligned is known only if its contiguous size is compiled in.
     const auto repacked = [&](DType type, int64_t compiled, int64_t length,
                               int64_t lines) -> double {
+      if (s.implicit) return 0;
       if (compiled != kDynamic && length * bits_of(type) % 128 == 0) return 0;
       return static_cast<double>(round_up(bytes_of(type, length), kPitchMultiple)) *
              static_cast<double>(lines) * static_cast<double>(members);

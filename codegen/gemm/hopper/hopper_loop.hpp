@@ -2,6 +2,7 @@
 // code is in templates/gemm/hopper/.
 #pragma once
 
+#include "codegen/gemm/emit.hpp"
 #include "codegen/gemm/main_loop.hpp"
 
 namespace ck_jit::codegen {
@@ -10,11 +11,13 @@ const MainLoop& hopper_loop();
 
 namespace hopper {
 
-/// The entries of its Source.
-enum Entry { kMultiply, kRepack, kAddFewSlices, kAddSlices };
+/// The entries of its Source. Only a tile that splits has those that add.
+enum Entry { kMultiply, kAddFewSlices, kAddSlices };
+inline int repack_entry(const Tile& tile) { return tile.splits ? kAddSlices + 1 : kMultiply + 1; }
 
 std::vector<Tile> tiles(const Signature& signature, Menu menu);
-Source source(const GemmKernel& kernel);
+/// The extension's files stand in for templates/gemm/hopper/producer.hpp.
+Source source(const GemmKernel& kernel, const Extension& extension);
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units);
 

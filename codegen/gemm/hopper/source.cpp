@@ -49,6 +49,12 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
                       g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m,
                       t.cluster_n, t.cluster_k, t.residents, g.threads, g.teams.count,
                       g.teams.warpgroups, g.blocks, g.sum_registers);
+  text += fmt::format(R"(  static constexpr int kProducerWarps = {}, kTablesOffset = {};
+  static constexpr int kConsumerRegisters = {}, kProducerRegisters = {};
+  static constexpr bool kDepthVaries = {};
+)",
+                      g.producer_warps, g.tables_offset, g.consumer_registers, g.producer_registers,
+                      s.implicit && s.implicit->depth_varies);
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {}, kHasTails = {};
@@ -78,23 +84,29 @@ std::string instruction_source(const Signature& s, const Geometry& g) {
 
 }  // namespace
 
-Source source(const GemmKernel& kernel) {
-  const Geometry geometry(kernel.signature, kernel.tile);
+Source source(const GemmKernel& kernel, const Extension& extension) {
+  const Signature& s = kernel.signature;
+  const Geometry geometry(s, kernel.tile);
   if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
-
-  SourceWriter writer = begin_source(kernel);
-  writer.declare(
-      config_source(kernel.signature, tile_members(kernel.signature, kernel.tile, geometry) +
-                                          instruction_source(kernel.signature, geometry)));
+  SourceWriter writer = begin_source(kernel.target, s, extension.name);
+  for (const std::string& file : extension.ahead) writer.include(file);
+  writer.declare(extension.declarations +
+                 config_source(s, fmt::format("  using Params = {};\n{}{}{}", extension.params,
+                                              tile_members(s, kernel.tile, geometry),
+                                              instruction_source(s, geometry), extension.members)));
+  for (const std::string& file : extension.files) writer.include(file);
+  if (!s.implicit) writer.include("gemm/hopper/producer.hpp");
   writer.include(fmt::format("gemm/hopper/{}.hpp", loop_template(geometry)));
   writer.include("gemm/hopper/kernel.hpp");
   writer.list_entry("ck_jit_gemm");
-  writer.include("gemm/hopper/repack.hpp");
-  writer.list_entry("ck_jit_repack");
   if (kernel.tile.splits) {
     writer.include("gemm/hopper/add_slices.hpp");
     writer.list_entry("ck_jit_add_few_slices");
     writer.list_entry("ck_jit_add_slices");
+  }
+  if (!s.implicit) {
+    writer.include("gemm/hopper/repack.hpp");
+    writer.list_entry("ck_jit_repack");
   }
   return writer.finish();
 }

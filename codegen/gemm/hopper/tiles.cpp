@@ -46,7 +46,8 @@ struct Cluster {
 };
 
 constexpr Cluster kAlone = {1, 1, 1}, kM2 = {2, 1, 1}, kN2 = {1, 2, 1}, kN4 = {1, 4, 1};
-constexpr Cluster kK2 = {1, 1, 2}, kK3 = {1, 1, 3}, kK4 = {1, 1, 4}, kM2K2 = {2, 1, 2};
+constexpr Cluster kK2 = {1, 1, 2}, kK3 = {1, 1, 3}, kK4 = {1, 1, 4}, kK8 = {1, 1, 8};
+constexpr Cluster kM2K2 = {2, 1, 2};
 
 enum Trait : unsigned {
   kSwapped = 1,
@@ -238,11 +239,41 @@ void write_scalar_menu(MenuWriter& w, Menu menu) {
   w.add({8, 16, 32}, {128}, 1, 2, {kAlone, kK4}, kSwapped);
 }
 
+// An operand that threads gather cannot be multicast, and leaves no registers for a second team or
+// block. Teams take turns only where all tiles are equally deep.
+void write_implicit_menu(MenuWriter& w, const Signature& s) {
+  const bool a = s.loader(false).is_bulk, b = s.loader(true).is_bulk;
+  for (const unsigned splits : {0U, unsigned{kSplits}}) {
+    const auto add = [&](Ints ms, Ints ns, int warpgroups, unsigned traits = 0, int residents = 1) {
+      w.add(ms, ns, 1, warpgroups, {kAlone}, traits | splits, residents);
+      if (b && residents == 1) w.add(ms, ns, 1, warpgroups, {kM2}, traits | splits);
+      if (a && residents == 1) w.add(ms, ns, 1, warpgroups, {kN2}, traits | splits);
+    };
+    add({128}, {48, 64, 96, 128, 160, 192, 256}, 2);
+    add({256}, {16, 32, 48, 64, 96, 128, 160, 192}, 2);
+    add({64}, {64, 128, 192, 256}, 1);
+    if (!a || !b) continue;
+    add({192}, {128, 192}, 3);
+    if (splits != 0) continue;
+    add({128}, {16, 32, 64}, 1, 0, 2);
+    if (s.implicit->depth_varies) continue;
+    add({128}, {64, 96, 128, 160}, 1, kTwoTeams);
+    add({256}, {32, 64}, 1, kTwoTeams);
+  }
+  // Few pixels under deep filters.
+  w.add({64}, {16, 32, 64, 128}, 1, 1, {kK2, kK4, kK8});
+  w.add({128}, {64, 128}, 1, 2, {kK2, kK4});
+}
+
 }  // namespace
 
 std::vector<Tile> tiles(const Signature& signature, Menu menu) {
   if (!is_supported(signature)) return {};
   MenuWriter writer(signature);
+  if (signature.implicit) {
+    write_implicit_menu(writer, signature);
+    return writer.tiles;
+  }
   switch (form_of(signature)) {
     case Form::scalar: write_scalar_menu(writer, menu); break;
     case Form::dequantising: write_dequantising_menu(writer, menu); break;

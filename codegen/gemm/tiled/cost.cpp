@@ -46,6 +46,17 @@ double vector_cycles(const Geometry& g, const Costs& c) {
          4 / g.hardware.simds();
 }
 
+/// Of an implicit GEMM's narrow loads. A unit works out some 8 addresses in a cycle.
+double gather_cycles(const Geometry& g) {
+  const auto loads = [&](bool is_b, int lines, DType type) {
+    const int each = g.signature.loader(is_b).loads;
+    return each == 1 ? 0 : real(lines) * g.tile.k * each / vector_length(type);
+  };
+  return (loads(false, g.tile.m, g.signature.a.dtype) +
+          loads(true, g.tile.n, g.signature.b.dtype)) /
+         8;
+}
+
 }  // namespace
 
 std::int64_t part_bytes(const GemmKernel& kernel, std::int64_t m) {
@@ -68,10 +79,10 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel
   // LDS takes a write at half the rate of a read.
   const double writes = 2.0 * g.lds_write_bytes() / lds_rate;
   const double lds = g.lds_read_bytes() / lds_rate + writes;
-  const double bound = std::max(multiply, lds);
+  const double bound = std::max({multiply, lds, gather_cycles(g)});
   const double alone =
       t.stages == kPlain
-          ? std::max(multiply + c.plain_exposed_lds * lds, lds) + 4 * c.barrier
+          ? std::max(multiply + c.plain_exposed_lds * lds, bound) + 4 * c.barrier
           : bound + c.exposed_lds_write * writes + c.exposed_lds * lds + g.barriers() * c.barrier;
   // At the power limit the clock falls with the work done, so a slacker loop gets some back.
   const double moving =
@@ -100,7 +111,8 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   const double outputs = real(members) * real(sizes.m) * real(sizes.n);
   const double operand_bytes =
       std::max(real(members) * real(sizes.k) *
-                   (real(sizes.m) * a_size_ + real(b_columns) * real(groups) * b_size_),
+                   (real(sizes.m) * a_size_ / s.loader(false).reuse +
+                    real(b_columns) * real(groups) * b_size_ / s.loader(true).reuse),
                1.0);
 
   // Lines past the edges repeat others, which the unit's own cache then has.
@@ -129,7 +141,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
     work.ends = (latency + epilogue_) / (bound + stalls);
     work.most_parts = static_cast<std::int64_t>(
         std::min(real(kMostSplitRounds) * compute_units, real(kMostPartialBytes) / part));
-    if (sizes.m <= kFewRows && work.tiles < compute_units) {
+    if (sizes.m <= kFewRows && work.tiles < compute_units && !s.implicit) {
       const double affordable = std::min(kMostPartialTraffic * operand_bytes / (2 * part), 0x1p30);
       work.most_parts = std::min(work.most_parts, static_cast<std::int64_t>(affordable));
     }

@@ -38,7 +38,8 @@ int staging_registers(const Geometry& g, bool is_b) {
   const std::int64_t reads = std::int64_t{g.shape.steps()} * g.shape.mma.fragment_bytes() / 16;
   const std::int64_t addresses = along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads
                                          : pieces * 8 + g.shape.steps() * 4;
-  return static_cast<int>(loads * (g.tile.generic ? 7 : 5) + zeros + converted / 2 + addresses);
+  return static_cast<int>(loads * (s.loader(is_b).registers + (g.tile.generic ? 2 : 0)) + zeros +
+                          converted / 2 + addresses);
 }
 
 // The totals, and the factors of this tile and the next with their addresses.
@@ -67,7 +68,8 @@ int feed_registers(const Geometry& g, bool is_b) {
   const int reads = g.shape.steps() * words / 4;
   if (!g.copies(is_b)) return fragments + staging_registers(g, is_b) + (g.tile.ring ? reads : 0);
   const int bytes = (is_b ? g.tile.n : g.tile.m) * g.shape.line_bytes();
-  return fragments + static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) +
+  const int address = g.signature.loader(is_b).registers - 4;
+  return fragments + address * static_cast<int>(ceil_div(bytes, 16 * g.shape.threads())) +
          2 * (is_along_k(g.signature, is_b) ? reads
                                             : 1024 / g.shape.element_bits / g.shape.mma.rows());
 }
@@ -135,12 +137,14 @@ int Geometry::pass_steps() const {
 bool Geometry::copies(bool is_b) const {
   const DType type = is_b ? signature.b.dtype : signature.a.dtype;
   if (!tile.ring || type != (is_b ? instruction.b : instruction.a)) return false;
+  if (!signature.loader(is_b).is_bulk) return false;
   // LDS's reads transpose only 16-bit elements, from blocks that are a cache line wide.
   const bool along_k = is_along_k(signature, is_b);
   // NVIDIA's f64 is read element by element anyway.
   const bool transposes = bits_of(type) == 16 || (type == DType::f64 && !is_cdna(hardware.isa));
   if (!along_k && (!transposes || bytes_of(type, is_b ? tile.n : tile.m) % 128 != 0)) return false;
   if (hardware.isa != Isa::cdna4) return hardware.isa >= Isa::ampere;
+  if (signature.implicit) return true;
   // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd size is no rare
   // case.
   const Sizes& sizes = signature.sizes;

@@ -83,7 +83,7 @@ void add_direct(const Target& target, const Signature& signature, TileShape shap
   const Instruction& instruction = instruction_for(target, signature);
   const Isa isa = target.hardware.isa;
   if ((isa != Isa::cdna3 && isa != Isa::rdna4) || instruction.lanes == Lanes::alone ||
-      !is_along_k(signature, false) || signature.a.dtype != instruction.a ||
+      !is_along_k(signature, false) || signature.a.dtype != instruction.a || signature.implicit ||
       signature.scales_along_k() || shape.m * shape.n < (isa == Isa::cdna3 ? 192 * 192 : 128 * 128))
     return;
   struct Way {

@@ -112,7 +112,9 @@ class TiledLoop final : public MainLoop {
     return seconds;
   }
 
-  Source source(const GemmKernel& kernel) const override { return tiled_source(kernel); }
+  Source source(const GemmKernel& kernel) const override {
+    return tiled_source(kernel, {kernel.name()});
+  }
 
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "codegen/gemm/kernel.hpp"
+#include "codegen/gemm/emit.hpp"
 
 namespace ck_jit::codegen {
 
 /// Entry 0 multiplies. A tile that splits k has entry 1, which adds the slices.
-Source tiled_source(const GemmKernel& kernel);
+Source tiled_source(const GemmKernel& kernel, const Extension& extension);
 
 }  // namespace ck_jit::codegen

@@ -7,6 +7,14 @@ from typing import TYPE_CHECKING
 
 from ck_jit.torch._attention import huggingface as _huggingface
 from ck_jit.torch._attention.functions import attention, scaled_dot_product_attention
+from ck_jit.torch._conv.functions import (
+    conv1d,
+    conv2d,
+    conv3d,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+)
 from ck_jit.torch._functions import linear, matmul, scaled_mm
 from ck_jit.torch._layers import Linear, swap_linear_layers, warm
 from ck_jit.torch._math import set_math
@@ -15,6 +23,12 @@ from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rm
 __all__ = [
     "Linear",
     "attention",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "group_norm",
     "layer_norm",
     "linear",

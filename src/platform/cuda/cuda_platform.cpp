@@ -196,6 +196,15 @@ class CudaPlatform final : public Platform {
     enter_context();
     constexpr std::array<std::uint32_t, 5> kEveryElement = {1, 1, 1, 1, 1};
     codegen::TensorMap map;
+    if (const auto& window = view.window) {
+      check(driver().encode_im2col(
+                &map, tensor_type(view), view.rank, reinterpret_cast<void*>(view.address),
+                view.sizes.data(), &view.byte_strides[1], window->lower.data(),
+                window->upper.data(), view.box[0], view.box[1], window->steps.data(), 0,
+                swizzle_mode(view.swizzle_bytes), cuda::kPromoteTo256Bytes, 0),
+            "describe an image to the copy engine");
+      return map;
+    }
     check(driver().encode_tiled(&map, tensor_type(view), view.rank,
                                 reinterpret_cast<void*>(view.address), view.sizes.data(),
                                 &view.byte_strides[1], view.box.data(), kEveryElement.data(), 0,

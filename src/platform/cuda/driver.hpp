@@ -59,48 +59,51 @@ struct PoolProperties {
 };
 
 // Each row: our name, the exported symbol, its parameters. All return a Result.
-#define CK_JIT_CUDA_FUNCTIONS(X)                                                           \
-  X(init, cuInit, (unsigned))                                                              \
-  X(error_string, cuGetErrorString, (Result, const char**))                                \
-  X(device_count, cuDeviceGetCount, (int*))                                                \
-  X(device_name, cuDeviceGetName, (char*, int, int))                                       \
-  X(device_attribute, cuDeviceGetAttribute, (int*, int, int))                              \
-  X(retain_primary_context, cuDevicePrimaryCtxRetain, (Handle*, int))                      \
-  X(set_context, cuCtxSetCurrent, (Handle))                                                \
-  X(context_device, cuCtxGetDevice, (int*))                                                \
-  X(synchronize, cuCtxSynchronize, ())                                                     \
-  X(load_library, cuLibraryLoadData,                                                       \
-    (Handle*, const void*, int*, void**, unsigned, int*, void**, unsigned))                \
-  X(unload_library, cuLibraryUnload, (Handle))                                             \
-  X(library_kernel, cuLibraryGetKernel, (Handle*, Handle, const char*))                    \
-  X(kernel_function, cuKernelGetFunction, (Handle*, Handle))                               \
-  X(kernel_attribute, cuKernelGetAttribute, (int*, int, Handle, int))                      \
-  X(set_kernel_attribute, cuKernelSetAttribute, (int, int, Handle, int))                   \
-  X(launch, cuLaunchKernelEx, (const LaunchConfig*, Handle, void**, void**))               \
-  X(encode_tiled, cuTensorMapEncodeTiled,                                                  \
-    (void*, int, std::uint32_t, void*, const std::uint64_t*, const std::uint64_t*,         \
-     const std::uint32_t*, const std::uint32_t*, int, int, int, int))                      \
-  X(create_pool, cuMemPoolCreate, (Handle*, const PoolProperties*))                        \
-  X(destroy_pool, cuMemPoolDestroy, (Handle))                                              \
-  X(set_pool_attribute, cuMemPoolSetAttribute, (Handle, int, void*))                       \
-  X(allocate_in_order, cuMemAllocFromPoolAsync, (Address*, std::size_t, Handle, Handle))   \
-  X(free_in_order, cuMemFreeAsync, (Address, Handle))                                      \
-  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                      \
-  X(free, cuMemFree_v2, (Address))                                                         \
-  X(copy, cuMemcpy, (Address, Address, std::size_t))                                       \
-  X(create_stream, cuStreamCreate, (Handle*, unsigned))                                    \
-  X(destroy_stream, cuStreamDestroy_v2, (Handle))                                          \
-  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                      \
-  X(begin_capture, cuStreamBeginCapture_v2, (Handle, int))                                 \
-  X(end_capture, cuStreamEndCapture, (Handle, Handle*))                                    \
-  X(instantiate_graph, cuGraphInstantiateWithFlags, (Handle*, Handle, unsigned long long)) \
-  X(destroy_graph, cuGraphDestroy, (Handle))                                               \
-  X(launch_graph, cuGraphLaunch, (Handle, Handle))                                         \
-  X(destroy_executable_graph, cuGraphExecDestroy, (Handle))                                \
-  X(create_event, cuEventCreate, (Handle*, unsigned))                                      \
-  X(destroy_event, cuEventDestroy_v2, (Handle))                                            \
-  X(record_event, cuEventRecord, (Handle, Handle))                                         \
-  X(wait_for_event, cuEventSynchronize, (Handle))                                          \
+#define CK_JIT_CUDA_FUNCTIONS(X)                                                               \
+  X(init, cuInit, (unsigned))                                                                  \
+  X(error_string, cuGetErrorString, (Result, const char**))                                    \
+  X(device_count, cuDeviceGetCount, (int*))                                                    \
+  X(device_name, cuDeviceGetName, (char*, int, int))                                           \
+  X(device_attribute, cuDeviceGetAttribute, (int*, int, int))                                  \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, (Handle*, int))                          \
+  X(set_context, cuCtxSetCurrent, (Handle))                                                    \
+  X(context_device, cuCtxGetDevice, (int*))                                                    \
+  X(synchronize, cuCtxSynchronize, ())                                                         \
+  X(load_library, cuLibraryLoadData,                                                           \
+    (Handle*, const void*, int*, void**, unsigned, int*, void**, unsigned))                    \
+  X(unload_library, cuLibraryUnload, (Handle))                                                 \
+  X(library_kernel, cuLibraryGetKernel, (Handle*, Handle, const char*))                        \
+  X(kernel_function, cuKernelGetFunction, (Handle*, Handle))                                   \
+  X(kernel_attribute, cuKernelGetAttribute, (int*, int, Handle, int))                          \
+  X(set_kernel_attribute, cuKernelSetAttribute, (int, int, Handle, int))                       \
+  X(launch, cuLaunchKernelEx, (const LaunchConfig*, Handle, void**, void**))                   \
+  X(encode_tiled, cuTensorMapEncodeTiled,                                                      \
+    (void*, int, std::uint32_t, void*, const std::uint64_t*, const std::uint64_t*,             \
+     const std::uint32_t*, const std::uint32_t*, int, int, int, int))                          \
+  X(encode_im2col, cuTensorMapEncodeIm2col,                                                    \
+    (void*, int, std::uint32_t, void*, const std::uint64_t*, const std::uint64_t*, const int*, \
+     const int*, std::uint32_t, std::uint32_t, const std::uint32_t*, int, int, int, int))      \
+  X(create_pool, cuMemPoolCreate, (Handle*, const PoolProperties*))                            \
+  X(destroy_pool, cuMemPoolDestroy, (Handle))                                                  \
+  X(set_pool_attribute, cuMemPoolSetAttribute, (Handle, int, void*))                           \
+  X(allocate_in_order, cuMemAllocFromPoolAsync, (Address*, std::size_t, Handle, Handle))       \
+  X(free_in_order, cuMemFreeAsync, (Address, Handle))                                          \
+  X(allocate, cuMemAlloc_v2, (Address*, std::size_t))                                          \
+  X(free, cuMemFree_v2, (Address))                                                             \
+  X(copy, cuMemcpy, (Address, Address, std::size_t))                                           \
+  X(create_stream, cuStreamCreate, (Handle*, unsigned))                                        \
+  X(destroy_stream, cuStreamDestroy_v2, (Handle))                                              \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (int*))                          \
+  X(begin_capture, cuStreamBeginCapture_v2, (Handle, int))                                     \
+  X(end_capture, cuStreamEndCapture, (Handle, Handle*))                                        \
+  X(instantiate_graph, cuGraphInstantiateWithFlags, (Handle*, Handle, unsigned long long))     \
+  X(destroy_graph, cuGraphDestroy, (Handle))                                                   \
+  X(launch_graph, cuGraphLaunch, (Handle, Handle))                                             \
+  X(destroy_executable_graph, cuGraphExecDestroy, (Handle))                                    \
+  X(create_event, cuEventCreate, (Handle*, unsigned))                                          \
+  X(destroy_event, cuEventDestroy_v2, (Handle))                                                \
+  X(record_event, cuEventRecord, (Handle, Handle))                                             \
+  X(wait_for_event, cuEventSynchronize, (Handle))                                              \
   X(elapsed_milliseconds, cuEventElapsedTime, (float*, Handle, Handle))
 
 struct Driver {

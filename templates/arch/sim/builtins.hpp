@@ -80,6 +80,14 @@ void copy(Buffer buffer, void* lds, u32 bytes, u32 offset) {
   copy(reinterpret_cast<const u8*>(offset < buffer[2] ? base + offset : 0), lds, bytes);
 }
 
+template <class T, class Buffer>
+T load_buffer(Buffer buffer, u32 offset) {
+  T value = {};
+  const u64 base = u64{buffer[1]} << 32 | buffer[0];
+  if (offset < buffer[2]) __builtin_memcpy(&value, reinterpret_cast<u8*>(base + offset), sizeof(T));
+  return value;
+}
+
 inline u64 read_transposed(const void* address) {
   const auto own = static_cast<u32>(reinterpret_cast<u64>(address));
   const u32* addresses = machine->exchange(machine, own);
@@ -109,7 +117,9 @@ Sums multiply_scaled(Operand x, Operand y, Sums c) {
 inline u32 permute(u32 high, u32 low, u32 selectors) {
   const u64 bytes = static_cast<u64>(high) << 32 | low;
   u32 result = 0;
-  for (int i = 0; i < 32; i += 8) result |= (bytes >> (selectors >> i & 7) * 8 & 0xff) << i;
+  for (int i = 0; i < 32; i += 8) {
+    if ((selectors >> i & 0xff) != 0x0c) result |= (bytes >> (selectors >> i & 7) * 8 & 0xff) << i;
+  }
   return result;
 }
 
@@ -156,6 +166,11 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_workgroup_id_z() CK_SIM::machine->block[2]
 #define __builtin_amdgcn_s_barrier() CK_SIM::machine->barrier(CK_SIM::machine)
 #define load_buffer_to_lds(buffer, lds, bytes, offset, ...) CK_SIM::copy(buffer, lds, bytes, offset)
+#define load_buffer_i8(buffer, offset, ...) CK_SIM::load_buffer<u8>(buffer, offset)
+#define load_buffer_i16(buffer, offset, ...) CK_SIM::load_buffer<u16>(buffer, offset)
+#define load_buffer_i32(buffer, offset, ...) CK_SIM::load_buffer<u32>(buffer, offset)
+#define load_buffer_v2i32(buffer, offset, ...) CK_SIM::load_buffer<Words<2>>(buffer, offset)
+#define load_buffer_v4i32(buffer, offset, ...) CK_SIM::load_buffer<Words<4>>(buffer, offset)
 #define load_global_to_lds(from, lds, bytes, ...) CK_SIM::copy(from, lds, bytes)
 #define __builtin_amdgcn_s_waitcnt(counts) \
   CK_SIM::machine->wait_for_copies(CK_SIM::machine, (counts) % 16 + ((counts) >> 14) * 16)

@@ -55,9 +55,9 @@ class StagedPipeline {
   using ValueDots = DotProducts<C, kValues>;
   using HeadSums = SumProducts<C, kHeads>;
   using ValueSums = SumProducts<C, kValues>;
-  using Backward = typename Choose<C::kOwnsKeys, Products<HeadDots, ValueDots, ValueSums, HeadSums>,
-                                   Products<HeadDots, ValueDots, HeadSums>>::Type;
-  using All = typename Choose<C::kBackward, Backward, Products<HeadDots, ValueSums>>::Type;
+  using Backward = Choose<C::kOwnsKeys, Products<HeadDots, ValueDots, ValueSums, HeadSums>,
+                          Products<HeadDots, ValueDots, HeadSums>>;
+  using All = Choose<C::kBackward, Backward, Products<HeadDots, ValueSums>>;
   static constexpr int kPanels = All::kPanels;
 
  public:

@@ -8,15 +8,6 @@
 
 namespace ck_jit::device::attention {
 
-template <bool Condition, class IfTrue, class IfFalse>
-struct Choose {
-  using Type = IfTrue;
-};
-template <class IfTrue, class IfFalse>
-struct Choose<false, IfTrue, IfFalse> {
-  using Type = IfFalse;
-};
-
 // Each own token times each of a tile's, along one part. The own ones stay in
 // registers if C::kHolds, and else come through LDS with each panel.
 template <class C, int Which>
@@ -115,10 +106,9 @@ class SumProducts {
   static constexpr u32 kBytes = kBits<Mma::kTypeB> / 8;
   using Placing =
       Transposed<Mma::kLaneGroups, HeldOrder::kRunBytes / kBytes, Mma::Order::kRunBytes / kBytes>;
-  using View = typename Choose<
-      kHasTokenRuns, TokenRunView<C>,
-      HeadView<C, C::kKvType, kWidth, kPanelWidth, OtherTokens<C>, Placing, false>>::Type;
-  using Order = typename Choose<kHasTokenRuns, HeldOrder, typename Mma::Order>::Type;
+  using View = Choose<kHasTokenRuns, TokenRunView<C>,
+                      HeadView<C, C::kKvType, kWidth, kPanelWidth, OtherTokens<C>, Placing, false>>;
+  using Order = Choose<kHasTokenRuns, HeldOrder, typename Mma::Order>;
   using Lds = LdsTileFor<View, Mma::kTypeB, kPanelWidth, C::kTokens>;
   static_assert(Lds::kEnd <= C::kBufferBytes);
 

@@ -7,19 +7,6 @@
 
 namespace ck_jit::device::attention {
 
-// A vector from the runs that part(first element) gives.
-template <Type T, u32 Run, class Part>
-CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
-  Packed<T, 128 / kBits<T>> whole = {};
-#pragma unroll
-  for (u32 bit = 0; bit < 128; bit += Run * kBits<T>) {
-    const Packed<T, Run> run = part(bit / kBits<T>);
-#pragma unroll
-    for (int i = 0; i < run.kWords; ++i) whole.words[bit / 32 + i] |= run.words[i] << bit % 32;
-  }
-  return whole;
-}
-
 // A panel of a tensor whose heads have Width elements. A stager's k is the panel's first column.
 // `Order` gives the token at each place of a transposed panel.
 template <class C, Type T, u32 Width, u32 PanelWidth, class Tokens, class Order, bool IsChunked,

@@ -16,12 +16,12 @@ CK_DEVICE void add_slices(const GemmParams& params) {
 // flight.
 
 extern "C" __global__ void __launch_bounds__(kPartialThreads, 1)
-    ck_jit_add_few_slices(const __grid_constant__ GemmParams params) {
+    ck_jit_add_few_slices(const __grid_constant__ C::Params params) {
   add_slices<kFewSlices / 2>(params);
 }
 
 extern "C" __global__ void __launch_bounds__(kPartialThreads, 1)
-    ck_jit_add_slices(const __grid_constant__ GemmParams params) {
+    ck_jit_add_slices(const __grid_constant__ C::Params params) {
   add_slices<32 / C::kHalves>(params);
 }
 

@@ -22,7 +22,9 @@ struct Tails {
 
 constexpr u32 kTailFlagBytes = 128;
 
-struct Arguments {
+// Params is GemmParams, or an implicit GEMM's extension of it.
+template <class Params>
+struct ArgumentsWith {
   TensorMap a, b, d;
   TensorMap edges[2];  // A and B again, with a box of just the lines that their last one has
   u32 first_row, first_column;  // of D, where the maps of A and B start
@@ -34,7 +36,7 @@ struct Arguments {
   Tails tails;
   u32 d_is_mapped, takes_vectors;
   Loading loading[2];  // of A and B
-  GemmParams gemm;     // last, so that the producer's first load waits for one line of constants
+  Params gemm;         // last, so that the producer's first load waits for one line of constants
 };
 
 // Copies the lines of a misaligned operand to a pitch that the copy engine takes.
@@ -48,6 +50,9 @@ struct RepackJob {
 struct RepackArguments {
   RepackJob jobs[2];
 };
+
+// For each producer warp of an implicit GEMM that gathers an operand.
+constexpr u32 kGatherTableBytes = 1024;
 
 constexpr u32 kFewSlices = 8;
 

@@ -28,7 +28,7 @@ struct DirectOutput {
       }
       __syncwarp();
       // Where this is only a last resort, one form serves every beta.
-      if (!C::kGated && (C::kChunkBytes > 0 || p.beta != 0)) {
+      if (!C::kGated && !C::kIsImplicit && (C::kChunkBytes > 0 || p.beta != 0)) {
         store_piece<true>(work, x, y, x_lines - x, y_lines - y);
       } else {
         store_piece<false>(work, x, y, x_lines - x, y_lines - y);

@@ -1,9 +1,10 @@
 // Hopper's GEMM kernel. One producer warp feeds a ring of stages through the copy engine, and one
 // or two teams of consumer warpgroups multiply them. Blocks are persistent.
+//
+// Ahead of this file come a main loop, and producer.hpp or an implicit GEMM's like of it.
 #pragma once
 
 #include "templates/gemm/hopper/output.hpp"
-#include "templates/gemm/hopper/producer.hpp"
 #include "templates/gemm/hopper/slices.hpp"
 #include "templates/gemm/hopper/tails.hpp"
 
@@ -80,8 +81,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
 CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   if (warp == 0) {
 #pragma unroll
-    for (u32 i = 0; i < C::kStages; ++i)
-      init_barrier(Ring{ring.shared, i}.full(), C::kStageScaleBytes > 0 ? 1 + 32 : 1);
+    for (u32 i = 0; i < C::kStages; ++i) init_barrier(Ring{ring.shared, i}.full(), kArrivals);
   } else {
 #pragma unroll
     for (u32 i = 0; i < C::kStages; ++i)
@@ -101,24 +101,22 @@ extern "C" __global__ void __launch_bounds__(C::kThreads, C::kResidents)
   const u32 warp = warp_id();
 
   if (warp == kConsumerWarps && lane_index() == 0) {
-    prefetch_map(arguments.a);
-    prefetch_map(arguments.b);
-    if (arguments.loading[0].has_edge != 0) prefetch_map(arguments.edges[0]);
-    if (arguments.loading[1].has_edge != 0) prefetch_map(arguments.edges[1]);
+    prefetch_operand_maps(arguments);
     if (C::kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
   }
   if (warp < 2 && elect_one()) set_up_barriers(ring, warp);
   __syncwarp();
   announce_barriers();
   // The producer finds its first tile meanwhile.
-  if (warp != kConsumerWarps) await_barriers();
+  const bool produces = warp - kConsumerWarps < C::kProducerWarps;
+  if (!produces) await_barriers();
 
   if (warp < kConsumerWarps) {
-    if constexpr (C::kMovesRegisters) grow_registers<kConsumerWarps == 8 ? 232 : 152>();
+    if constexpr (C::kMovesRegisters) grow_registers<C::kConsumerRegisters>();
     consume(arguments, ring, warp);
   } else {
-    if constexpr (C::kMovesRegisters) shrink_registers<40>();
-    if (warp == kConsumerWarps && produce(arguments, ring)) await_all_slices();
+    if constexpr (C::kMovesRegisters) shrink_registers<C::kProducerRegisters>();
+    if (produces && produce(arguments, ring, warp - kConsumerWarps)) await_all_slices();
   }
 }
 

@@ -24,7 +24,7 @@ class Output {
     if constexpr (C::kChunkBytes > 0) {
       if (staged_.prepare(work, lane_)) return;
     }
-    prefetch(work);
+    if (!C::kScatters) prefetch(work);
   }
 
   CK_DEVICE void store(const Work& work, Sums& sums) {

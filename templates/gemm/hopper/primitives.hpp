@@ -14,5 +14,6 @@ using B = C::B;
 using X = C::X;
 using Y = C::Y;
 using Sum = C::Sum;
+using Arguments = ArgumentsWith<C::Params>;
 
 }  // namespace ck_jit::device::hopper

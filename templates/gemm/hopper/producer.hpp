@@ -39,7 +39,7 @@ class TileLoader {
         const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
                                 member_, outer_member_};
         if (kSharers == 1) load_box(to, *map, at, ring.full(), policy_);
-        if (kSharers > 1) multicast_box(to, *map, at, ring.full(), policy_, sharers());
+        if (kSharers > 1) multicast_box(to, *map, at, ring.full(), policy_, Sharers<Side>::ranks());
       }
     }
   }
@@ -47,7 +47,7 @@ class TileLoader {
   u32 bytes = 0;  // that arrive for each stage, from all the sharers
 
  private:
-  static constexpr u32 kSharers = Side::kIsB ? C::kClusterM : C::kClusterN;
+  static constexpr u32 kSharers = Sharers<Side>::kCount;
   static constexpr u32 kBoxes = Side::kLines / Side::kBoxLines;
   static constexpr u32 kOwnBoxes = (kBoxes + kSharers - 1) / kSharers;
   static constexpr u32 kPanels = C::kTileK / Side::kPanelK, kLineBytes = kPanels * Side::kLineBytes;
@@ -78,13 +78,7 @@ class TileLoader {
     return {map, channel_of<Side>(p, work, box * Side::kBoxLines) - origin, 0};
   }
 
-  static CK_DEVICE u32 share() { return Side::kIsB ? rank_m() : rank_n(); }
-  static CK_DEVICE u32 own_box(u32 i) { return i * kSharers + share(); }
-  static CK_DEVICE u16 sharers() {
-    constexpr u32 kApart = Side::kIsB ? 1 : C::kClusterM;
-    constexpr u32 kPattern = ((1U << kApart * kSharers) - 1) / ((1U << kApart) - 1);
-    return kPattern << (cluster_rank() - share() * kApart);
-  }
+  static CK_DEVICE u32 own_box(u32 i) { return i * kSharers + Sharers<Side>::own(); }
 
   Box boxes_[kOwnBoxes];
   u32 member_, outer_member_;
@@ -108,8 +102,18 @@ CK_DEVICE void load_scales(const GemmParams& p, const Work& work, const Ring& ri
   }
 }
 
+/// That fill a stage.
+constexpr u32 kArrivals = C::kStageScaleBytes > 0 ? 1 + 32 : 1;
+
+CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
+  prefetch_map(arguments.a);
+  prefetch_map(arguments.b);
+  if (arguments.loading[0].has_edge != 0) prefetch_map(arguments.edges[0]);
+  if (arguments.loading[1].has_edge != 0) prefetch_map(arguments.edges[1]);
+}
+
 /// False if the block had no tile.
-CK_DEVICE bool produce(const Arguments& arguments, Ring ring) {
+CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 /*warp*/) {
   Schedule schedule(arguments, 0, 1);
   Work work;
   const bool has_work = schedule.next(work);

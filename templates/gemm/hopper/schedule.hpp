@@ -30,9 +30,10 @@ struct Work {
   CK_DEVICE bool is_shared() const { return C::kHasTails && tail != 0; }
   CK_DEVICE u32 first_step(const Arguments& a) const {
     if (is_shared() && helps(a)) return a.steps - a.tails.steps;
-    return (split * C::kClusterK + rank_k()) * a.steps;
+    return (split * C::kClusterK + rank_k()) * (C::kDepthVaries ? steps(a) : a.steps);
   }
   CK_DEVICE u32 steps(const Arguments& a) const {
+    if (C::kDepthVaries) return ceil_div(operands(a.gemm).k(), C::kTileK * C::kClusterK);
     return !is_shared() ? a.steps : helps(a) ? a.tails.steps : a.steps - a.tails.steps;
   }
 
@@ -187,6 +188,19 @@ constexpr u32 kClasses = 8;
 CK_DEVICE u32 start_of_class(const GemmParams& p, u32 which) {
   return static_cast<u32>(p.b.address % 16 / 2 + which * p.b.ld);
 }
+
+/// The blocks of a cluster that need the same tile of an operand. Each loads a share for all.
+template <class Side>
+struct Sharers {
+  static constexpr u32 kCount = Side::kIsB ? C::kClusterM : C::kClusterN;
+
+  static CK_DEVICE u32 own() { return Side::kIsB ? rank_m() : rank_n(); }
+  static CK_DEVICE u16 ranks() {
+    constexpr u32 kApart = Side::kIsB ? 1 : C::kClusterM;
+    constexpr u32 kPattern = ((1U << kApart * kCount) - 1) / ((1U << kApart) - 1);
+    return kPattern << (cluster_rank() - own() * kApart);
+  }
+};
 
 /// The row of A or column of B that lies in line `line` of the operand's tile.
 template <class Side>

@@ -41,7 +41,7 @@ CK_DEVICE constexpr int matrix_operands() {
 
 constexpr int kRowOperand = first_row_operand();
 constexpr bool kHasOtherMatrices = matrix_operands() > (kRowOperand >= 0 ? 1 : 0);
-constexpr bool kRowsOfC = !kFetches<C> && has_rows_like_d(C::kC);
+constexpr bool kRowsOfC = !kFetches<C> && !C::kIsImplicit && has_rows_like_d(C::kC);
 
 template <int I>
 CK_DEVICE u32& word_of(EpilogueOperands<C, 2, I>& operands) {
@@ -84,7 +84,7 @@ class StagedOutput {
   }
 
   CK_DEVICE void store(const Work& work, u32 lane, Sums& sums) {
-    if constexpr (!kFetches<C> && !C::kGated) {
+    if constexpr (!kFetches<C> && !C::kGated && !C::kIsImplicit) {
       if (arguments_.gemm.beta != 0) {
         store_chunks_with_c(work, lane, sums);
         return forget();

@@ -1,4 +1,4 @@
-// The views of A and B.
+// The views of A and B. An implicit GEMM specialises OperandView with its own.
 #pragma once
 
 #include "templates/gemm/tiled/side.hpp"
@@ -29,7 +29,7 @@ struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
 
 // A specialised kernel's: it keeps a 32-bit offset for each load, and moves loads back at the
 // edges.
-template <class C, bool IsB, bool Generic = C::kGeneric>
+template <class C, bool IsB, bool Generic = C::kGeneric, bool Implicit = C::kIsImplicit>
 class OperandView : public OperandViewBase<C, IsB> {
   using S = Side<C, IsB>;
   using Base = OperandViewBase<C, IsB>;
@@ -92,12 +92,17 @@ class OperandView : public OperandViewBase<C, IsB> {
     Base::read_zeros(gemm_, side_, piece, k, zeros);
   }
 
+  template <class Piece>
+  CK_DEVICE void copy(u8* chunks, Cursor offset, Piece /*piece*/, u32 k, bool wanted) const {
+    copy_to_lds(chunks, tile_at(k), offset, wanted);
+  }
+
+ private:
   // What a Cursor counts from.
   CK_DEVICE Global tile_at(i64 k) const {
     return advance<S::kType>(base_, S::kAlongK ? k : k * ld_);
   }
 
- private:
   // Zeroes the first `count` places along k, which the tile before this one covers.
   static CK_DEVICE void erase_repeats(Load& run, i32 count) {
 #pragma unroll
@@ -115,7 +120,7 @@ class OperandView : public OperandViewBase<C, IsB> {
 
 // The generic kernel's: it takes any stride and alignment, and gives zeros past the edges.
 template <class C, bool IsB>
-class OperandView<C, IsB, true> : public OperandViewBase<C, IsB> {
+class OperandView<C, IsB, true, false> : public OperandViewBase<C, IsB> {
   using S = Side<C, IsB>;
   using Base = OperandViewBase<C, IsB>;
 

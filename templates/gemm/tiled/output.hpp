@@ -196,7 +196,7 @@ CK_DEVICE void write_tile(const GemmOperands<C>& gemm, const TileOrigin<C>& orig
           inputs[i].template fetch<kOfElement>(gemm, place);
           finish_loads();
         }
-        place.template store<C::kD.type, C::kD.row_major>(d, gemm.p.d.ld,
+        place.template store<C::kD.type, C::kD.row_major>(d, gemm.p.d,
                                                           inputs[i].evaluate(gemm, place, sums));
       }
     }

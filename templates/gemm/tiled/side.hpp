@@ -19,8 +19,8 @@ struct Side {
   static constexpr u32 kVector = 128 / kBits<kType>;  // elements of one load
 
   static constexpr u32 kStaticExtent = IsB ? C::kN : C::kGroups > 0 ? kDynamic : C::kM;
-  static constexpr bool kMovesBack =
-      !kAlongK && !C::kGeneric && (kStaticExtent == kDynamic || kStaticExtent % kVector != 0);
+  static constexpr bool kMovesBack = !kAlongK && !C::kGeneric && !C::kIsImplicit &&
+                                     (kStaticExtent == kDynamic || kStaticExtent % kVector != 0);
 
   u32 first;   // the tile's first channel
   u32 extent;  // channels of the operand, or of each half of a gated B

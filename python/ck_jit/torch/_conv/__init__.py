@@ -1,0 +1,1 @@
+"""Convolution as PyTorch operators."""

@@ -1,0 +1,56 @@
+// Feeds the ring of GEMM's Hopper kernel. One warp does for the copy engine; eight gather.
+#pragma once
+
+#include "templates/conv/hopper/gatherer.hpp"
+#include "templates/conv/place.hpp"
+
+namespace ck_jit::device::hopper {
+
+using LoaderA = Choose<L::kBoxesA, BoxLoader<A>, Gatherer<A>>;
+using LoaderB = Choose<L::kBoxesB, BoxLoader<B>, Gatherer<B>>;
+
+constexpr bool kCopies = L::kBoxesA || L::kBoxesB, kGathers = !L::kBoxesA || !L::kBoxesB;
+constexpr u32 kArrivals = (kCopies ? 1 : 0) + (kGathers ? C::kProducerWarps : 0);
+
+CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
+  if (L::kBoxesA) prefetch_map(arguments.a);
+  if (L::kBoxesB) prefetch_map(arguments.b);
+}
+
+/// False if the block had no tile.
+CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
+  const u32 table = ring.shared + C::kTablesOffset + warp * kGatherTableBytes;
+  Schedule schedule(arguments, 0, 1);
+  Work work;
+  const bool has_work = schedule.next(work);
+  await_barriers();
+  for (bool working = has_work; working; working = schedule.next(work)) {
+    LoaderA a(arguments, work, table, warp);
+    LoaderB b(arguments, work, table + kGatherTableBytes / 2, warp);
+    const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
+    await_previous_grid();
+    admit_next_grid();
+    a.load(first), b.load(first);
+#pragma unroll 1
+    for (u32 step = first; step < end; ++step, ring.advance()) {
+      await(ring.empty(), ring.lap ^ 1);
+      if (kCopies && (!kGathers || warp == step % C::kProducerWarps) && elect_one()) {
+        arrive_expecting(ring.full(), LoaderA::kBytes + LoaderB::kBytes);
+        a.start_copies(ring, step), b.start_copies(ring, step);
+      }
+      if constexpr (kGathers) {
+        a.refill(ring, step, step + 1 < end), b.refill(ring, step, step + 1 < end);
+        publish_to_copy_engine();
+        __syncwarp();
+        if (lane_index() == 0) arrive(ring.full());
+      }
+    }
+  }
+  // The block must outlive the last arrivals from the other blocks' consumers.
+  if (kPatchBlocks > 1) {
+    for (int i = 0; i < C::kStages; ++i, ring.advance()) await(ring.empty(), ring.lap ^ 1);
+  }
+  return has_work;
+}
+
+}  // namespace ck_jit::device::hopper
