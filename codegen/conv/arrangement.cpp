@@ -7,6 +7,7 @@
 #include "codegen/common/errors.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
+#include "codegen/gemm/tiled/tiled_loop.hpp"
 
 namespace ck_jit::codegen::conv {
 namespace {
@@ -100,11 +101,11 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   constexpr int kTermRegisters = 2;
   const int runs = vector_of(layer) / feed.run, words = static_cast<int>(ceil_div(4, runs));
   if (feed.kind == Feed::boxes) return {};
-  if (feed.kind == Feed::whole_channels) return {false, 1, 6};
-  if (feed.kind == Feed::rows) return {false, 1, layer.sums_pixels() ? 11 : 10};
+  if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
+  if (feed.kind == Feed::rows) return {false, false, 1, 16};
   // Where a load may be masked only by a branch, it has an address of its own meanwhile.
   const int addresses = target.is_nvidia() ? 0 : runs / 2;
-  return {runs == 1 && !is_hopper, runs,
+  return {runs == 1 && !is_hopper, false, runs,
           runs * words + kTermRegisters * (feed.along_k ? 1 : runs) + addresses + 1};
 }
 
@@ -120,6 +121,12 @@ bool is_aligned_for(const Feed& feed, const TensorRef& ref, const Places& size, 
                     layer.channels_last ? &own.channel
                     : spans_taps        ? nullptr
                                         : &own.axes[kInnermost]);
+}
+
+// Of neighbouring pixels along k that one thread gathers.
+int row_run(const Layer& layer, const Arrangement& x, const Tile& tile) {
+  const bool is_staged = tile.loop == &tiled_loop() && !tile.ring && !x.is_generic;
+  return is_staged && layer.sums_pixels() && x.source.kind == Feed::gathered ? 4 : 1;
 }
 
 }  // namespace
@@ -198,6 +205,7 @@ Signature signature_of(const Layer& layer, const Arrangement& x, const Target& t
   const bool is_hopper =
       target.hardware.isa == Isa::hopper && is_half(layer.dtype) && !x.is_generic;
   Loader source = loader_of(layer, x.source, target, is_hopper);
+  source.is_im2col = x.source.kind == Feed::boxes;
   const Loader other = loader_of(layer, x.other, target, is_hopper);
   for (const Axis& axis : layer.axes)
     source.reuse *= std::max(1.0 * axis.taps / axis.pixel_step(), 1.0);
@@ -210,6 +218,7 @@ Numbering::Rule numbering_rule(const Layer& layer, const Arrangement& x, const T
   Numbering::Rule rule;
   for (int a = 0; a < kAxes; ++a) rule.places.at(a) = layer.axes.at(a).phases();
   const int pixels = layer.sums_pixels() ? tile.k : layer.channels_last ? tile.m : tile.n;
+  rule.row_multiple = row_run(layer, x, tile);
   // The tiled loop stores runs of up to 8 along a row of D.
   const bool stores_runs =
       !layer.channels_last && !layer.sums_pixels() && tile.loop != &hopper_loop();
@@ -305,6 +314,7 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
   using Bytes = {};
   static constexpr conv::TensorRef packed_filters() {{ return {{0, {}, {}, {{{}, {}, {}}}}}; }}
   static constexpr u32 kFilterBits = {}, kTapPitch = {}, kTileChannels = {}, kRunA = {}, kRunB = {};
+  static constexpr u32 kRowRun = {};
   static constexpr bool kFiltersAreMatrix = {}, kFillsTiles = {}, kPadsRows = {};
   static constexpr bool kByImage = {}, kBoxesA = {}, kBoxesB = {};
 }};
@@ -314,9 +324,9 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
       layer.inputs(), layer.outputs(), layer.taps(), layer.phases(), layer.channels_last,
       x.is_generic, x.is_generic ? "i64" : "i32", x.is_generic ? "u64" : "u32", w.image, w.channel,
       w.axes[0], w.axes[1], w.axes[2], bits_of(layer.w_dtype), x.tap_pitch,
-      tile_channels(layer, x, tile.k), a.run, b.run, filters_are_matrix(layer, x), fills_tiles,
-      x.source.kind == Feed::rows, x.by_image && !layer.sums_pixels(), a.kind == Feed::boxes,
-      b.kind == Feed::boxes);
+      tile_channels(layer, x, tile.k), a.run, b.run, row_run(layer, x, tile),
+      filters_are_matrix(layer, x), fills_tiles, x.source.kind == Feed::rows,
+      x.by_image && !layer.sums_pixels(), a.kind == Feed::boxes, b.kind == Feed::boxes);
 }
 
 }  // namespace ck_jit::codegen::conv

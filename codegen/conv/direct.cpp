@@ -6,7 +6,7 @@
 #include "codegen/common/grid.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/conv/arrangement.hpp"
-#include "codegen/conv/direct_tile.hpp"
+#include "codegen/conv/direct_cost.hpp"
 #include "codegen/gemm/emit.hpp"
 #include "codegen/gemm/split_k.hpp"
 
@@ -36,8 +36,9 @@ class DirectKernel final : public ConvKernel {
     Arrangement arrangement = generic_arrangement(layer());
     arrangement.is_generic = tile_.is_generic;
     writer.declare(layer_source(layer(), arrangement, {}) + config_source(signature_, members()));
-    writer.add_entry(name(), tile_.threads, 2, "conv::Params", "conv::direct<Config>");
-    if (has_slices()) {
+    writer.add_entry(name(), tile_.threads, layer().sums_pixels() ? 2 : 3, "conv::Params",
+                     "conv::direct<Config>");
+    if (adds_slices()) {
       writer.add_entry(name() + "_add", device::kPartialThreads, 1, "conv::Params",
                        fmt::format("add_partial_sums<Config, {}>",
                                    kSlicesInFlight / (layer().dtype == DType::f64 ? 2 : 1)));
@@ -48,7 +49,7 @@ class DirectKernel final : public ConvKernel {
   std::vector<Figure> figures(const Problem& problem, Card card) const override {
     const Extent extent = usual_extent(problem);
     const Schedule schedule = plan(extent, card.compute_units);
-    const int64_t blocks = blocks_of(numbering_of(extent), schedule.splits);
+    const int64_t blocks = tile_.parts(layer()) * schedule.splits;
     return {{"instruction", "fma"},
             {"splits", schedule.splits},
             {"fill",
@@ -76,8 +77,8 @@ class DirectKernel final : public ConvKernel {
     };
     const int64_t block_outputs = int64_t{tile_.lanes} * tile_.all_outputs();
     return has_known_strides(l, bound) &&
-           suits(bound.source(l), tile_.all_inputs(), l.channels_last ? l.groups * l.inputs() : 0,
-                 true) &&
+           suits(bound.source(l), tile_.all_inputs(),
+                 l.channels_last ? l.groups * l.inputs() : tile_.all_inputs() - 1, true) &&
            (!l.sums_pixels() || suits(bound.y, tile_.all_outputs(), block_outputs - 1, false));
   }
 
@@ -90,8 +91,7 @@ class DirectKernel final : public ConvKernel {
   }
 
   std::size_t workspace_bound(int compute_units) const override {
-    const int64_t parts = tile_.channel_blocks(layer()) * tile_.turns(layer());
-    return has_slices() ? bytes_for(int64_t{kSlicedBlocks} * compute_units / parts) : 0;
+    return bytes_for(int64_t{kSlicedBlocks} * compute_units / tile_.parts(layer()));
   }
 
   bool workspace_is_optional(const Call& /*call*/) const override { return true; }
@@ -104,33 +104,26 @@ class DirectKernel final : public ConvKernel {
     p.batch = 1;
     p.m = filters(), p.n = layer().inputs() * layer().taps(),
     p.k = p.k_per_split = numbering.total();
-    if (has_slices() && p.workspace != 0) {
-      const Schedule slices = schedule(call);
+    const Schedule slices = schedule(call);
+    if (!layer().sums_pixels() || p.workspace != 0)
       p.splits = slices.splits, p.k_per_split = slices.k_per_split;
-      align_workspace(p);
-    }
+    if (adds_slices() && p.splits > 1) align_workspace(p);
     const auto lds_bytes = static_cast<int>(tile_.lds_bytes(layer(), target().hardware));
-    launcher.launch(0,
-                    listed_grid(target(), blocks_of(numbering, p.splits), tile_.threads, lds_bytes),
-                    &p, sizeof p);
-    if (p.splits > 1) launcher.launch(1, adding_grid(p), &p, sizeof p);
+    launcher.launch(
+        0, listed_grid(target(), tile_.parts(layer()) * p.splits, tile_.threads, lds_bytes), &p,
+        sizeof p);
+    if (adds_slices() && p.splits > 1) launcher.launch(1, adding_grid(p), &p, sizeof p);
   }
 
  private:
-  bool has_slices() const { return layer().sums_pixels() && !tile_.is_generic; }
+  bool adds_slices() const { return layer().sums_pixels() && !tile_.is_generic; }
   int64_t filters() const { return layer().groups * layer().outputs(); }
   Numbering numbering_of(const Extent& extent) const {
     return {layer(), extent, tile_.numbering_rule()};
   }
 
-  int64_t blocks_of(const Numbering& numbering, int64_t slices) const {
-    return tile_.channel_blocks(layer()) * (layer().sums_pixels()
-                                                ? tile_.turns(layer()) * slices
-                                                : ceil_div(numbering.total(), tile_.block_tiles()));
-  }
-
   std::size_t bytes_for(int64_t slices) const {
-    return slices > 1
+    return adds_slices() && slices > 1
                ? partial_sum_bytes(signature_, filters(), layer().inputs() * layer().taps(), slices)
                : 0;
   }

@@ -1,9 +1,8 @@
-// How a direct kernel divides its work among threads, and what that costs.
+// How a direct kernel divides its work among threads.
 #pragma once
 
 #include "codegen/common/target.hpp"
 #include "codegen/conv/numbering.hpp"
-#include "codegen/gemm/schedule.hpp"
 #include "templates/conv/direct/span.hpp"
 
 namespace ck_jit::codegen::conv {
@@ -26,6 +25,10 @@ struct DirectTile {
   int unrolled_taps() const { return spans[1].taps() * spans[2].taps(); }
   int64_t channel_blocks(const Layer& layer) const;
   int64_t turns(const Layer& layer) const;
+  /// The workgroups of each slice.
+  int64_t parts(const Layer& layer) const {
+    return channel_blocks(layer) * (layer.sums_pixels() ? turns(layer) : 1);
+  }
   int64_t lds_bytes(const Layer& layer, const Hardware& hardware) const;
   Numbering::Rule numbering_rule() const;
   std::string name() const;
@@ -36,10 +39,8 @@ std::vector<DirectTile> direct_tiles(const Layer& layer, const Hardware& hardwar
 DirectTile generic_direct_tile(const Layer& layer, const Hardware& hardware);
 
 inline constexpr int kMostDirectLds = 32 << 10;
-/// The filters' gradient has at most so many workgroups for each compute unit, if it has slices.
-inline constexpr int kSlicedBlocks = 8;
 
-Schedule estimate(const Layer& layer, const DirectTile& tile, const Hardware& hardware,
-                  const Extent& extent, int compute_units);
+/// How many of a thread's channels one access moves.
+int run_of(const Layer& layer, int channels);
 
 }  // namespace ck_jit::codegen::conv

@@ -70,10 +70,7 @@ class ConvFamily final : public Family {
   Kernels kernels(int /*bucket*/) const override {
     std::shared_ptr<const ConvKernels> list = std::atomic_load(&shortlist_);
     if (!list) {
-      const ConvKernels direct =
-          is_narrow(*layer_) ? direct_kernels(layer_, target_) : ConvKernels();
-      list = std::make_shared<ConvKernels>(
-          shortlist_of(*layer_, target_, direct.empty() ? wide_kernels() : direct));
+      list = std::make_shared<ConvKernels>(shortlist_of(*layer_, target_, all_kernels()));
       std::atomic_store(&shortlist_, list);
     }
     return {list->begin(), list->end()};
@@ -83,9 +80,7 @@ class ConvFamily final : public Family {
   bool loads_buckets_whole() const override { return true; }
 
   Kernels candidates(int bucket) const override {
-    ConvKernels all = wide_kernels();
-    if (layer_->outputs() <= 8 || is_narrow(*layer_) || layer_->inputs() <= 4)
-      append(all, direct_kernels(layer_, target_));
+    const ConvKernels all = all_kernels();
     const Description& p = problem_->description();
     Extent extent = layer_->extent(p.batch, p.size);
     if (bucket_of(extent) != bucket) extent = extent_near(*layer_, 1, std::ldexp(40, 2 * bucket));
@@ -109,12 +104,16 @@ class ConvFamily final : public Family {
     return bucket_of(layer_->extent(description_of(problem).batch, description_of(problem).size));
   }
 
-  ConvKernels wide_kernels() const {
+  ConvKernels all_kernels() const {
+    ConvKernels direct = is_narrow(*layer_) ? direct_kernels(layer_, target_) : ConvKernels();
+    // Such groups would fill next to nothing of a matrix instruction.
+    if (!direct.empty() && layer_->groups > 1) return direct;
     ConvKernels all = product_kernels(layer_, target_);
     // Where GEMM's own kernels take every size, they are all that is needed.
     const auto is_total = [&](const auto& kernel) { return takes_any_size(*layer_, *kernel); };
     if (std::none_of(all.begin(), all.end(), is_total) || !layer_->channels_last)
       append(all, implicit_kernels(layer_, target_));
+    append(all, direct);
     return all;
   }
 

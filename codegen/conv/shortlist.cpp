@@ -10,9 +10,11 @@ namespace ck_jit::codegen::conv {
 namespace {
 
 // A layer's first call compiles all of them.
-constexpr std::size_t kMostKernels = 3, kMostOnHopper = 5;
+constexpr std::size_t kMostKernels = 4, kMostOnHopper = 8;
+// What a caller spends on any launch. It keeps the smallest from claiming most of the kernels.
+constexpr double kCallSeconds = 15e-6;
 
-// Launches from a few microseconds' work up to a gigabyte, each 2.3 times the last, in batches of
+// Launches from a few microseconds' work up to a gigabyte, each 1.6 times the last, in batches of
 // several sizes.
 std::vector<Extent> cases_of(const Layer& layer) {
   constexpr std::array<int64_t, 4> kBatches = {1, 48, 2, 12};
@@ -23,7 +25,7 @@ std::vector<Extent> cases_of(const Layer& layer) {
   const double most = std::min(0x1p29 / channels, 0x1p28 / strides);
   std::vector<Extent> cases;
   for (double pixels = std::max(most, 1.0); cases.size() < 8 || pixels * channels > 0x1p14;
-       pixels /= 2.3) {
+       pixels /= 1.6) {
     for (std::size_t i = 0; i < 2; ++i) {
       const int64_t images = kBatches.at(cases.size() % kBatches.size());
       if (pixels >= 16 * static_cast<double>(images) || images <= 2) {
@@ -43,8 +45,8 @@ std::vector<Extent> cases_of(const Layer& layer) {
 
 Extent extent_near(const Layer& layer, int64_t images, double pixels) {
   const double side = std::pow(pixels / static_cast<double>(images), 1.0 / layer.dims);
-  // Most images have even sides.
-  const int64_t multiple = side > 16 ? 8 : 1;
+  // Most images have even sides, but a kernel must not count on it.
+  const int64_t multiple = side > 16 && images != 2 ? 8 : 1;
   Places y = {1, 1, 1};
   std::fill(y.begin() + layer.outermost(), y.end(),
             round_up(std::max<int64_t>(std::llround(side), 1), multiple));
@@ -71,7 +73,8 @@ ConvKernels shortlist_of(const Layer& layer, const Target& target, const ConvKer
     const Bound launch = packed_launch(layer, extent);
     for (std::size_t i = 0; i < all.size(); ++i) {
       costs[i].push_back(all[i]->takes(launch)
-                             ? all[i]->plan(extent, target.hardware.compute_units).seconds
+                             ? all[i]->plan(extent, target.hardware.compute_units).seconds +
+                                   kCallSeconds
                              : HUGE_VAL);
     }
   }

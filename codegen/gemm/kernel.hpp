@@ -36,7 +36,8 @@ struct MatrixType {
 
 /// How an implicit GEMM gets one of its operands.
 struct Loader {
-  bool is_bulk = true;  // by asynchronous copies or the copy engine, if the tile has them
+  bool is_bulk = true;     // by asynchronous copies or the copy engine, if the tile has them
+  bool is_im2col = false;  // the copy engine's mode
   // For each 16 bytes.
   int loads = 1;
   int registers = 5;  // while they are in flight, with their address

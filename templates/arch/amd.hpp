@@ -166,9 +166,9 @@ CK_DEVICE u32 place_in_buffer(i32 offset, bool wanted) {
 
 // Reads nothing unless it is `wanted`. Only `offset` and that may differ among the lanes.
 template <class T>
-CK_DEVICE T load_or_zero(Global base, i32 offset, bool wanted) {
+CK_DEVICE T load_or_zero(Global base, i32 offset, i32 shift, bool wanted) {
   const Words<4> buffer = buffer_around(base);
-  const u32 at = place_in_buffer(offset, wanted);
+  const u32 at = place_in_buffer(static_cast<i32>(static_cast<u32>(offset) + shift), wanted);
   if constexpr (sizeof(T) == 1) return load_buffer_i8(buffer, at, 0, 0);
   if constexpr (sizeof(T) == 2) return load_buffer_i16(buffer, at, 0, 0);
   if constexpr (sizeof(T) == 4) return bit_cast<T>(load_buffer_i32(buffer, at, 0, 0));

@@ -76,6 +76,27 @@ CK_DEVICE T load(Global address) {
   return *reinterpret_cast<const T*>(address);
 }
 
+// Under a predicate. Behind a branch, each load would work out its whole address anew.
+template <class T>
+CK_DEVICE auto load_or_zero(Global base, i32 offset, i32 shift, bool wanted) {
+  Words<4> x = {};
+#define CK_LOAD_IF(type_and_words)                                                             \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global" type_and_words ", [%4]; }" \
+               : "+r"(x[0]), "+r"(x[1]), "+r"(x[2]), "+r"(x[3])                                \
+               : "l"(base + offset + shift), "r"(u32{wanted}))
+  if constexpr (sizeof(T) == 1) CK_LOAD_IF(".u8 %0");
+  if constexpr (sizeof(T) == 2) CK_LOAD_IF(".u16 %0");
+  if constexpr (sizeof(T) == 4) CK_LOAD_IF(".u32 %0");
+  if constexpr (sizeof(T) == 8) CK_LOAD_IF(".v2.u32 {%0, %1}");
+  if constexpr (sizeof(T) == 16) CK_LOAD_IF(".v4.u32 {%0, %1, %2, %3}");
+#undef CK_LOAD_IF
+  if constexpr (sizeof(T) < 4) {
+    return u32{x[0]};  // or the compiler widens it again, and waits for it there
+  } else {
+    return reinterpret_cast<const T&>(x);
+  }
+}
+
 template <class T>
 CK_DEVICE T load_constant(u64 address) {
   return load<T>(reinterpret_cast<Global>(address));

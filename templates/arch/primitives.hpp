@@ -58,8 +58,8 @@ CK_DEVICE u32 pack_bf16(float low, float high) {
 
 // With this offset it reaches any address.
 template <class T>
-CK_DEVICE T load_or_zero(Global base, i64 offset, bool wanted) {
-  return wanted ? load<T>(base + offset) : T{};
+CK_DEVICE T load_or_zero(Global base, i64 offset, i64 shift, bool wanted) {
+  return wanted ? load<T>(base + offset + shift) : T{};
 }
 
 CK_DEVICE float infinity() { return bit_cast<float>(0x7f800000); }

@@ -24,6 +24,7 @@ struct Taps {
   i32 start;
 };
 
+// Kernels call these on constants, which a compiler sees only once it has inlined them.
 struct Axis {
   i32 taps, stride, dilation;
   i32 before, after;  // the padding
@@ -32,13 +33,15 @@ struct Axis {
   i32 inverse;  // of dilation / common, modulo stride / common
 
   constexpr i32 phases() const { return backward ? stride : 1; }
-  constexpr i32 period() const { return backward ? stride / common : 1; }
+  [[gnu::always_inline]] constexpr i32 period() const { return backward ? stride / common : 1; }
   constexpr i32 pixel_step() const { return backward ? 1 : stride; }
-  constexpr i32 tap_step() const { return backward ? -dilation / common : dilation; }
+  [[gnu::always_inline]] constexpr i32 tap_step() const {
+    return backward ? -dilation / common : dilation;
+  }
   // A phase has so many, or one fewer, or none.
-  constexpr u32 most_taps() const { return ceil_div(taps, period()); }
+  [[gnu::always_inline]] constexpr u32 most_taps() const { return ceil_div(taps, period()); }
 
-  constexpr Taps taps_of(i32 phase) const {
+  [[gnu::always_inline]] constexpr Taps taps_of(i32 phase) const {
     if (!backward) return {0, most_taps(), -before};
     const i32 residue = (phase + before) % stride, first = residue / common * inverse % period();
     const bool has_any = residue % common == 0 && first < taps;
@@ -47,7 +50,7 @@ struct Axis {
   }
 
   // Of the places that any phase's first pixel reads.
-  constexpr i32 lowest() const {
+  [[gnu::always_inline]] constexpr i32 lowest() const {
     return backward ? -floor_div((taps - 1) * dilation - before, stride) : -before;
   }
   constexpr i32 highest() const {

@@ -51,6 +51,14 @@ struct Pixel {
     exists = image < p.images && at[L::kOutermost] < p.counts[L::kOutermost] &&
              at[kInnermost] < p.counts[kInnermost];
   }
+
+  // Rows are padded to runs of L::kRowRun, so that the pixels of one share their divisions.
+  static CK_DEVICE Pixel in_tile(const Params& p, u32 first, u32 within) {
+    Pixel pixel(p, first + within / L::kRowRun * L::kRowRun);
+    pixel.at[kInnermost] += within % L::kRowRun;
+    pixel.exists &= pixel.at[kInnermost] < p.counts[kInnermost];
+    return pixel;
+  }
 };
 
 // A channel of the source under a tap. Columns are numbered as the source lies: with channels last,

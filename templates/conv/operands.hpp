@@ -9,7 +9,7 @@ namespace ck_jit::device::conv {
 
 template <class L, int Keys>
 struct Term {
-  typename L::Bytes offset;  // wraps around; only the sum of two is meaningful
+  typename L::Bytes offset;  // wraps around where it is negative
   u32 keys[Keys];
 };
 
@@ -63,12 +63,21 @@ class Patches {
       first_bit(-1) <= 30 && !(L::kPass == Pass::weight_grad && L::kRunB * kBits<T> == 128);
   static constexpr int kKeys = kByBits ? 1 : kAxes - L::kOutermost;
   static constexpr u32 kNowhere = 3U << 30;
+  // Where a tile lies within one tap, a step reads the tap's term from the lane of that number.
+  static constexpr bool kLanesKeepTaps =
+      kByBits && L::kChannelsLast && !L::kGeneric && L::kPass != Pass::weight_grad &&
+      L::kInputs % C::kTileK == 0 && L::kTaps > 1 && L::kTaps <= 32;
 
  public:
   using Own = Term<L, kKeys>;
 
   CK_DEVICE Patches(const Params& p, const Member<L>& member)
-      : p_(p), member_(member), ref_(with_known_stride<L, T>(p.source)) {}
+      : p_(p), member_(member), ref_(with_known_stride<L, T>(p.source)) {
+    if constexpr (kLanesKeepTaps) {
+      const auto [offset, own] = find_column(thread_index() % 32 * L::kTapPitch, 0);
+      of_tap_ = {static_cast<Bytes>(offset), {own.keys[0]}};
+    }
+  }
 
   CK_DEVICE u64 base() const { return ref_.address + member_.group * L::kInputs * ref_.channel; }
 
@@ -102,7 +111,7 @@ class Patches {
   }
 
   CK_DEVICE TileTerm<Own> pixel(u32 first, u32 within) const {
-    const Pixel<L> own(p_, first + within);
+    const auto own = Pixel<L>::in_tile(p_, first, within);
     const i64 shared = offset_of({p_, first});
     Own term = {static_cast<Bytes>(offset_of(own) - shared), {kNoColumn}};
     for_each_index<L::kOutermost, kAxes>([&](auto index) CK_INLINE {
@@ -132,6 +141,15 @@ class Patches {
   }
 
   CK_DEVICE TileTerm<Own> column(u32 first, u32 within) const {
+    if constexpr (!kLanesKeepTaps) return find_column(first, within);
+    const Own tap = broadcast(of_tap_, first / L::kTapPitch);
+    const auto bytes = static_cast<Bytes>(ref_.channel);
+    using Near = Choose<L::kPass == Pass::forward, u32, i32>;  // only backward taps go back
+    return {static_cast<Near>(tap.offset + first % L::kTapPitch * bytes),
+            {within * bytes, {tap.keys[0]}}};
+  }
+
+  CK_DEVICE TileTerm<Own> find_column(u32 first, u32 within) const {
     const SplitColumn<C> column(member_, first, within);
     Own term = {offset_of_taps(column.own) + column.own.channel * static_cast<Bytes>(ref_.channel),
                 {kNoPixel}};
@@ -156,6 +174,7 @@ class Patches {
   const Params& p_;
   Member<L> member_;
   TensorRef ref_;
+  Own of_tap_ = {};
 };
 
 // For operands whose lines are the result's channels. Those past the last repeat the last `Run`.
@@ -226,7 +245,7 @@ class Gradient : public ByResultChannel<typename C::Layer, LineRun> {
   }
 
   CK_DEVICE TileTerm<Own> depth(u32 first, u32 within) const {
-    const Pixel<L> own(p_, first + within);
+    const auto own = Pixel<L>::in_tile(p_, first, within);
     const i64 shared = offset_of({p_, first});
     return {shared,
             {static_cast<typename L::Bytes>(offset_of(own) - shared), {own.exists ? 0U : 1U}}};
@@ -263,8 +282,9 @@ struct Gathered {
   using Run = Packed<kType, kRun>;
 
   static CK_DEVICE Run load(const Operand& operand, u64 base, const Own& x, const Own& y) {
+    using Offset = typename L::Offset;
     return Run::load_if(operand.exists(x, y), reinterpret_cast<Global>(base),
-                        static_cast<typename L::Offset>(x.offset + y.offset));
+                        static_cast<Offset>(x.offset), static_cast<Offset>(y.offset));
   }
 };
 

@@ -18,7 +18,7 @@ struct ImageRun {
   }
   template <Type T>
   CK_DEVICE Packed<T, N> load_of_columns(Global vector) const {
-    const u32 left = L::kOutputs % N == 0 ? N : L::kOutputs - channel % L::kOutputs;
+    const u32 left = L::kOutputs % N == 0 ? N : L::kGroups * L::kOutputs - channel;
     return Packed<T, N>::load_some(advance<T>(vector, channel), smaller<u32>(left, N));
   }
 

@@ -144,12 +144,13 @@ struct Packed {
     store(address, words);
   }
 
-  // Offset is i32 for one within kReach, or else i64.
+  // Offset is i32 for one within kReach, or else i64. Loads that differ only in
+  // `shift` share the rest of their address.
   template <class Offset>
-  static CK_DEVICE Packed load_if(bool wanted, Global base, Offset bytes) {
-    if constexpr (kBytes == 1) return {{load_or_zero<u8>(base, bytes, wanted)}};
-    if constexpr (kBytes == 2) return {{load_or_zero<u16>(base, bytes, wanted)}};
-    return {load_or_zero<Words<kWords>>(base, bytes, wanted)};
+  static CK_DEVICE Packed load_if(bool wanted, Global base, Offset bytes, Offset shift = 0) {
+    if constexpr (kBytes == 1) return {{load_or_zero<u8>(base, bytes, shift, wanted)}};
+    if constexpr (kBytes == 2) return {{load_or_zero<u16>(base, bytes, shift, wanted)}};
+    return {load_or_zero<Words<kWords>>(base, bytes, shift, wanted)};
   }
 
   // The first `count` elements, at least one. The rest repeat the last.
@@ -199,6 +200,10 @@ CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
 #pragma unroll
   for (u32 bit = 0; bit < 128; bit += Run * kBits<T>) {
     const Packed<T, Run> run = part(bit / kBits<T>);
+    if (Run * kBits<T> == 16 && bit % 32 != 0) {
+      whole.words[bit / 32] = permute_bytes<0x05040100>(run.words[0], whole.words[bit / 32]);
+      continue;
+    }
 #pragma unroll
     for (int i = 0; i < run.kWords; ++i) whole.words[bit / 32 + i] |= run.words[i] << bit % 32;
   }

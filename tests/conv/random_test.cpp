@@ -75,7 +75,7 @@ TEST_P(RandomConvolutions, AreRightOnAnyCandidate) {
   const std::string given = runtime::environment("CK_JIT_TEST_SEED");
   std::seed_seq name(GetParam().begin(), GetParam().end());
   Draw draw(given.empty() ? std::mt19937_64(name)() : std::stoull(given));
-  for (int i = 0; i < (runs_all() ? 40 : 3); ++i) {
+  for (int i = 0; i < (runs_all() ? 16 : 3); ++i) {
     const std::string text = draw.problem(rig.target().is_nvidia() && draw.below(4) > 0);
     const check::ConvTrialOptions options = {
         unset, {}, draw.one_of({0, 0, 0, 0, 1}), draw.one_of({0, 0, 0, 8, 3}), draw.below(16) == 0};

@@ -161,14 +161,14 @@ class Estimate {
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
     const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
                                  1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double loading = (c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
-                            (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
-                               (1 + c.edge_tile * past_edges()) +
-                           c.padded_line * padded_lines();
+    const double loading =
+        with_implicit_loaders((c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
+                               (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
+                                  (1 + c.edge_tile * past_edges()) +
+                              c.padded_line * padded_lines());
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
-        {busy, loading + gathering(), refills * trip / std::max(t_.stages - c.stages_held, 0.5)},
-        c.step_overlap);
+        {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
 
     const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
@@ -208,15 +208,21 @@ class Estimate {
  private:
   double outputs() const { return members_ * m_ * n_; }
 
-  /// Of an implicit GEMM's operands that the producers load themselves, in one step.
-  double gathering() const {
-    constexpr double kRoundTrip = 250, kLoad = 1.2, kVector = 4;
-    double time = 0;
+  /// One step's loading, from what it would take of two matrices.
+  double with_implicit_loaders(double loading) const {
+    constexpr double kRoundTrip = 250, kLoad = 0.8, kVector = 2;
+    // No two blocks ask for the same patches at once, so L2 sees them all.
+    constexpr double kPatchLine = 1.75;
     for (const bool is_b : {false, true}) {
       const Loader loader = s_.loader(is_b);
-      if (!loader.is_bulk) time += (is_b ? t_.n : t_.m) / 4.0 * (kVector + kLoad * loader.loads);
+      const double lines = is_b ? t_.n : t_.m, sharers = is_b ? t_.cluster_m : t_.cluster_n;
+      if (loader.is_im2col) loading = std::max(loading, kPatchLine * lines / sharers);
+      // Beside two warpgroups, the producers' registers hold some 160 lines of single elements.
+      const double spilled = g_.teams.warpgroups > 1 && lines * loader.loads > 160 * 8 ? 1.25 : 1;
+      if (!loader.is_bulk)
+        loading += kRoundTrip + spilled * lines / 4 * (kVector + kLoad * loader.loads);
     }
-    return time > 0 ? std::max(time, kRoundTrip) : 0;
+    return loading;
   }
 
   /// In an average step.

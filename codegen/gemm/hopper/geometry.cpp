@@ -113,9 +113,8 @@ Geometry::Geometry(const Signature& s, const Tile& t)
     moves_registers = warpgroups == 2 && sum_registers > 80;
     consumer_registers = sum_registers + (s.epilogue.operands.empty() ? 32 : 40);
     consumer_registers = std::max(divide_up(consumer_registers, 8) * 8, 136);
-    producer_registers = 256 - consumer_registers;
+    producer_registers = moves_registers ? 256 - consumer_registers : 65536 / threads / 8 * 8;
   }
-  const int tables_bytes = gathers ? kGatheringWarps * int{device::hopper::kGatherTableBytes} : 0;
 
   stage_bytes = a.bytes + b.bytes;
   stage_scale_bytes = divide_up(t.k / y().panel_k * (a.scales + b.scales), 2) * 8;
@@ -125,7 +124,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
       divide_up(team_warps, t.cluster_k) * (t.cluster_k - 1) * blocks * block_sums * 128;
   const int own_sums_bytes = sums_bytes <= kSeparateSumsBytes ? sums_bytes : 0;
   const int barriers_bytes = 16 * t.stages + 8;
-  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes + tables_bytes;
+  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
   const auto& operands = s.epilogue.operands;
   // Where weights are scaled, the consumers have no idle time ahead of the first stage.
@@ -152,8 +151,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;
   const int chunks_end = chunks_offset + consumer_warps * warp_bytes;
   sums_offset = own_sums_bytes > 0 ? chunks_end : 0;
-  tables_offset = chunks_end + own_sums_bytes;
-  scales_offset = tables_offset + tables_bytes;
+  scales_offset = chunks_end + own_sums_bytes;
   barriers_offset = scales_offset + t.stages * stage_scale_bytes;
   shared_bytes = barriers_offset + barriers_bytes;
 

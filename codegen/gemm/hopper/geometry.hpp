@@ -90,7 +90,6 @@ struct Geometry {
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;
   int chunks_offset = 0, sums_offset = 0, scales_offset = 0, barriers_offset = 0;
-  int tables_offset = 0;  // of the producers that gather
   int shared_bytes = 0;
 
   /// Whether the hardware can run the tile.

@@ -49,11 +49,11 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
                       g.moves_registers, g.by_warps, t.m, t.n, t.k, t.stages, t.cluster_m,
                       t.cluster_n, t.cluster_k, t.residents, g.threads, g.teams.count,
                       g.teams.warpgroups, g.blocks, g.sum_registers);
-  text += fmt::format(R"(  static constexpr int kProducerWarps = {}, kTablesOffset = {};
+  text += fmt::format(R"(  static constexpr int kProducerWarps = {};
   static constexpr int kConsumerRegisters = {}, kProducerRegisters = {};
   static constexpr bool kDepthVaries = {};
 )",
-                      g.producer_warps, g.tables_offset, g.consumer_registers, g.producer_registers,
+                      g.producer_warps, g.consumer_registers, g.producer_registers,
                       s.implicit && s.implicit->depth_varies);
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};

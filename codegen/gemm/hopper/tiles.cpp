@@ -243,10 +243,12 @@ void write_scalar_menu(MenuWriter& w, Menu menu) {
 // block. Teams take turns only where all tiles are equally deep.
 void write_implicit_menu(MenuWriter& w, const Signature& s) {
   const bool a = s.loader(false).is_bulk, b = s.loader(true).is_bulk;
+  // Blocks that share only their filters wait for each other's patches, and gain nothing.
+  const bool shares_b = b && !s.loader(false).is_im2col;
   for (const unsigned splits : {0U, unsigned{kSplits}}) {
     const auto add = [&](Ints ms, Ints ns, int warpgroups, unsigned traits = 0, int residents = 1) {
       w.add(ms, ns, 1, warpgroups, {kAlone}, traits | splits, residents);
-      if (b && residents == 1) w.add(ms, ns, 1, warpgroups, {kM2}, traits | splits);
+      if (shares_b && residents == 1) w.add(ms, ns, 1, warpgroups, {kM2}, traits | splits);
       if (a && residents == 1) w.add(ms, ns, 1, warpgroups, {kN2}, traits | splits);
     };
     add({128}, {48, 64, 96, 128, 160, 192, 256}, 2);

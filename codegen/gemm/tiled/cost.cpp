@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kGenericLoss = 1.3;  // to the masks of its loads
 
+constexpr double kGatherArithmetic = 0.4;  // of narrow loads' time, for their addresses and masks
+
 // With few rows the operands' bytes decide the time, so partial sums must stay small beside them.
 constexpr std::int64_t kFewRows = 256;
 constexpr double kMostPartialTraffic = 0.49;
@@ -46,7 +48,7 @@ double vector_cycles(const Geometry& g, const Costs& c) {
          4 / g.hardware.simds();
 }
 
-/// Of an implicit GEMM's narrow loads. A unit works out some 8 addresses in a cycle.
+/// Of an implicit GEMM's narrow loads. A unit works out 4 addresses in a cycle.
 double gather_cycles(const Geometry& g) {
   const auto loads = [&](bool is_b, int lines, DType type) {
     const int each = g.signature.loader(is_b).loads;
@@ -54,7 +56,7 @@ double gather_cycles(const Geometry& g) {
   };
   return (loads(false, g.tile.m, g.signature.a.dtype) +
           loads(true, g.tile.n, g.signature.b.dtype)) /
-         8;
+         4;
 }
 
 }  // namespace
@@ -74,7 +76,8 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel
   residents_ = g.residents();
   tiles_in_flight_ = g.tiles_in_flight();
 
-  const double multiply = c.matrix_time * matrix_cycles(g) + vector_cycles(g, c);
+  const double multiply =
+      c.matrix_time * matrix_cycles(g) + vector_cycles(g, c) + kGatherArithmetic * gather_cycles(g);
   const double lds_rate = lds_bytes_per_cycle(g.hardware.isa);
   // LDS takes a write at half the rate of a read.
   const double writes = 2.0 * g.lds_write_bytes() / lds_rate;

@@ -24,32 +24,34 @@ class Direct {
 
   static CK_DEVICE void run(const Params& p, Sum* weights) {
     const u32 channel_block = block_index() % S::kChannelBlocks, lane = thread_index() % C::kLanes;
-    const u32 first_tile = block_index() / S::kChannelBlocks * S::kBlockTiles;
-    const Pixel<L> first(p, first_tile), own(p, first_tile + thread_index() / C::kLanes);
-    const u32 output = S::first_output(channel_block, lane);
-    const Window<C> window(p, first, own, S::first_output(channel_block, 0), output);
-
     stage_weights(p, channel_block, weights);
     sync_block();
-    if (!own.exists || channel_block * C::kLanes + lane >= S::kAllLanes) return;
+    if (channel_block * C::kLanes + lane >= S::kAllLanes) return;
 
-    Sums sums = {};
+    const u32 output = S::first_output(channel_block, lane);
+    const u32 slice = block_index() / S::kChannelBlocks;
+    S::for_each_tile(p, slice, [&](const Pixel<L>& first, const Pixel<L>& own) CK_INLINE {
+      const Window<C> window(p, first, own, S::first_output(channel_block, 0), output);
+      Sums sums = {};
 #pragma unroll 1
-    for (u32 turn = 0; turn < S::kTurns; ++turn) {
-      const Sum* of_turn = weights + turn * kOfTurn * kOutputs + lane * S::kOutputs;
-      window.slide(turn, [&](int row, int row_tap, const auto& source) CK_INLINE {
-        multiply(of_turn + row_tap * (kOfTurn / S::kRowTaps) * kOutputs, source, sums[row]);
-      });
-    }
-    write(p, own, output, sums);
+      for (u32 turn = 0; turn < S::kTurns; ++turn) {
+        const Sum* of_turn = weights + turn * kOfTurn * kOutputs + lane * S::kOutputs;
+        window.slide(turn, [&](int row, int row_tap, const auto& source) CK_INLINE {
+          multiply(of_turn + row_tap * (kOfTurn / S::kRowTaps) * kOutputs, source, sums[row]);
+        });
+      }
+      write(p, own, output, sums);
+    });
   }
 
  private:
   static CK_DEVICE void stage_weights(const Params& p, u32 channel_block, Sum* weights) {
     constexpr Type kType = kIsSource<L, true> ? C::kA.type : C::kB.type;
     const TensorRef ref = filters_of<L>(p);
-#pragma unroll 4
-    for (u32 n = thread_index(); n < S::kTurns * kOfTurn * kOutputs; n += C::kThreads) {
+    constexpr u32 kAll = kLdsBytes / sizeof(Sum);
+#pragma unroll 8
+    for (u32 first = 0; first < kAll; first += C::kThreads) {
+      const u32 n = smaller(first + thread_index(), kAll - 1);
       const u32 own = n % kOutputs, use = n / kOutputs, tap = use % kOfTurn / C::kThreadInputs;
       const u32 output = S::first_output(channel_block, own / S::kOutputs) + own % S::kOutputs;
       const Column<L> column = column_of<C>(use / kOfTurn, use % C::kThreadInputs,
@@ -66,7 +68,7 @@ class Direct {
   // One row of the source, under one row of taps.
   static CK_DEVICE void multiply(const Sum* weights, const typename Window<C>::Row& source,
                                  Sum (&sums)[S::kColumns][S::kOutputs]) {
-    constexpr Span kAcross = C::span(2);
+    constexpr Slots kAcross = C::span(2).slots();
     constexpr u32 kBytes = S::kOutputs * sizeof(Sum);
     struct alignas(smaller(kBytes & -kBytes, kChunk)) Own {
       Sum of[S::kOutputs];
@@ -77,11 +79,11 @@ class Direct {
       const Own own = *reinterpret_cast<const Own*>(weights + n * kOutputs);
 #pragma unroll
       for (int column = 0; column < S::kColumns; ++column) {
-        if (!kAcross.meets(column, tap)) continue;
+        if (!kAcross.meet(column, tap)) continue;
 #pragma unroll
         for (u32 i = 0; i < S::kOutputs; ++i) {
-          const Sum x = source[kAcross.slot_of(column, tap)]
-                              [i / C::kThreadOutputs * C::kThreadInputs + input];
+          const Sum x =
+              source[kAcross.of(column, tap)][i / C::kThreadOutputs * C::kThreadInputs + input];
           sums[column][i] = multiply_add(x, own.of[i], sums[column][i]);
         }
       }

@@ -33,18 +33,14 @@ class DirectWeightGrad {
     const u32 output = S::first_output(channel_block, lane);
 
     Sum sums[kSums] = {};
-    const u32 end = smaller((slice + 1) * p.k_per_split, p.k);
-#pragma unroll 1
-    for (u32 tile = slice * p.k_per_split; tile < end; tile += S::kBlockTiles) {
-      const Pixel<L> first(p, tile), own(p, tile + thread_index() / C::kLanes);
-      if (!own.exists) continue;
+    S::for_each_tile(p, slice, [&](const Pixel<L>& first, const Pixel<L>& own) CK_INLINE {
       Gradients dy;
       load_gradients(p, first, own, block_output, output, dy);
       Window<C>(p, first, own, block_output, output)
           .slide(turn, [&](int row, int row_tap, const auto& source) CK_INLINE {
             multiply(dy[row], source, sums + row_tap * (kSums / S::kRowTaps));
           });
-    }
+    });
 
 #pragma unroll
     for (u32 i = 0; i < kSums; ++i) {
@@ -70,9 +66,7 @@ class DirectWeightGrad {
     for (int n = 0; n < S::kRows * S::kColumns; ++n) {
       const int row = n / S::kColumns, column = n % S::kColumns;
       load_channels<C, C::kA.type>(
-          ref,
-          offset + row * static_cast<Offset>(ref.axes[1]) +
-              column * static_cast<Offset>(ref.axes[2]),
+          ref, offset + row * static_cast<Offset>(ref.axes[1]), column,
           own.at[1] * S::kRows + row < p.size[1] && own.at[2] * S::kColumns + column < p.size[2],
           dy[row][column]);
     }
@@ -80,14 +74,13 @@ class DirectWeightGrad {
 
   static CK_DEVICE void multiply(const Sum (&dy)[S::kColumns][S::kOutputs],
                                  const typename Window<C>::Row& source, Sum* sums) {
-    constexpr Span kAcross = C::span(2);
+    constexpr Slots kAcross = C::span(2).slots();
 #pragma unroll
     for (int column = 0; column < S::kColumns; ++column) {
 #pragma unroll
       for (u32 n = 0; n < kSums / S::kRowTaps; ++n) {
         const u32 i = n % S::kOutputs, input = n / S::kOutputs % C::kThreadInputs;
-        const int slot =
-            kAcross.slot_of(column, static_cast<i32>(n / S::kOutputs / C::kThreadInputs));
+        const int slot = kAcross.of(column, static_cast<i32>(n / S::kOutputs / C::kThreadInputs));
         sums[n] = multiply_add(source[slot][i / C::kThreadOutputs * C::kThreadInputs + input],
                                dy[column][i], sums[n]);
       }

@@ -25,6 +25,17 @@ struct DirectShape {
   static constexpr u32 kTapTurns = C::span(0).turns() * C::span(1).turns() * C::span(2).turns();
   static constexpr u32 kTurns = L::kInputs / C::kThreadInputs * kTapTurns;
 
+  // A workgroup takes a slice of the pixels. Calls use(its first thread's tile, this one's).
+  template <class Use>
+  static CK_DEVICE void for_each_tile(const Params& p, u32 slice, Use use) {
+    const u32 end = smaller((slice + 1) * p.k_per_split, p.k);
+#pragma unroll 1
+    for (u32 tile = slice * p.k_per_split; tile < end; tile += kBlockTiles) {
+      const Pixel<L> own(p, tile + thread_index() / C::kLanes);
+      if (own.exists) use(Pixel<L>(p, tile), own);
+    }
+  }
+
   // Lanes past the last repeat it.
   static CK_DEVICE u32 first_output(u32 channel_block, u32 lane) {
     return smaller(channel_block * C::kLanes + lane, kAllLanes - 1) * kOutputs;
@@ -38,17 +49,18 @@ constexpr u32 run_within(u32 count) {
   return L::kChannelsLast && !L::kGeneric ? smaller<u32>(count & -count, 128 / kBits<T>) : 1;
 }
 
-// So many neighbouring channels of one pixel.
+// So many neighbouring channels of the pixel that lies `columns` past the one at `offset`.
 template <class C, Type T, u32 Count>
-CK_DEVICE void load_channels(const TensorRef& ref, typename C::Layer::Offset offset, bool exists,
-                             typename C::Sum (&values)[Count]) {
+CK_DEVICE void load_channels(const TensorRef& ref, typename C::Layer::Offset offset, i32 columns,
+                             bool exists, typename C::Sum (&values)[Count]) {
   using Offset = typename C::Layer::Offset;
   constexpr u32 kRun = run_within<typename C::Layer, T>(Count);
 #pragma unroll
   for (u32 first = 0; first < Count; first += kRun) {
-    const auto run = Packed<T, kRun>::load_if(
-        exists, reinterpret_cast<Global>(ref.address),
-        offset + static_cast<Offset>(first) * static_cast<Offset>(ref.channel));
+    const Offset shift = columns * static_cast<Offset>(ref.axes[kInnermost]) +
+                         static_cast<Offset>(first) * static_cast<Offset>(ref.channel);
+    const auto run =
+        Packed<T, kRun>::load_if(exists, reinterpret_cast<Global>(ref.address), offset, shift);
 #pragma unroll
     for (u32 i = 0; i < kRun; ++i) values[first + i] = run.template get<typename C::Sum>(i);
   }
@@ -59,7 +71,9 @@ class Window {
   using L = typename C::Layer;
   using S = DirectShape<C>;
   using Offset = typename L::Offset;
-  static constexpr int kRowSlots = C::span(1).slots(), kColumnSlots = C::span(2).slots();
+  static constexpr int kRowSlots = C::span(1).slot_count(), kColumnSlots = C::span(2).slot_count();
+  // Or the compiler starts more loads than it has registers for.
+  static constexpr int kRowsAtOnce = larger<int>(48 / (kColumnSlots * S::kInputs), 1);
 
  public:
   using Row = typename C::Sum[kColumnSlots][S::kInputs];
@@ -91,24 +105,23 @@ class Window {
     Offset offset = offset_;
     if (!find_origins(turn % S::kTapTurns, origins, offset)) return;
 
-    constexpr Span kDown = C::span(1), kAcross = C::span(2);
-#pragma unroll
-    for (int slot = 0; slot < kRowSlots; ++slot) {
-      const bool has_row = L::kOutermost > 1 || is_inside(1, origins[1] + kDown.place_of(slot));
-      const Offset row_offset = offset + kDown.place_of(slot) * static_cast<Offset>(ref.axes[1]);
+    for_each_index<0, kRowSlots>([&](auto slot) CK_INLINE {
+      constexpr int kSlot = decltype(slot)::value, kDown = C::span(1).place_of(kSlot);
+      const bool has_row = L::kOutermost > 1 || is_inside(1, origins[1] + kDown);
+      const u32 width = hide_range(has_row ? p_.source_size[2] : 0);
+      const Offset row_offset = offset + kDown * static_cast<Offset>(ref.axes[1]);
       Row row;
-#pragma unroll
-      for (int i = 0; i < kColumnSlots; ++i) {
-        load_channels<C, kType>(ref,
-                                row_offset + kAcross.place_of(i) * static_cast<Offset>(ref.axes[2]),
-                                has_row && is_inside(2, origins[2] + kAcross.place_of(i)), row[i]);
-      }
-#pragma unroll
-      for (int n = 0; n < S::kRows * S::kRowTaps; ++n) {
-        const int output = n / S::kRowTaps, tap = n % S::kRowTaps;
-        if (kDown.meets(output, tap) && kDown.slot_of(output, tap) == slot) use(output, tap, row);
-      }
-    }
+      for_each_index<0, kColumnSlots>([&](auto i) CK_INLINE {
+        constexpr int kAcross = C::span(2).place_of(decltype(i)::value);
+        load_channels<C, kType>(ref, row_offset, kAcross,
+                                static_cast<u32>(origins[2] + kAcross) < width, row[i.value]);
+      });
+      for_each_index<0, S::kRows>([&](auto output) CK_INLINE {
+        constexpr int kTap = C::span(1).tap_at(decltype(output)::value, kSlot);
+        if constexpr (kTap >= 0) use(output.value, kTap, row);
+      });
+      if (kSlot % kRowsAtOnce == kRowsAtOnce - 1) keep_order();
+    });
   }
 
  private:

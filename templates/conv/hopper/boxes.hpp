@@ -27,7 +27,7 @@ class BoxLoader {
  public:
   static constexpr u32 kBytes = Side::kLines * 128;
 
-  CK_DEVICE BoxLoader(const Arguments& arguments, const Work& work, u32 /*table*/, u32 /*warp*/)
+  CK_DEVICE BoxLoader(const Arguments& arguments, const Work& work, u32 /*warp*/)
       : map_(Side::kIsB ? arguments.b : arguments.a),
         p_(arguments.gemm),
         member_(work.member, work.outer_member),
@@ -61,8 +61,8 @@ class BoxLoader {
     }
   }
 
-  CK_DEVICE void load(u32 /*step*/) {}
-  CK_DEVICE void refill(const Ring& /*ring*/, u32 /*step*/, bool /*has_next*/) {}
+  CK_DEVICE void start(u32 /*step*/) {}
+  CK_DEVICE void fill(const Ring& /*ring*/, u32 /*step*/, bool /*has_next*/) {}
 
  private:
   // The arguments of load_pixels().

@@ -12,21 +12,25 @@ template <class Side>
 class Gatherer {
   using G = conv::Gathered<C, Side::kIsB>;
   using Term = typename G::Own;
-  static constexpr u32 kRows = Side::kAlongK ? Side::kLines : C::kTileK;
-  static constexpr u32 kDown = ceil_div(kRows, 32);
-  static constexpr u32 kAcross = Side::kAlongK ? 1 : Side::kLines / 64;
   // Short runs are coalesced only between neighbouring rows. A warp then has the same chunks in all
-  // its lanes, and shares their terms through a table.
-  static constexpr bool kHasTable = G::kRuns > 1;
+  // its lanes, and each lane works out the terms of a few of their runs.
+  static constexpr bool kByRows = G::kRuns > 1;
+  static constexpr u32 kRows = Side::kAlongK ? Side::kLines : C::kTileK;
+  static constexpr u32 kDown = ceil_div(kRows, 32), kAcross = Side::kAlongK ? 1 : Side::kLines / 64;
+  static constexpr u32 kPieces = kDown * kAcross, kTerms = kByRows ? 1 : kAcross;
+  // The registers hold a whole tile a step ahead, unless both operands are gathered.
+  static constexpr bool kLoadsAhead = L::kBoxesA || L::kBoxesB;
+  static constexpr u32 kFitting = (C::kProducerRegisters - 32) / larger(G::kRuns, 4U);
+  static constexpr u32 kBatch =
+      kLoadsAhead ? kPieces : ceil_div(kPieces, ceil_div(kPieces, kFitting));
 
  public:
   static constexpr u32 kBytes = 0;  // that the copy engine brings
 
-  CK_DEVICE Gatherer(const Arguments& arguments, const Work& work, u32 table, u32 warp)
+  CK_DEVICE Gatherer(const Arguments& arguments, const Work& work, u32 warp)
       : operand_(arguments.gemm, {work.member, work.outer_member}),
-        table_(table),
-        row_(kHasTable ? lane_index() : warp * 4 + lane_index() / 8),
-        chunk_(kHasTable ? warp : lane_index() % 8) {
+        row_(kByRows ? lane_index() : warp * 4 + lane_index() / 8),
+        chunk_(kByRows ? warp : lane_index() % 8) {
     const u32 first = first_line<Side>(arguments.gemm, work);
     const auto term = [&](u32 line) { return operand_.line(first, line).own; };
     Side::kAlongK ? set_rows(term) : set_chunks(term);
@@ -35,24 +39,28 @@ class Gatherer {
 
   CK_DEVICE void start_copies(const Ring& /*ring*/, u32 /*step*/) const {}
 
-  CK_DEVICE void load(u32 step) {
+  CK_DEVICE void start(u32 step) {
+    if (!kLoadsAhead) return;
     aim(step);
 #pragma unroll
-    for (u32 piece = 0; piece < kDown * kAcross; ++piece) load_piece(piece);
+    for (u32 piece = 0; piece < kPieces; ++piece) load(piece);
   }
 
-  /// Stores the tile of this step, and loads each piece of the next as its registers come free.
-  CK_DEVICE void refill(const Ring& ring, u32 step, bool has_next) {
-    if (has_next) {
+  CK_DEVICE void fill(const Ring& ring, u32 step, bool has_next) {
+    if (kLoadsAhead && has_next) {
       aim(step + 1);
 #pragma unroll
-      for (u32 piece = 0; piece < kDown * kAcross; ++piece) {
-        store_piece(ring, piece);
-        load_piece(piece);
-      }
-    } else {
+      for (u32 piece = 0; piece < kPieces; ++piece) store(ring, piece), load(piece);
+      return;
+    }
+    if (!kLoadsAhead) aim(step);
 #pragma unroll
-      for (u32 piece = 0; piece < kDown * kAcross; ++piece) store_piece(ring, piece);
+    for (u32 first = 0; first < kPieces; first += kBatch) {
+      const u32 end = smaller(first + kBatch, kPieces);
+#pragma unroll
+      for (u32 piece = first; piece < (kLoadsAhead ? 0 : end); ++piece) load(piece);
+#pragma unroll
+      for (u32 piece = first; piece < end; ++piece) store(ring, piece);
     }
   }
 
@@ -65,15 +73,10 @@ class Gatherer {
 
   template <class Of>
   CK_DEVICE void set_chunks(Of term) {
-    if constexpr (kHasTable) {
-      const u32 entry = lane_index() % (kAcross * G::kRuns + (kAcross == 3 ? G::kRuns : 0));
-      const Term own = term(entry / G::kRuns * 64 + chunk_ * 8 + entry % G::kRuns * G::kRun);
-      __syncwarp();
-      shared_at<Term>(table_ + entry * sizeof(Term)) = own;
-      __syncwarp();
-    } else {
 #pragma unroll
-      for (u32 i = 0; i < kAcross; ++i) chunks_[i][0] = term(i * 64 + chunk_ * 8);
+    for (u32 i = 0; i < kTerms; ++i) {
+      const u32 run = kByRows ? lane_index() % (kAcross * G::kRuns) : i;
+      chunks_[i] = term((chunk_ + run / G::kRuns * 8) * 8 + run % G::kRuns * G::kRun);
     }
   }
 
@@ -83,37 +86,34 @@ class Gatherer {
     base_ = lines_base_ + operand_.depth(step * C::kTileK, 0).shared;
   }
 
-  CK_DEVICE void load_piece(u32 piece) {
-    const u32 down = piece % kDown, across = piece / kDown;
-    Term(&runs)[G::kRuns] = chunks_[kHasTable ? 0 : across];
-    if (kHasTable && down == 0) {
-      struct alignas(16) Entries {
-        Term terms[G::kRuns];
-      };
-      const auto entries = shared_at<Entries>(table_ + across * sizeof runs);
-#pragma unroll
-      for (u32 run = 0; run < G::kRuns; ++run) runs[run] = entries.terms[run];
-    }
-#pragma unroll
-    for (u32 run = 0; run < G::kRuns; ++run)
-      loaded_[piece][run] = G::load(operand_, base_, rows_[down], runs[run]);
+  // Not by broadcast(), whose equal calls the compiler may not merge.
+  CK_DEVICE Term term_of(u32 across, u32 run) const {
+    if constexpr (!kByRows) return chunks_[across];
+    return exchange_words(chunks_[0],
+                          [&](u32 word) { return word_of_lane(across * G::kRuns + run, word); });
   }
 
-  CK_DEVICE void store_piece(const Ring& ring, u32 piece) const {
-    const u32 down = piece % kDown, across = piece / kDown;
-    if (kRows % 32 != 0 && row_ + down * 32 >= kRows) return;
+  CK_DEVICE void load(u32 piece) {
+#pragma unroll
+    for (u32 run = 0; run < G::kRuns; ++run)
+      loaded_[piece % kBatch][run] =
+          G::load(operand_, base_, rows_[piece % kDown], term_of(piece / kDown, run));
+  }
+
+  CK_DEVICE void store(const Ring& ring, u32 piece) const {
+    const u32 down = piece % kDown * 32, across = piece / kDown;
+    if (kRows % 32 != 0 && row_ + down >= kRows) return;
     const auto chunk = join_runs<G::kType, G::kRun>(
-        [&](u32 element) { return loaded_[piece][element / G::kRun]; });
+        [&](u32 element) { return loaded_[piece % kBatch][element / G::kRun]; });
     shared_at<Words<4>>(ring.operands() + Side::kOffset + swizzled<128>(row_, chunk_ * 16) +
-                        (across * kRows + down * 32) * 128) = chunk.words;
+                        (across * kRows + down) * 128) = chunk.words;
   }
 
   typename G::Operand operand_;
-  u32 table_;
   u32 row_, chunk_;  // the thread's first
   u64 lines_base_, base_;
-  Term rows_[kDown], chunks_[kHasTable ? 1 : kAcross][G::kRuns];
-  typename G::Run loaded_[kDown * kAcross][G::kRuns];
+  Term rows_[kDown], chunks_[kTerms];
+  typename G::Run loaded_[kBatch][G::kRuns];
 };
 
 }  // namespace ck_jit::device::hopper

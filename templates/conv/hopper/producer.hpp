@@ -19,18 +19,17 @@ CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
 
 /// False if the block had no tile.
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
-  const u32 table = ring.shared + C::kTablesOffset + warp * kGatherTableBytes;
   Schedule schedule(arguments, 0, 1);
   Work work;
   const bool has_work = schedule.next(work);
   await_barriers();
   for (bool working = has_work; working; working = schedule.next(work)) {
-    LoaderA a(arguments, work, table, warp);
-    LoaderB b(arguments, work, table + kGatherTableBytes / 2, warp);
+    LoaderA a(arguments, work, warp);
+    LoaderB b(arguments, work, warp);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     await_previous_grid();
     admit_next_grid();
-    a.load(first), b.load(first);
+    a.start(first), b.start(first);
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
@@ -39,7 +38,8 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
         a.start_copies(ring, step), b.start_copies(ring, step);
       }
       if constexpr (kGathers) {
-        a.refill(ring, step, step + 1 < end), b.refill(ring, step, step + 1 < end);
+        __syncwarp();
+        a.fill(ring, step, step + 1 < end), b.fill(ring, step, step + 1 < end);
         publish_to_copy_engine();
         __syncwarp();
         if (lane_index() == 0) arrive(ring.full());

@@ -51,9 +51,6 @@ struct RepackArguments {
   RepackJob jobs[2];
 };
 
-// For each producer warp of an implicit GEMM that gathers an operand.
-constexpr u32 kGatherTableBytes = 1024;
-
 constexpr u32 kFewSlices = 8;
 
 constexpr int kRepackThreads = 256;
