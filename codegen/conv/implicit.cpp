@@ -76,7 +76,10 @@ class ImplicitKernel final : public ConvKernel {
 
   Schedule plan(const Extent& extent, int compute_units) const override {
     const auto [sizes, members] = shape_of(extent);
-    return product_.tile.loop->schedule(product_, sizes, members, compute_units);
+    Schedule schedule = product_.tile.loop->schedule(product_, sizes, members, compute_units);
+    // The tiled loop works out addresses and masks among its multiplications.
+    if (!is_hopper()) schedule.seconds *= 1.1;
+    return schedule;
   }
 
   std::size_t workspace_bytes(const Call& call) const override {

@@ -19,6 +19,7 @@ class ConvKernel : public Kernel {
       : layer_(std::move(layer)), target_(std::move(target)) {}
 
   virtual bool takes(const Bound& bound) const = 0;
+  virtual bool is_gemms_own() const { return false; }
   /// The cost model's.
   virtual Schedule plan(const Extent& extent, int compute_units) const = 0;
   /// Covers every launch.

@@ -38,6 +38,7 @@ class ProductKernel final : public ConvKernel {
       : ConvKernel(layer, product.target), product_(std::move(product)) {}
 
   std::string variant() const override { return "gemm_" + to_text(product_.tile); }
+  bool is_gemms_own() const override { return true; }
   Source source() const override { return product_.source(); }
 
   std::vector<Figure> figures(const Problem& problem, Card card) const override {

@@ -10,7 +10,7 @@ namespace ck_jit::codegen::conv {
 namespace {
 
 // A layer's first call compiles all of them.
-constexpr std::size_t kMostKernels = 4, kMostOnHopper = 8;
+constexpr std::size_t kMostKernels = 5, kMostOnHopper = 8;
 // What a caller spends on any launch. It keeps the smallest from claiming most of the kernels.
 constexpr double kCallSeconds = 15e-6;
 
@@ -54,9 +54,9 @@ Extent extent_near(const Layer& layer, int64_t images, double pixels) {
 }
 
 bool takes_any_size(const Layer& layer, const ConvKernel& kernel) {
-  for (const int64_t longer : {0, 1}) {
+  for (const auto& [side, longer] : {std::pair{1, 0}, {5, 0}, {5, 1}}) {
     Places y = {1, 1, 1};
-    std::fill(y.begin() + layer.outermost(), y.end(), layer.dims == 1 ? 17 : 5);
+    std::fill(y.begin() + layer.outermost(), y.end(), layer.dims == 1 ? side * side : side);
     Extent extent = layer.extent_with(3, y);
     // The place that a stride leaves over.
     for (int a = layer.outermost(); a < kAxes; ++a)
@@ -79,16 +79,26 @@ ConvKernels shortlist_of(const Layer& layer, const Target& target, const ConvKer
     }
   }
   const std::size_t most = target.hardware.isa == Isa::hopper ? kMostOnHopper : kMostKernels;
-  std::vector<std::size_t> rows = cover(costs, most);
+  const auto best_of = [&](auto is_wanted, std::size_t count) {
+    std::vector<std::size_t> wanted, best;
+    CostTable theirs;
+    for (std::size_t row = 0; row < all.size(); ++row) {
+      if (is_wanted(row)) wanted.push_back(row), theirs.push_back(costs[row]);
+    }
+    if (!wanted.empty()) best = cover(theirs, count);
+    for (std::size_t& row : best) row = wanted[row];
+    return best;
+  };
+  // A product costs what GEMM's own kernels cost, even where others would serve more sizes.
+  std::vector<std::size_t> kept =
+      best_of([&](std::size_t row) { return all[row]->is_gemms_own(); }, most - 2);
+  const std::size_t room = most + (kept.empty() ? 0 : 1);
+  std::vector<std::size_t> rows = cover(costs, room, kept);
 
   const auto is_total = [&](std::size_t row) { return takes_any_size(layer, *all[row]); };
   if (std::none_of(rows.begin(), rows.end(), is_total)) {
-    std::vector<std::size_t> total;
-    CostTable theirs;
-    for (std::size_t row = 0; row < all.size(); ++row) {
-      if (is_total(row)) total.push_back(row), theirs.push_back(costs[row]);
-    }
-    if (!total.empty()) rows = cover(costs, most, {total.at(cover(theirs, 1).front())});
+    for (const std::size_t row : best_of(is_total, 1)) kept.push_back(row);
+    rows = cover(costs, room, kept);
   }
 
   ConvKernels kernels;

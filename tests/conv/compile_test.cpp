@@ -46,5 +46,43 @@ TEST_P(ThreeByThree, HasAtMostHalfAgainTheOtherInstructionsOfTheSameGemm) {
 INSTANTIATE_TEST_SUITE_P(, ThreeByThree, testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"),
                          name_of_device);
 
+using Radeon = ConvCompiled;
+
+TEST_P(Radeon, MultipliesCausalVideoInBf16ByTheMatrixInstruction) {
+  const auto kernel =
+      kernel_for(target,
+                 "dtype=bf16; in_channels=128; out_channels=128; size=9x120x208; kernel=3; "
+                 "padding=2x1x1; padding_after=0x1x1");
+  EXPECT_GT(count(kernel->source(), kernel->name()).matrix, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Radeon, testing::Values("gfx1100", "gfx1201"), name_of_device);
+
+using EveryPass = ConvCompiled;
+
+TEST_P(EveryPass, CompilesWithNoCall) {
+  for (const char* pass : kPasses) {
+    for (const char* layout : kLayouts) {
+      for (const char* groups : {"1", "64"}) {
+        if (!runs_all() && (layout == kLayouts[0]) != (groups[1] == 0)) continue;
+        const auto kernel = kernel_for(
+            target,
+            fmt::format("{}dtype=f16; batch=8; in_channels=64; out_channels=64; size=56x56; "
+                        "kernel=3; padding=1; groups={}{}",
+                        pass, groups, layout));
+        const runtime::Binary binary = compiler.compile(target, kernel->source());
+        ASSERT_FALSE(binary.code.empty());
+        // A function that was not inlined makes every address differ among the lanes.
+        if (target.is_nvidia()) continue;
+        EXPECT_EQ(compiler.disassemble(target, binary).find("s_swappc"), std::string::npos)
+            << kernel->name();
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryPass, testing::Values("gfx906", "gfx942", "gfx1201", "sm_90"),
+                         name_of_device);
+
 }  // namespace
 }  // namespace ck_jit::test

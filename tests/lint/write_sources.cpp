@@ -43,6 +43,11 @@ int main(int count, char** arguments) try {
   write("sm_90", attention + "_backward");
   write("sim:gfx950", attention);
 
+  const std::string conv =
+      "op=conv; dtype=f16; batch=8; in_channels=64; out_channels=64; size=56x56; kernel=3";
+  write("sm_90", conv);
+  write("sim:gfx942", conv + "; groups=64");
+
   // Templates that a kernel does not instantiate are still read.
   for (const ops::Entry& entry : ops::operations()) {
     if (entry.operation.is_default) continue;

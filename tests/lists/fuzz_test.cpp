@@ -34,6 +34,10 @@ const Texts kSamples = {
     "cols=2 ld=2] Cdesc=[type=R_32F rows=2 cols=2 ld=2] Ddesc=[type=R_32F rows=2 cols=2 ld=2] "
     "computeDesc=[computeType=COMPUTE_32F transA=OP_N transB=OP_N epilogue=EPILOGUE_BIAS]\n",
     "ckProfiler batched_gemm 1 2 1 2 0 5 16 32 64 -1 -1 -1 -1 -1 -1 4\n",
+    "ckProfiler grouped_conv_bwd_weight 1 2 1 1 0 1 2 2 4 16 8 3 3 20 9 2 1 1 1 1 1 0 1 4\n",
+    "Command [LogCmdConvolution] ./bin/MIOpenDriver convfp16 -n 8 -c 4 --in_d 5 -H 9 -k 2 -u 2 "
+    "--spatial_dim 3 -I NDHWC -m trans -g 2 -Y 1\nMIOpenDriver conv -z same -v 2 -F 3 -b 1\n",
+    "op,dtype,in_channels,out_channels,size,kernel,padding\nconv,f16,3,8,\"(9, 9)\",3x3,1\n",
     R"({"model_type": "qwen2_moe", "hidden_size": 256, "num_attention_heads": 4, "vocab_size": 99,
         "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 256, "dtype": "float16",
         "quantization_config": {"quant_method": "gptq", "bits": 4, "group_size": 32}})",

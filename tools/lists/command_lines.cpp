@@ -1,9 +1,9 @@
 // The command lines of rocblas-bench, hipblaslt-bench and ckProfiler.
 #include <array>
-#include <cctype>
 
 #include "codegen/common/errors.hpp"
 #include "tools/lists/readers.hpp"
+#include "tools/lists/shell_words.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
 
@@ -11,19 +11,6 @@ namespace ck_jit::tools {
 namespace {
 
 using Text = std::string_view;
-
-/// The words up to where the shell's syntax or a JSON log's string takes over.
-std::vector<Text> arguments_of(Text command) {
-  for (const Text end : {" 2>", " 1>", "|", ";", "&", ">", "<", "#", "\\"}) {
-    command = command.substr(0, command.find(end));
-  }
-  return words_of(command, " \t=\"',`)\xc2\xa0");
-}
-
-bool is_option(Text word) {
-  return word.size() > 1 && word[0] == '-' && !is_one_of(word, {"-inf", "-infinity", "-nan"}) &&
-         (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
-}
 
 /// Each has its type, its layout, four switches, and then m, n, k and three leading dimensions.
 /// What follows those chooses a kernel or times it, unless it is a batch.
@@ -61,18 +48,7 @@ ProfilerTypes profiler_types(const ProfilerOperation& operation, std::int64_t co
 }  // namespace
 
 void read_bench_line(Text text, Collector& collector) {
-  const std::vector<Text> words = arguments_of(text);
-  codegen::Fields arguments;
-  arguments.reserve(words.size());
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    const Text word = words[i];
-    if (word[0] == '$') {
-      collector.remark(fmt::format("the shell variable {} was not expanded", in_quotes(word)));
-    }
-    if (!is_option(word)) continue;
-    const bool has_value = i + 1 < words.size() && !is_option(words[i + 1]);
-    arguments.emplace_back(word.substr(word[1] == '-' ? 2 : 1), has_value ? words[++i] : "true");
-  }
+  const codegen::Fields arguments = options_of(arguments_of(text), collector);
   // The calls then follow in the script itself.
   if (const std::string* file = find_value(arguments, "yaml"); file != nullptr && *file == "-")
     return;
@@ -83,6 +59,7 @@ void read_ck_profiler_line(Text text, Collector& collector) {
   const std::vector<Text> words = arguments_of(text);
   if (words.size() < 2) reject("the operation is missing");
   const Text operation = words[1];
+  if (starts_with(operation, "grouped_conv_")) return read_ck_profiler_conv(words, collector);
   const auto* known = std::find_if(std::begin(kProfilerOperations), std::end(kProfilerOperations),
                                    [&](const ProfilerOperation& x) { return x.name == operation; });
   if (known == std::end(kProfilerOperations)) {

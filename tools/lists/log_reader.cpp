@@ -45,7 +45,17 @@ Text find_tunable_op(Text line) {
 
 Text find_ck_profiler_command(Text line) {
   const Text command = line.substr(std::min(line.find("ckProfiler"), line.size()));
-  return words_of(command, " \t").size() >= 11 ? command : Text();
+  const bool goes_on = contains(command, " grouped_conv_") && command.back() == '\\';
+  return goes_on || words_of(command, " \t").size() >= 11 ? command : Text();
+}
+
+/// With an operation and some options after it, as prose has none.
+Text find_miopen_command(Text line) {
+  const Text command = line.substr(std::min(line.find("MIOpenDriver"), line.size()));
+  const std::vector<Text> words = words_of(command, " \t");
+  if (words.size() < 3 || starts_with(words[1], "--")) return {};
+  return starts_with(words[1], "-") || starts_with(words[2], "-") || words[2] == "\\" ? command
+                                                                                      : Text();
 }
 
 /// "rocblas_sgemm_batched,N,T,...", but not a row of a table whose first column is the function.
@@ -159,6 +169,9 @@ class LogReader {
     }
     if (const Text call = find_ck_profiler_command(text); !call.empty()) {
       return read_commands(call, find_ck_profiler_command, read_ck_profiler_line);
+    }
+    if (const Text call = find_miopen_command(text); !call.empty()) {
+      return read_commands(call, find_miopen_command, read_miopen_line);
     }
     for (const auto& [find, reader] : {std::pair{&find_aiter_shape, &read_aiter_line},
                                        {&find_rocblas_trace, &read_rocblas_trace},

@@ -51,10 +51,13 @@ void read_blas_row(const codegen::Fields& row, Collector& collector);
 // Each takes the text from its program's or operation's name on.
 void read_bench_line(std::string_view text, Collector& collector);
 void read_ck_profiler_line(std::string_view text, Collector& collector);
+void read_miopen_line(std::string_view text, Collector& collector);
 void read_tunable_op(std::string_view text, Collector& collector);
 void read_rocblas_trace(std::string_view text, Collector& collector);
 void read_hipblaslt_trace(std::string_view text, Collector& collector);
 void read_aiter_line(std::string_view text, Collector& collector);
+/// The words of such a line of ckProfiler's, whose operation is a grouped convolution.
+void read_ck_profiler_conv(const std::vector<std::string_view>& words, Collector& collector);
 /// One item of a YAML list, in flow or block style.
 void read_yaml_call(std::string_view call, Collector& collector);
 

@@ -11,7 +11,7 @@
 
 namespace ck_jit::tools {
 
-/// Thrown for a well-formed call that is no GEMM of ours. It is counted, and is no fault.
+/// Thrown for a well-formed call that is no problem of ours. It is counted, and is no fault.
 struct ForeignCall {
   std::string reason;
 };

@@ -19,6 +19,8 @@ from ck_jit.torch._math import math_for
 from ck_jit.torch._results import check_devices, check_floats
 
 _BIAS = operand_label("bias")
+_TRANSPOSED, _LAST = 6, 7  # among the settings
+_VECTOR = 8  # channels
 
 
 def geometry_of(settings: Sequence[Any]) -> Geometry:
@@ -50,7 +52,7 @@ def _check(first: Tensor, second: Tensor, bias: Tensor | None = None) -> None:
 
 
 def _run(op: str, tensors: Tensors, size: Sequence[int], settings: Sequence[Any]) -> Tensor:
-    last, first = settings[7], next(iter(tensors.values()))
+    last, first = settings[_LAST], next(iter(tensors.values()))
     epilogue = "" if tensors.get(_BIAS) is None else "acc + bias[n]"
     options = op, geometry_of(settings), last, tuple(size), epilogue, None, math_for(first)
 
@@ -63,20 +65,30 @@ def _run(op: str, tensors: Tensors, size: Sequence[int], settings: Sequence[Any]
     return launch(_conv_problem.describe, options, tensors, {}, _check, relayout)[0]
 
 
+def _filters(weight: Tensor, spreads: bool, settings: Sequence[Any]) -> Tensor:
+    """A pass that spreads each pixel over its window reads them by channel, in either layout."""
+    return _packed(weight, settings[_LAST] or (spreads and weight.shape[1] >= _VECTOR))
+
+
 def conv(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
-    last = settings[7]
-    return _run(
-        "conv", {"x": _lying(x, last), "w": _packed(weight, last), _BIAS: bias}, (), settings
-    )
+    tensors = {
+        "x": _lying(x, settings[_LAST]),
+        "w": _filters(weight, settings[_TRANSPOSED], settings),
+        _BIAS: bias,
+    }
+    return _run("conv", tensors, (), settings)
 
 
 def conv_input_grad(dy: Tensor, weight: Tensor, size: Sequence[int], *settings: Any) -> Tensor:
-    tensors = {"dy": _lying(dy, settings[7]), "w": _packed(weight, settings[7])}
+    tensors = {
+        "dy": _lying(dy, settings[_LAST]),
+        "w": _filters(weight, not settings[_TRANSPOSED], settings),
+    }
     return _run("conv_input_grad", tensors, size, settings)
 
 
 def conv_weight_grad(dy: Tensor, x: Tensor, size: Sequence[int], *settings: Any) -> Tensor:
-    tensors = {"dy": _lying(dy, settings[7]), "x": _lying(x, settings[7])}
+    tensors = {"dy": _lying(dy, settings[_LAST]), "x": _lying(x, settings[_LAST])}
     return _run("conv_weight_grad", tensors, size, settings)
 
 
@@ -85,16 +97,16 @@ def fake_conv(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) ->
     shape = result_shape(x.shape, weight.shape, geometry_of(settings))
     if bias is not None and bias.shape != shape[1:2]:
         raise ArgumentError(f"bias has the shape {tuple(bias.shape)}, but must have {shape[1:2]}")
-    return _new(x, shape, settings[7])
+    return _new(x, shape, settings[_LAST])
 
 
 def fake_conv_input_grad(dy: Tensor, weight: Tensor, size: Sequence[int], *settings: Any) -> Tensor:
     g = geometry_of(settings)
     channels = weight.shape[0] if g.transposed else weight.shape[1] * g.groups
-    return _new(dy, (dy.shape[0], channels, *size), settings[7])
+    return _new(dy, (dy.shape[0], channels, *size), settings[_LAST])
 
 
 def fake_conv_weight_grad(dy: Tensor, x: Tensor, size: Sequence[int], *settings: Any) -> Tensor:
     g = geometry_of(settings)
     first, second = (x, dy) if g.transposed else (dy, x)
-    return _new(dy, (first.shape[1], second.shape[1] // g.groups, *size), settings[7])
+    return _new(dy, (first.shape[1], second.shape[1] // g.groups, *size), settings[_LAST])
