@@ -33,7 +33,10 @@ double cache_lines(const Layer& layer, const DirectTile& t, int own_channels, in
   const double bytes = real(bytes_of(layer.dtype));
   const double pixel = layer.channels_last ? real(layer.groups * channels) * bytes : bytes;
   const double across = std::min(t.lanes * own_channels * bytes, pixel);
-  return std::max(32 * std::min(step * pixel, std::max(across, kLine)) / t.lanes / kLine, 1.0);
+  // The rest of such a line has left the cache by the turn that needs it.
+  const double fetches = across < 32 && pixel >= kLine && t.turns(layer) > 1 ? 2 : 1;
+  return fetches *
+         std::max(32 * std::min(step * pixel, std::max(across, kLine)) / t.lanes / kLine, 1.0);
 }
 
 /// A compute unit's, for one thread's tile in all its turns.

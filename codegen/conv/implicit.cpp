@@ -151,12 +151,15 @@ class ImplicitKernel final : public ConvKernel {
   GemmKernel product_;
 };
 
-// Whole channels must fill most of a tile, and the last tile, which is loaded apart, must not be
-// the only one.
 bool fits(const Layer& layer, const Arrangement& x, const Tile& tile) {
   if (tile.splits && !layer.sums_pixels()) return false;
   if (tile.loop == &tiled_loop() && tile.splits != layer.sums_pixels()) return false;
+  // The copy engine is slow to fill a box that is mostly padding.
+  const bool is_too_wide =
+      !source_is_b(layer) && tile.n >= 2 * std::max<int64_t>(layer.outputs(), 16);
+  if (is_too_wide && x.other.kind == Feed::boxes) return false;
   if (x.source.kind != Feed::rows || layer.sums_pixels()) return true;
+  // The last tile of whole channels is loaded apart, so a pipeline needs another.
   const int64_t channels = tile_channels(layer, x, tile.k);
   return channels > 0 && (channels < layer.inputs() || tile.stages == 1);
 }
