@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ck_jit/conv.hpp>
+#include <iostream>
 #include <string>
 
 #include "codegen/conv/arguments.hpp"
@@ -84,7 +85,8 @@ class ConvOnDevice : public OnDevice {
     family->check_overlap(call);
     const codegen::KernelPtr kernel = choose(*family, call);
     if (!kernel) return testing::AssertionFailure() << text << " has no such kernel";
-    last_variant = kernel->variant();
+    // A bad address ends the process.
+    std::cerr << text << ": " << kernel->variant() << "\n";
 
     const runtime::Binary binary = compiler.compile(rig.target(), kernel->source());
     const auto module = platform.load(binary.code, binary.entries);
@@ -98,12 +100,11 @@ class ConvOnDevice : public OnDevice {
     const check::Verdict verdict = trial.check();
     if (verdict.ok() && verdict.checked > 0) return testing::AssertionSuccess();
     return testing::AssertionFailure() << text << "\n"
-                                       << last_variant << ", " << trial.operands().remark() << "\n"
+                                       << kernel->variant() << ", " << trial.operands().remark() << "\n"
                                        << verdict.message;
   }
 
   runtime::Compiler compiler;
-  std::string last_variant;
 };
 
 }  // namespace ck_jit::test
