@@ -54,8 +54,9 @@ std::string feed_members(const Signature& s, const Tiling& t) {
   return fmt::format(R"(  template <class C>
   using Pipeline = StagedPipeline<C>;
   static constexpr u32 kDepth = {}, kBufferBytes = {};
+  static constexpr bool kKeepsKeys = {};
 )",
-                     t.depth, t.buffer_bytes);
+                     t.depth, t.buffer_bytes, t.keeps_keys);
 }
 
 std::string_view header_of(Feed feed) {

@@ -22,9 +22,10 @@ class Menu {
         // Two workgroups share a compute unit, and NVIDIA's need no more than they get unasked.
         lds_limit_(std::clamp(hardware_.lds_bytes / 2, 32 << 10, 48 << 10)) {}
 
-  std::vector<Tiling> tilings() const {
+  std::vector<Tiling> tilings(bool keeps_keys) const {
     std::vector<Tiling> all;
     for (Tiling& t : outlines()) {
+      t.keeps_keys = keeps_keys;
       if (complete(t)) all.push_back(t);
     }
     return all;
@@ -74,13 +75,18 @@ class Menu {
   bool complete(Tiling& t) const {
     t.threads = t.waves * hardware_.wave_size;
     t.head_panel = sum_panel(t, s_.head_dim), t.value_panel = sum_panel(t, s_.v_head_dim);
-    const int sum_columns =
-        std::max(job_.sums_heads() ? t.head_panel : 0, job_.sums_values() ? t.value_panel : 0);
+    const int widest_values = t.value_panel;
     const int least = std::max(step_, 16), lines = t.tokens + (t.holds ? 0 : t.rows());
     for (t.depth = 256 / bytes_; t.depth >= least; t.depth /= 2) {
       const bool pads_much =
           job_.dotted_columns(t.depth) * 4 > job_.dotted_columns(t.depth / 2) * 5;
       if (t.depth > least && (t.depth > widest_panel(t) || pads_much)) continue;
+      if (t.keeps_keys) {
+        if (t.depth > widest_values || t.depth < t.waves_n * shape_.columns()) continue;
+        t.value_panel = t.depth;
+      }
+      const int sum_columns =
+          std::max(job_.sums_heads() ? t.head_panel : 0, job_.sums_values() ? t.value_panel : 0);
       t.buffer_bytes = std::max(lines * t.depth, t.tokens * sum_columns) * bytes_;
       t.lds_bytes = std::max(2 * t.buffer_bytes + job_.terms_bytes(t),
                              t.holds ? t.rows() * t.depth * bytes_ : 0);
@@ -109,6 +115,10 @@ class Menu {
     if (s_.page_size > 0) others += 16;
     if (s_.kv_dtype != s_.dtype) others += 3 * staged;
     if (job_.pass == Pass::key_gradients) others += scores;
+    if (t.keeps_keys) {
+      const auto kept = round_up(s_.v_head_dim, t.depth) * t.tokens * bytes_of(s_.kv_dtype);
+      others += static_cast<int>(kept) / 4 / t.threads;
+    }
     return sums + held + std::max(products * scores + std::min(read, 32), weights + read) + others;
   }
 
@@ -142,6 +152,14 @@ class Menu {
 
 }  // namespace
 
-std::vector<Tiling> staged_tilings(const Job& job) { return Menu(job).tilings(); }
+std::vector<Tiling> staged_tilings(const Job& job) {
+  const Menu menu(job);
+  if (job.signature.may_share_kv() && !job.generic && !job.signature.split_cache) {
+    std::vector<Tiling> all = menu.tilings(true);
+    const auto fits = [](const Tiling& t) { return t.spare_registers >= 0; };
+    if (std::any_of(all.begin(), all.end(), fits)) return all;
+  }
+  return menu.tilings(false);
+}
 
 }  // namespace ck_jit::codegen::attention

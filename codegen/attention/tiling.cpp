@@ -10,9 +10,9 @@ namespace ck_jit::codegen::attention {
 
 std::string Tiling::name() const {
   constexpr std::array<std::string_view, 3> kFeeds = {"", "_copied", "_wgmma"};
-  return fmt::format("{}x{}_w{}x{}{}{}{}", rows(), tokens, waves / waves_n, waves_n,
+  return fmt::format("{}x{}_w{}x{}{}{}{}{}", rows(), tokens, waves / waves_n, waves_n,
                      kFeeds.at(static_cast<int>(feed)), holds ? "_held" : "",
-                     overlaps ? "_overlapped" : "");
+                     overlaps ? "_overlapped" : "", keeps_keys ? "_kept" : "");
 }
 
 const Instruction& Job::instruction() const {

@@ -31,6 +31,7 @@ struct Tiling {
 
   // Staged.
   int depth = 0, buffer_bytes = 0;  // of a panel
+  bool keeps_keys = false;          // in registers, for MLA's values
   // Hopper.
   int own_stages = 0, head_stages = 0, value_stages = 0;
   bool overlaps = false;

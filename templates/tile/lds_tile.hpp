@@ -70,7 +70,15 @@ struct LdsTile {
   static CK_DEVICE u32 swizzle(u32 line) {
     const u32 pattern = line / (kBankChunks / kPatterns);
     if constexpr (StoreStride == 0) return pattern % kPatterns;
-    return pattern % kPatterns ^ line / StoreStride % (kPatterns * kSwapped);
+    return pattern % kPatterns ^ spread(line / StoreStride % (kPatterns * kSwapped));
+  }
+
+  // A stager's last strips write fewer than 8 lines at once, but more neighbouring chunks of each.
+  // With these three bits reversed, those still cover all banks.
+  static CK_DEVICE u32 spread(u32 pattern) {
+    if (StoreStride < 8 || Lines % (8 * larger(StoreStride, 1U)) == 0 || kPatterns * kSwapped < 8)
+      return pattern;
+    return (pattern & ~5U) | (pattern & 1) << 2 | (pattern >> 2 & 1);
   }
 };
 

@@ -33,16 +33,19 @@ class Stager {
   static constexpr u32 kTilePieces = Lds::kLines / kLines * (Lds::kDepth / kDepth);
   static constexpr u32 kPieces = ceil_div(kTilePieces, Threads);
   // Neighbouring threads take neighbouring addresses, so many pieces in a row. Transposed pieces
-  // that are narrower than a chunk would meet in LDS's banks if they were more than a cache line's.
+  // go in strips of 8 where they would else meet in LDS's banks.
   static constexpr u32 kWhole = kAlongK ? Lds::kDepth / kDepth : Lds::kLines / kLines;
-  static constexpr u32 kAcross =
-      !kAlongK && kDepth * kLdsBits < 128 && kWhole % 8 == 0 ? 8 : kWhole;
+  static constexpr bool kInStrips =
+      !kAlongK && (kWhole % 8 == 0 ? kDepth * kLdsBits < 128 : kLines >= 8);
+  static constexpr u32 kAcross = kInStrips ? 8 : kWhole;
   static constexpr u32 kDown = kTilePieces / kWhole;
   static_assert(!kAlongK || Threads % kAcross == 0, "the threads must cover whole lines");
 
-  // Where lanes lie across the lines, so many neighbours have the same depth.
+  // Where lanes lie across the lines, so many neighbours have the same depth. So do two whose
+  // pieces widen to two chunks, as eight of those in one line would meet in the banks.
   static constexpr u32 lanes_of_a_depth() {
-    u32 lanes = View::kLanesAcrossLines ? Threads / kAcross : 1;
+    const bool is_crowded = kAlongK && kDepth * kLdsBits == 256 && kAcross > 4;
+    u32 lanes = View::kLanesAcrossLines ? Threads / kAcross : is_crowded ? 2 : 1;
     while (Lds::kLines % lanes != 0 || Threads / kAcross % lanes != 0) --lanes;
     return lanes;
   }
@@ -54,12 +57,20 @@ class Stager {
 
     CK_DEVICE u32 line() const {
       if (kAlongK) return index / (kAcross * kAbreast) * kAbreast + index % kAbreast;
-      return (index % kAcross + (kAcross == kWhole ? 0 : index / (kAcross * kDown) * kAcross)) *
-             kLines;
+      if (kAcross == kWhole) return index % kAcross * kLines;
+      return (index % strip() + index / strip() / kDown * strip()) * kLines;
     }
     CK_DEVICE u32 depth() const {
       if (kAlongK) return thread_index() / kAbreast % kAcross * kDepth;
-      return (kAcross == kWhole ? index / kAcross : index / kAcross % kDown) * kDepth;
+      return (kAcross == kWhole ? index / kAcross : index / strip() % kDown) * kDepth;
+    }
+
+    // What strips of 8 leave goes in strips of 4, 2 and 1.
+    CK_DEVICE u32 strip() const {
+      const auto is_past = [&](u32 width) CK_INLINE {
+        return kWhole % width != 0 && index >= kWhole / width * width * kDown;
+      };
+      return 8U >> (is_past(8) + is_past(4) + is_past(2));
     }
   };
 
@@ -101,6 +112,17 @@ class Stager {
     for (u32 i = 0; i < kPieces * kLines; ++i) store_lds(i / kLines, i % kLines);
   }
 
+  // Calls `visit(line, k, load)` for each load that this thread would store.
+  template <class Visit>
+  CK_DEVICE void for_each_load(Visit&& visit) const {
+#pragma unroll
+    for (u32 i = 0; i < kPieces * kLoads; ++i) {
+      const Piece piece = pieces_[i / kLoads];
+      if (is_spare(i / kLoads)) return;
+      visit(piece.line(), piece.depth() + i % kLoads, loads_[i / kLoads][i % kLoads]);
+    }
+  }
+
   // One of the moves that make up store_lds() and load_global(k), for a loop to spread among its
   // multiplications.
   template <u32 Move>
@@ -115,6 +137,10 @@ class Stager {
 
  private:
   static constexpr bool has_spare_threads(u32 piece) { return (piece + 1) * Threads > kTilePieces; }
+
+  static CK_DEVICE bool is_spare(u32 piece) {
+    return has_spare_threads(piece) && thread_index() >= kTilePieces % Threads;
+  }
 
   static CK_DEVICE u32 index_of(u32 piece) {
     const u32 index = thread_index() + piece * Threads;
@@ -190,7 +216,7 @@ class Stager {
     if constexpr (View::kFinishes) {
       if (i == 0) view_.finish(loads_[piece], cursors_[piece], finished_);
     }
-    if (!Branchless && has_spare_threads(piece) && thread_index() >= kTilePieces % Threads) return;
+    if (!Branchless && is_spare(piece)) return;
     const auto run = line_of(piece, i);
     constexpr int kWords = smaller(run.kWords, 4);
     // Such a piece lies a constant number of lines after the thread's first.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <random>
 
+#include "src/platform/launcher.hpp"
+#include "src/platform/sim/sim_platform.hpp"
 #include "tests/attention/fixture.hpp"
 #include "tools/commands/loop_figures.hpp"
 
@@ -203,16 +205,54 @@ using AttentionTraffic = testing::TestWithParam<std::string>;
 
 TEST_P(AttentionTraffic, HasNoBankConflicts) {
   const codegen::Target target = codegen::parse_target(GetParam());
-  const auto problem = parse_attention("dtype=bf16; heads=1; q_len=128; kv_len=64; head_dim=128");
+  std::vector<std::string> heads = {"128", "72"};
+  if (runs_all()) heads.insert(heads.end(), {"32", "40", "96", "160", "128; kv_dtype=f8e4m3"});
   runtime::Compiler compiler;
-  const runtime::sim::Traffic traffic = tools::simulate_traffic(
-      *list_kernels(target, *problem).front(), *problem, target.leading_card(), compiler);
-  ASSERT_GT(traffic.lds_cycles, 0);
-  EXPECT_EQ(traffic.lds_conflict_cycles, 0);
+  for (const std::string& head : heads) {
+    const auto problem =
+        parse_attention("dtype=bf16; heads=1; q_len=128; kv_len=64; head_dim=" + head);
+    const runtime::sim::Traffic traffic = tools::simulate_traffic(
+        *list_kernels(target, *problem).front(), *problem, target.leading_card(), compiler);
+    ASSERT_GT(traffic.lds_cycles, 0) << head;
+    EXPECT_EQ(traffic.lds_conflict_cycles, 0) << head;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, AttentionTraffic,
                          testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"), name_of_device);
+
+using LatentTraffic = testing::TestWithParam<std::string>;
+
+TEST_P(LatentTraffic, ValuesThatAreTheKeysAreNotLoadedAgain) {
+  runtime::sim::Traffic traffic;
+  const auto platform = runtime::make_sim_platform(GetParam(), &traffic);
+  const codegen::Target target = codegen::parse_target(GetParam());
+  const auto problem = parse_attention("dtype=bf16; heads=1; q_len=1; kv_len=256; head_dim=512");
+  const codegen::FamilyPtr family = problem->family(target, target.leading_card());
+  const codegen::KernelPtr kernel = list_kernels(target, *problem).front();
+  const runtime::Binary binary = runtime::Compiler().compile(target, kernel->source());
+  const auto module = platform->load(binary.code, binary.entries);
+  const Buffer q(*platform, DType::bf16, wavy(512)), out(*platform, DType::bf16, 512);
+  const Buffer k(*platform, DType::bf16, wavy(256L * 512)), copy(*platform, DType::bf16, k.get());
+
+  const auto bytes_loaded_with = [&](const Buffer& v) {
+    ck_jit_attention_args args;
+    ck_jit_attention_args_init(&args, sizeof args);
+    args.q.data = q.data(), args.k.data = k.data(), args.v.data = v.data();
+    args.out.data = out.data();
+    codegen::Call call;
+    family->bind(*problem, &args, call);
+    runtime::StreamLauncher launcher(*platform, *module, nullptr);
+    traffic = {};
+    kernel->launch(call, launcher);
+    return traffic.used_bytes;
+  };
+  EXPECT_EQ(bytes_loaded_with(copy) - bytes_loaded_with(k), 256 * 512 * 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, LatentTraffic,
+                         testing::Values("sim:gfx942", "sim:gfx1100", "sim:gfx1201"),
+                         name_of_device);
 
 using AttentionCompiles = ForTarget;
 

@@ -99,9 +99,10 @@ class ConvOnDevice : public OnDevice {
 
     const check::Verdict verdict = trial.check();
     if (verdict.ok() && verdict.checked > 0) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << text << "\n"
-                                       << kernel->variant() << ", " << trial.operands().remark() << "\n"
-                                       << verdict.message;
+    return testing::AssertionFailure()
+           << text << "\n"
+           << kernel->variant() << ", " << trial.operands().remark() << "\n"
+           << verdict.message;
   }
 
   runtime::Compiler compiler;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "templates/attention/feed.hpp"
-#include "templates/attention/staged/products.hpp"
+#include "templates/attention/staged/kept_keys.hpp"
 #include "templates/attention/terms.hpp"
 
 namespace ck_jit::device::attention {
@@ -69,6 +69,7 @@ class StagedPipeline {
         walk_(walk),
         sums_(sums),
         products_(p, block),
+        keys_(p, block),
         now_(walk.next()),
         next_(walk.next()) {
     load<0>();
@@ -124,16 +125,29 @@ class StagedPipeline {
   template <int Panel>
   CK_DEVICE void load() {
     const Tile<C>& tile = Panel < kPanels ? now_ : next_;
-    if (Panel % kPanels == 0) terms_.load(p_, block_.sequence, tile);
-    products_.template with_panel<Panel % kPanels>(
+    constexpr int kOfTile = Panel % kPanels;
+    if (kOfTile == 0) terms_.load(p_, block_.sequence, tile);
+    if constexpr (C::kKeepsKeys && kOfTile < HeadDots::kPanels) {
+      keys_.template load<kOfTile>(tile);
+    } else if (C::kKeepsKeys && p_.v_is_k != 0) {
+      return;
+    }
+    products_.template with_panel<kOfTile>(
         [&](auto& product, auto own) CK_INLINE { product.load(tile, decltype(own)::value); });
   }
 
   template <int Panel>
   CK_DEVICE void store() {
-    if (Panel % kPanels == 0) terms_.store(terms());
-    products_.template with_panel<Panel % kPanels>([&](auto& product, auto /*own*/)
-                                                       CK_INLINE { product.store(buffer(Panel)); });
+    constexpr int kOfTile = Panel % kPanels;
+    if (kOfTile == 0) terms_.store(terms());
+    if constexpr (C::kKeepsKeys && kOfTile < HeadDots::kPanels) {
+      keys_.template store_keys<kOfTile>(buffer(Panel));
+    } else if constexpr (C::kKeepsKeys) {
+      if (p_.v_is_k != 0)
+        return keys_.template store_values<kOfTile - HeadDots::kPanels>(buffer(Panel));
+    }
+    products_.template with_panel<kOfTile>([&](auto& product, auto /*own*/)
+                                               CK_INLINE { product.store(buffer(Panel)); });
   }
 
   const Params& p_;
@@ -142,6 +156,7 @@ class StagedPipeline {
   Walk<C>& walk_;
   Sums<C>& sums_;
   All products_;
+  KeptKeys<C> keys_;
   TermsStager<C> terms_;
   Tile<C> now_, next_, later_;
   u32 parity_ = 0;

@@ -18,19 +18,21 @@ class DotProducts {
   static constexpr u32 kDepth = C::kDepth, kSteps = ceil_div(kWidth, Mma::kStepDepth);
   static constexpr u32 kPanelSteps = kDepth / Mma::kStepDepth;
 
+ public:
+  static constexpr int kPanels = ceil_div(kWidth, kDepth);
+  using OtherLds = LdsTile<Mma::kTypeB, C::kTokens, kDepth>;
+
+ private:
   using OtherView =
       HeadView<C, C::kKvType, kWidth, kDepth, OtherTokens<C>, AsStored, C::kSplitCache>;
   using OwnView = HeadView<C, C::kType, kWidth, kDepth, OwnTokens<C>, AsStored, false,
                            kWidth % Mma::kStepDepth != 0>;
-  using OtherLds = LdsTile<Mma::kTypeB, C::kTokens, kDepth>;
   using OwnLds = LdsTile<Mma::kTypeA, C::kRows, kDepth, 0, C::kHolds ? 0 : OtherLds::kEnd>;
   using OwnReader = FragmentReader<typename Scores<C>::Placed, OwnLds, false>;
   static_assert(OtherLds::kEnd <= C::kBufferBytes &&
                 OwnLds::kEnd <= (C::kHolds ? C::kLdsBytes : C::kBufferBytes));
 
  public:
-  static constexpr int kPanels = ceil_div(kWidth, kDepth);
-
   CK_DEVICE DotProducts(const Params& p, const Block<C>& block)
       : own_({tensor_of(p, C::kOwnsKeys, Which), block}, 0, {}),
         other_({p, tensor_of(p, !C::kOwnsKeys, Which), block.sequence}, p.k_chunk, {}) {}
@@ -57,12 +59,12 @@ class DotProducts {
 
   CK_DEVICE void load(const attention::Tile<C>& tile, u32 panel) {
     other_.view().tokens.tile = tile;
-    other_.load_global(panel * kDepth);
+    if (!C::kKeepsKeys) other_.load_global(panel * kDepth);
     if (!C::kHolds) own_.load_global(panel * kDepth);
   }
 
   CK_DEVICE void store(u8* buffer) {
-    other_.aim(buffer), other_.store_lds();
+    if (!C::kKeepsKeys) other_.aim(buffer), other_.store_lds();
     if (!C::kHolds) own_.aim(buffer), own_.store_lds();
   }
 
@@ -104,6 +106,8 @@ class SumProducts {
 
   static constexpr bool kHasTokenRuns = C::kSplitCache && !C::kGeneric;
   static constexpr u32 kBytes = kBits<Mma::kTypeB> / 8;
+
+ public:
   using Placing =
       Transposed<Mma::kLaneGroups, HeldOrder::kRunBytes / kBytes, Mma::Order::kRunBytes / kBytes>;
   using View = Choose<kHasTokenRuns, TokenRunView<C>,
@@ -112,7 +116,6 @@ class SumProducts {
   using Lds = LdsTileFor<View, Mma::kTypeB, kPanelWidth, C::kTokens>;
   static_assert(Lds::kEnd <= C::kBufferBytes);
 
- public:
   static constexpr int kPanels = Results::kPanels;
 
   CK_DEVICE SumProducts(const Params& p, const Block<C>& block)
