@@ -2,6 +2,8 @@
 // kernel may make of them, from float64 arithmetic that shares nothing with the kernels.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -71,6 +73,25 @@ struct SuiteEntry {
   std::string label;
   std::string problem;  // as text, with its `op`
 };
+
+/// A row of a table that several operations share.
+struct SuiteCase {
+  int op;
+  const char* label;
+  const char* fields;
+};
+
+/// The entries of the operation with this number and name.
+template <std::size_t N>
+std::vector<SuiteEntry> suite_of(const SuiteCase (&cases)[N], int op, std::string_view name) {
+  std::vector<SuiteEntry> entries;
+  for (const SuiteCase& each : cases) {
+    if (each.op != op) continue;
+    entries.push_back(
+        {fmt::format("{} {}", name, each.label), fmt::format("op={}; {}", name, each.fields)});
+  }
+  return entries;
+}
 
 /// Its members take only problems of its own operation.
 class Reference {

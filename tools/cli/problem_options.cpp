@@ -76,7 +76,7 @@ ProblemList ProblemOptions::read() const {
   for (const auto& [reason, skipped] : list.skipped) {
     note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);
   }
-  if (list.problems.empty()) reject("the input holds no product that ck_jit can run");
+  if (list.problems.empty()) reject("the input holds no problem that ck_jit can run");
   for (ListedProblem& listed : list.problems) {
     const GemmProblem* product = as_gemm(*listed.problem);
     if (!dynamic_ || product == nullptr) continue;

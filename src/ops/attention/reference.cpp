@@ -11,14 +11,8 @@ namespace {
 
 using std::int64_t;
 
-struct Case {
-  ck_jit_attention_op op;
-  const char* label;
-  const char* fields;
-};
-
 // clang-format off
-constexpr Case kSuite[] = {
+constexpr SuiteCase kSuite[] = {
     {CK_JIT_ATTENTION, "causal",          "dtype=bf16; batch=2; heads=4; kv_heads=2; q_len=150; kv_len=190; head_dim=128; causal=true"},
     {CK_JIT_ATTENTION, "of odd heads",    "dtype=f32; heads=2; q_len=70; kv_len=77; head_dim=40; v_head_dim=100; window_left=20; window_right=3"},
     {CK_JIT_ATTENTION, "MLA decoding",    "dtype=bf16; batch=2; heads=16; kv_heads=1; q_len=1; kv_len=700; head_dim=576; v_head_dim=512; page_size=64"},
@@ -70,14 +64,7 @@ class AttentionReference : public Reference {
   }
 
   std::vector<SuiteEntry> suite() const override {
-    const std::string_view name = codegen::attention::operation_of(op_).name;
-    std::vector<SuiteEntry> entries;
-    for (const Case& each : kSuite) {
-      if (each.op != op_) continue;
-      entries.push_back(
-          {fmt::format("{} {}", name, each.label), fmt::format("op={}; {}", name, each.fields)});
-    }
-    return entries;
+    return suite_of(kSuite, op_, codegen::attention::operation_of(op_).name);
   }
 
  private:

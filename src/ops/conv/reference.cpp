@@ -6,14 +6,8 @@
 namespace ck_jit::check {
 namespace {
 
-struct Case {
-  ck_jit_conv_op op;
-  const char* label;
-  const char* fields;
-};
-
 // clang-format off
-constexpr Case kSuite[] = {
+constexpr SuiteCase kSuite[] = {
     {CK_JIT_CONV, "3 x 3, fused",   "dtype=bf16; batch=2; in_channels=40; out_channels=72; size=13x18; kernel=3; padding=1; epilogue=relu(acc + bias[n]) + skip[m,n]"},
     {CK_JIT_CONV, "channels last",  "dtype=f16; batch=2; in_channels=64; out_channels=48; size=4x9x11; kernel=3; stride=1x2x2; padding=2x1x1; padding_after=0x1x1; channels_last=true"},
     {CK_JIT_CONV, "transposed",     "dtype=f32; batch=2; in_channels=40; out_channels=24; groups=2; size=50; kernel=8; stride=4; padding=2; output_padding=1; transposed=true"},
@@ -53,14 +47,7 @@ class ConvReference : public Reference {
   }
 
   std::vector<SuiteEntry> suite() const override {
-    const std::string_view name = codegen::conv::operation_of(op_).name;
-    std::vector<SuiteEntry> entries;
-    for (const Case& each : kSuite) {
-      if (each.op != op_) continue;
-      entries.push_back(
-          {fmt::format("{} {}", name, each.label), fmt::format("op={}; {}", name, each.fields)});
-    }
-    return entries;
+    return suite_of(kSuite, op_, codegen::conv::operation_of(op_).name);
   }
 
  private:

@@ -12,14 +12,8 @@ namespace {
 
 using std::int64_t;
 
-struct Case {
-  ck_jit_rows_op op;
-  const char* label;
-  const char* fields;
-};
-
 // clang-format off
-constexpr Case kSuite[] = {
+constexpr SuiteCase kSuite[] = {
     {CK_JIT_RMS_NORM,   "with a residual",  "m=37; n=4096; dtype=bf16; weight=bf16; residual=bf16"},
     {CK_JIT_RMS_NORM,   "to fp8 by groups", "m=9; n=7168; dtype=bf16; y_dtype=f8e4m3; quantize=128; epilogue=y * (1 + w[n])"},
     {CK_JIT_RMS_NORM,   "backward",         "m=301; n=1152; dtype=f16; weight=f32; backward=true"},
@@ -77,14 +71,7 @@ class RowReference : public Reference {
   }
 
   std::vector<SuiteEntry> suite() const override {
-    const std::string_view name = codegen::rows::traits_of(op_).name;
-    std::vector<SuiteEntry> entries;
-    for (const Case& each : kSuite) {
-      if (each.op != op_) continue;
-      entries.push_back(
-          {fmt::format("{} {}", name, each.label), fmt::format("op={}; {}", name, each.fields)});
-    }
-    return entries;
+    return suite_of(kSuite, op_, codegen::rows::traits_of(op_).name);
   }
 
  private:
