@@ -2,6 +2,7 @@
 // Error that names the file, and what it takes must be a problem that reads back the same.
 #include <random>
 
+#include "src/ops/operations.hpp"
 #include "src/options.hpp"
 #include "tests/lists/reading.hpp"
 
@@ -106,7 +107,8 @@ TEST(Fuzz, ReadersTakeOrRefuseAnything) {
       ASSERT_THAT(error.what(), testing::StartsWith("in:")) << text;
     }
     for (const std::string& problem : problems) {
-      ASSERT_EQ(codegen::to_text(codegen::from_text(problem)), problem) << text;
+      ASSERT_EQ(codegen::to_text(*ops::parse_problem(codegen::split_fields(problem))), problem)
+          << text;
     }
   }
   EXPECT_GT(taken, rounds / 10);

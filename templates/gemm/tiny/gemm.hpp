@@ -98,7 +98,8 @@ CK_DEVICE void tiny_gemm(const GemmParams& p) {
   }
 #pragma unroll
   for (u32 i = 0; i < C::kRows; ++i) {
-    if (row + i < m) epilogues[i].finish(gemm, {gemm, row + i, column}, sums[i]);
+    if (row + i < m)
+      epilogues[i].finish(gemm, Place<C, C::kColumns>{gemm, row + i, column}, sums[i]);
   }
 }
 
