@@ -14,6 +14,10 @@ int main(void) {
     fprintf(stderr, "%s -r bf16_r --transposeA T --transposeB N -m 64 -n 16 -k 64\n", blas);
     return 0;
   }
+  if (getenv("MIOPEN_ENABLE_LOGGING_CMD")) {
+    fprintf(stderr, "./bin/MIOpenDriver convfp16 -n 2 -c 8 -H 9 -W 9 -k 8 -y 3 -x 3 -g 8 -F 1\n");
+    return 0;
+  }
   args.a = a, args.b = b, args.d = d;
   ck_jit_gemm_problem_create(&problem);
   ck_jit_gemm_problem_parse(problem, "m=16; n=64; k=64; dtype=bf16");
