@@ -23,6 +23,8 @@ DType known_type(std::string_view field, ck_jit_dtype number) {
   if (type != DType::unspecified && !is_known(type)) {
     reject("{} is {}, which is no ck_jit_dtype", field, number);
   }
+  if (type != DType::unspecified && !is_ordinary(type))
+    reject("{} cannot be {}", field, name_of(type));
   return type;
 }
 
@@ -59,7 +61,6 @@ void OperandTypes::assign(std::vector<ExpressionOperand>& operands, DType usual,
       if (operand.name != name) continue;
       if (operand.dtype != DType::unspecified) reject("operand_types has '{}' twice", name);
       operand.dtype = known_type(name, dtype);
-      if (operand.dtype == DType::u4) reject("the operand '{}' cannot be u4", name);
       is_used = true;
     }
     if (!is_used) reject("operand_types has '{}', which the {} does not use", name, user);

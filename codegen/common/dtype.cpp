@@ -22,14 +22,15 @@ constexpr bool rows_are_in_order() {
 }
 static_assert(rows_are_in_order() && traits_of(DType::u4).type == device::Type::u4);
 
-// These two take a float of 8 or 16 bits.
+// These two take a float of up to 16 bits.
 
 double decode(const TypeTraits& format, std::uint64_t bits) {
   const std::uint64_t code = bits & (format.sign_bit() - 1);
   const double sign = (bits & format.sign_bit()) != 0 ? -1 : 1;
   if (format.encoding == Encoding::ieee && code == format.largest_code() + 1)
     return sign * HUGE_VAL;
-  if (bits == format.nan_code() || code > format.largest_code()) return std::nan("");
+  const bool has_nan = format.encoding != Encoding::numbers;
+  if ((has_nan && bits == format.nan_code()) || code > format.largest_code()) return std::nan("");
 
   const int exponent = static_cast<int>(code >> format.mantissa_bits);
   const unsigned one = 1U << format.mantissa_bits;
@@ -38,9 +39,9 @@ double decode(const TypeTraits& format, std::uint64_t bits) {
 }
 
 std::uint64_t encode(const TypeTraits& format, double value) {
-  if (std::isnan(value)) return format.nan_code();
+  if (std::isnan(value)) return format.encoding == Encoding::numbers ? 0 : format.nan_code();
 
-  std::uint64_t code = format.largest_code() + (format.is_fp8() ? 0 : 1);
+  std::uint64_t code = format.largest_code() + (format.bits <= 8 ? 0 : 1);
   if (std::isfinite(value)) {
     const int exponent = std::max(std::ilogb(value), 1 - format.bias);
     // A significand that rounds up to the next power of two carries into the exponent by itself.
@@ -51,6 +52,13 @@ std::uint64_t encode(const TypeTraits& format, double value) {
   }
   const bool negative = std::signbit(value) && (code != 0 || format.encoding != Encoding::fnuz);
   return negative ? code | format.sign_bit() : code;
+}
+
+std::uint8_t encode_power(double value) {
+  if (std::isnan(value)) return 255;
+  int exponent = 0;
+  const double fraction = std::frexp(std::clamp(value, 0x1p-127, 0x1p127), &exponent);
+  return static_cast<std::uint8_t>(exponent + (fraction == 0.5 ? 126 : 127));
 }
 
 template <class T>
@@ -116,6 +124,12 @@ double load_element(DType type, const void* array, std::int64_t index) {
     case DType::i32: return read<std::int32_t>(array, index);
     case DType::i8: return read<std::int8_t>(array, index);
     case DType::u4: return read<std::uint32_t>(array, index / 8) >> nibble_shift(index) & 15;
+    case DType::f4e2m1:
+      return decode(traits_of(type), read<std::uint8_t>(array, index / 2) >> index % 2 * 4 & 15);
+    case DType::f8e8m0: {
+      const int code = read<std::uint8_t>(array, index);
+      return code == 255 ? std::nan("") : std::ldexp(1, code - 127);
+    }
     case DType::f16:
     case DType::bf16: return decode(traits_of(type), read<std::uint16_t>(array, index));
     case DType::f8e4m3:
@@ -138,6 +152,12 @@ void store_element(DType type, void* array, std::int64_t index, double value) {
       const std::uint32_t others = read<std::uint32_t>(array, index / 8) & ~(15U << shift);
       return write(array, index / 8, others | saturate<std::uint32_t>(value, 0, 15) << shift);
     }
+    case DType::f4e2m1: {
+      const auto shift = index % 2 * 4;
+      const unsigned other = read<std::uint8_t>(array, index / 2) & 0xf0U >> shift;
+      return write<std::uint8_t>(array, index / 2, other | encode(traits_of(type), value) << shift);
+    }
+    case DType::f8e8m0: return write(array, index, encode_power(value));
     case DType::f16:
     case DType::bf16:
       return write(array, index, static_cast<std::uint16_t>(encode(traits_of(type), value)));

@@ -28,10 +28,18 @@ constexpr const device::TypeTraits& traits_of(DType type) {
 
 constexpr int bits_of(DType type) { return traits_of(type).bits; }
 constexpr bool is_fp8(DType type) { return is_known(type) && traits_of(type).is_fp8(); }
+constexpr bool is_narrow_float(DType type) { return is_fp8(type) || type == DType::f4e2m1; }
+/// Whether any tensor may have it. The 4-bit types and f8e8m0 serve only as a product's factors.
+constexpr bool is_ordinary(DType type) { return bits_of(type) >= 8 && type != DType::f8e8m0; }
 constexpr bool is_half(DType type) { return type == DType::f16 || type == DType::bf16; }
 
 constexpr std::int64_t bytes_of(DType type, std::int64_t elements = 1) {
   return (elements * bits_of(type) + 7) / 8;
+}
+
+/// The elements that are stored together, so that no line may start or end among them.
+constexpr std::int64_t packing_of(DType type) {
+  return type == DType::u4 ? 8 : type == DType::f4e2m1 ? 2 : 1;
 }
 
 std::string_view name_of(DType type);
@@ -46,7 +54,8 @@ std::string_view device_scalar(DType type);
 /// Element `index` of a host array. Eight u4 share a 32-bit word: element e lies in nibble
 /// e / 2 + 4 * (e % 2), so that one mask yields two neighbours as a pair of 16-bit values.
 double load_element(DType type, const void* array, std::int64_t index);
-/// Rounds to nearest-even. fp8 and the integers saturate; NaN stays NaN, or becomes integer 0.
+/// Rounds to nearest-even, but up for f8e8m0. Types under 16 bits and integers saturate. NaN stays
+/// NaN, or becomes 0 where there is none.
 void store_element(DType type, void* array, std::int64_t index, double value);
 /// The value that storing and loading gives.
 double round_to(DType type, double value);

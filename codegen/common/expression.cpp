@@ -59,6 +59,8 @@ bool is_reserved(std::string_view name, const Vocabulary& vocabulary) {
          find_function(name, vocabulary) != nullptr || dtype_named(name).has_value();
 }
 
+enum class Use { input, output, amax };  // of an operand
+
 //   choice     = any ["?" choice ":" choice]
 //   any        = all {"||" all}
 //   all        = comparison {"&&" comparison}
@@ -240,7 +242,7 @@ class Parser {
       const Value gate = add(activation, start, {input_leaf(Op::gate, start)});
       return add(Op::multiply, start, {gate, input_leaf(Op::up, start)});
     }
-    const int index = operand(word, start, false);
+    const int index = operand(word, start, Use::input);
     const Value value = add(Op::operand, start);
     result_.nodes.back().operand = index;
     return value;
@@ -270,13 +272,15 @@ class Parser {
   Value call(std::string_view word, std::size_t start) {
     Node extra;
     Function function{word, Op::cast, 1};
-    if (word == "save" && vocabulary_.has_save) {
+    const bool is_amax = word == "save_amax" && vocabulary_.has_amax;
+    if (is_amax && std::exchange(has_amax_, true)) error(start, "only one amax can be saved");
+    if (is_amax || (word == "save" && vocabulary_.has_save)) {
       peek();
       const std::size_t output_start = at_;
-      extra.operand = operand(name(), output_start, true);
+      extra.operand = operand(name(), output_start, is_amax ? Use::amax : Use::output);
       function.op = Op::save;
       expect(",");
-    } else if (const auto type = dtype_named(word); type && type != DType::u4) {
+    } else if (const auto type = dtype_named(word); type && is_ordinary(*type)) {
       extra.dtype = *type;
     } else if (const Function* known = find_function(word, vocabulary_)) {
       function = *known;
@@ -285,7 +289,7 @@ class Parser {
       for (const Function& each : kFunctions) {
         if (is_offered(each, vocabulary_)) names.append(each.name).append(", ");
       }
-      if (vocabulary_.has_save) names.append("save ");
+      if (vocabulary_.has_save) names.append(vocabulary_.has_amax ? "save, save_amax " : "save ");
       error(start, fmt::format("no function '{}'; there are {}and the types", word, names));
     }
 
@@ -326,11 +330,14 @@ class Parser {
     error(at, fmt::format("expected [{}] or [{}]", fmt::join(axes, "], ["), fmt::join(axes, ",")));
   }
 
-  int operand(std::string_view word, std::size_t start, bool output) {
+  int operand(std::string_view word, std::size_t start, Use use) {
+    const bool output = use != Use::input;
     if (is_reserved(word, vocabulary_))
       error(start, fmt::format("'{}' cannot name an operand", word));
     const Indexing indexing = indices();
-    if (output && static_cast<int>(indexing) != (1 << vocabulary_.axes.size()) - 1) {
+    if (use == Use::amax && indexing != Indexing::scalar)
+      error(start, fmt::format("an amax is one number: write {} with no indices", word));
+    if (use == Use::output && static_cast<int>(indexing) != (1 << vocabulary_.axes.size()) - 1) {
       error(start, fmt::format("an output is a matrix: write {}[{}]", word,
                                fmt::join(vocabulary_.axes, ",")));
     }
@@ -355,7 +362,7 @@ class Parser {
   const Vocabulary& vocabulary_;
   std::size_t at_ = 0;
   int depth_ = 0;
-  bool reads_input_ = false;
+  bool reads_input_ = false, has_amax_ = false;
   Expression result_;
 };
 

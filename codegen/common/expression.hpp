@@ -24,6 +24,7 @@ struct Vocabulary {
   /// For masks: `&&`, `||`, `!` and floor(), a condition as the result, and one operand under
   /// different indices.
   bool has_logic = false;
+  bool has_amax = false;
 };
 
 enum class Op {
@@ -44,7 +45,8 @@ enum class Op {
   tanh,
   exp,
   cast,  // rounds to Node::dtype as a store does
-  save,  // writes its argument to the matrix Node::operand, and passes it on unrounded
+  save,  // passes its argument on, and writes it to the matrix Node::operand, or its amax to a
+         // scalar
   // Two arguments. min and max give the other argument for a NaN, as fmin and fmax do.
   add,
   subtract,
@@ -88,6 +90,8 @@ struct ExpressionOperand {
   bool output = false;
   DType dtype = DType::unspecified;
   Layout layout = Layout::unspecified;
+
+  bool is_amax() const { return output && indexing == Indexing::scalar; }
 };
 
 struct Expression {

@@ -135,9 +135,9 @@ DType Instruction::partial_type() const { return a == f64 ? f64 : a == i8 ? DTyp
 bool Instruction::flushes_on(Isa isa) const { return (flushes & on(isa)) != 0; }
 
 const Instruction& instruction_for(Isa isa, DType a, DType b, Math math) {
-  // Every fp8 value is a normal bf16, and every 16-bit float fits an f32. Where B's type differs,
-  // it holds quantised weights, which fit A's.
-  const DType half = is_fp8(a) ? bf16 : a;
+  // Every fp8 or fp4 value is a normal bf16, and every 16-bit float fits an f32. Where B's type
+  // differs, it holds narrower weights, which fit A's.
+  const DType half = is_narrow_float(a) ? bf16 : a;
   if (const Instruction* own = find(isa, math, a, b)) return *own;
   if (const Instruction* converted = find(isa, math, half, half)) return *converted;
   if (!is_half(half)) fail(Status::internal_error, "no instruction multiplies {}", name_of(a));

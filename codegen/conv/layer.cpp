@@ -26,7 +26,7 @@ int64_t or_one(int64_t value) { return value == 0 ? 1 : value; }
 void set_types(const Description& p, Layer& layer) {
   const DType type = known_type("dtype", p.dtype), w = known_type("w_dtype", p.w_dtype);
   const DType result = known_type("out_dtype", p.out_dtype);
-  if (type == DType::unspecified || type == DType::i32 || type == DType::u4) {
+  if (type == DType::unspecified || type == DType::i32) {
     reject("dtype must be one of f64, f32, f16, bf16, i8 and the fp8 types");
   }
   if (bits_of(type) == 8 && p.op != CK_JIT_CONV) {
@@ -35,7 +35,6 @@ void set_types(const Description& p, Layer& layer) {
   if (w != DType::unspecified && w != type && !(is_fp8(w) && is_fp8(type))) {
     reject("x is {} and w is {}; they must be of one type, or both fp8", name_of(type), name_of(w));
   }
-  if (result == DType::u4) reject("out_dtype cannot be u4");
   layer.dtype = type, layer.w_dtype = w == DType::unspecified ? type : w;
   layer.result_dtype = result != DType::unspecified ? result
                        : is_fp8(type)               ? DType::bf16

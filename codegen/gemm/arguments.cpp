@@ -37,8 +37,10 @@ class Binder {
         outer_batch_(either(args.outer_batch, problem.outer_batch)) {
     check_batch(batch_, outer_batch_);
     check_size("the width of a gated B", b_columns_);
-    check_group_size("a_scale", s_.a_scale, k_);
-    check_group_size("b_scale", s_.b_scale, k_);
+    if (s_.depth_groups == 0) return;
+    if (batch_ != 1 || outer_batch_ != 1 || p_.pointer_arrays)
+      reject("groups along k cannot be a batch as well");
+    batch_ = s_.depth_groups;
   }
 
   bool bind(GemmParams& call) const {
@@ -70,7 +72,8 @@ class Binder {
     }
     call.d.address = matrix_address("D", x_.d, s_.d.dtype);
     check_output("D", call.d, p_.pointer_arrays);
-    call.group_offsets = s_.groups.count > 0 ? address_of("group_offsets", x_.group_offsets, 4) : 0;
+    const bool is_grouped = s_.groups.count > 0 || s_.depth_groups > 0;
+    call.group_offsets = is_grouped ? address_of("group_offsets", x_.group_offsets, 4) : 0;
 
     call.a_scale = call.b_scale = {};
     call.b_zero = 0;
@@ -100,11 +103,14 @@ class Binder {
     const auto ld = [](std::int64_t own, const Matrix& matrix) {
       return own != 0 ? own : matrix.ld;
     };
+    const auto input_stride = [&](std::int64_t own, const Matrix& matrix) {
+      return s_.depth_groups > 0 ? 0 : either(own, matrix.stride);
+    };
     call.a =
         place({"A", "lda", "stride_a", "outer_stride_a"}, s_.a.layout, {m_, k_}, ld(x_.lda, p_.a),
-              either(x_.stride_a, p_.a.stride), either(x_.outer_stride_a, p_.a.outer_stride));
+              input_stride(x_.stride_a, p_.a), either(x_.outer_stride_a, p_.a.outer_stride));
     call.b = place({"B", "ldb", "stride_b", "outer_stride_b"}, s_.b.layout, {k_, b_columns_},
-                   ld(x_.ldb, p_.b), either(x_.stride_b, p_.b.stride),
+                   ld(x_.ldb, p_.b), input_stride(x_.stride_b, p_.b),
                    either(x_.outer_stride_b, p_.b.outer_stride), groups_);
     call.d =
         place({"D", "ldd", "stride_d", "outer_stride_d"}, s_.d.layout, {m_, n_}, ld(x_.ldd, p_.d),
@@ -122,16 +128,20 @@ class Binder {
                    either(either(x_.outer_stride_c, p_.c.outer_stride),
                           same_stride ? like.outer_stride : unset));
 
-    if (s_.b.dtype == DType::u4 && k_ > 0 &&
-        ((k_ | call.b.ld | call.b.stride | call.b.outer_stride) & 7) != 0) {
-      reject("k is {} and ldb is {}; for a u4 B they and its strides must be multiples of 8", k_,
-             call.b.ld);
+    check_packing("A", "lda", s_.a.dtype, call.a);
+    check_packing("B", "ldb", s_.b.dtype, call.b);
+  }
+
+  void check_packing(const char* name, const char* ld, DType type, const MatrixRef& ref) const {
+    if (k_ > 0 && ((k_ | ref.ld | ref.stride | ref.outer_stride) & (packing_of(type) - 1)) != 0) {
+      reject("k is {} and {} is {}; for a {} {} they and its strides must be multiples of {}", k_,
+             ld, ref.ld, name_of(type), name, packing_of(type));
     }
   }
 
   device::u64 matrix_address(const char* name, const void* pointer, DType type) const {
     if (p_.pointer_arrays) return address_of(name, pointer, sizeof(void*));
-    return address_of(name, pointer, type == DType::u4 ? 4 : bytes_of(type));
+    return address_of(name, pointer, bytes_of(type, packing_of(type)));
   }
 
   void check_output(const char* name, const MatrixRef& ref, bool by_pointers) const {
@@ -206,13 +216,13 @@ class Binder {
           ref->group_stride = checked_stride(name, given.group_stride, 0);
         }
       }
-      if (operand.indexing == Indexing::scalar && given.data == nullptr) {
+      if (operand.indexing == Indexing::scalar && !operand.output && given.data == nullptr) {
         ref->value = given.value;
       } else {
         check_pointer_type(given, operand.dtype);
         ref->matrix.address = address_of(name, given.data, bytes_of(operand.dtype));
       }
-      if (operand.output) check_output(name, ref->matrix, false);
+      if (operand.output && !operand.is_amax()) check_output(name, ref->matrix, false);
       ++ref;
     }
   }
@@ -220,7 +230,9 @@ class Binder {
   const Signature& s_;
   const GemmProblem& p_;
   const ck_jit_gemm_args& x_;
-  const std::int64_t m_, n_, k_, b_columns_, groups_, batch_, outer_batch_;
+  const std::int64_t m_, n_, k_, b_columns_, groups_;
+  std::int64_t batch_;  // each group along k is a member, and they share A and B
+  const std::int64_t outer_batch_;
 };
 
 }  // namespace

@@ -18,9 +18,10 @@ std::string matrix_kind(DType type, Layout layout) {
   return fmt::format("{{Type::{}, {}}}", name_of(type), layout == Layout::row_major);
 }
 
-std::string scale_kind(const Scale& scale) {
-  return fmt::format("{{Scaling::{}, Type::{}, {}, {}}}", name_of(scale.scaling),
-                     name_of(scale.dtype), scale.size, scale.zero_points);
+std::string scale_kind(const Signature& s, bool is_b) {
+  const Scale& scale = is_b ? s.b_scale : s.a_scale;
+  return fmt::format("{{Scaling::{}, Type::{}, {}, {}, {}}}", name_of(scale.scaling),
+                     name_of(scale.dtype), scale.size, scale.zero_points, s.folds(is_b));
 }
 
 // f32 cannot hold every i32, and would round a plain integer sum before bf16 rounds it again.
@@ -63,7 +64,8 @@ std::string signature_source(const Signature& s) {
   static constexpr bool kHasWeightFactors = {}, kScalesAlongK = {};
   static constexpr bool kGated = {}, kIsImplicit = {}, kScatters = {};
   static constexpr u32 kHalves = kGated ? 2 : 1;  // of B, which has n columns of each
-  static constexpr u32 kGroups = {};
+  static constexpr u32 kGroups = {};  // of rows
+  static constexpr bool kGroupsDepth = {};
 
   static constexpr Type kSumType = Type::{};
   using Sum = {};
@@ -73,10 +75,10 @@ std::string signature_source(const Signature& s) {
                      size_constant(s.sizes.m), size_constant(s.sizes.n), size_constant(s.sizes.k),
                      matrix_kind(s.a.dtype, s.a.layout), matrix_kind(s.b.dtype, s.b.layout),
                      matrix_kind(s.c.dtype, s.c.layout), matrix_kind(s.d.dtype, s.d.layout),
-                     scale_kind(s.a_scale), scale_kind(s.b_scale), s.has_weight_factors(),
+                     scale_kind(s, false), scale_kind(s, true), s.has_weight_factors(),
                      s.scales_along_k(), s.epilogue.gated, s.implicit.has_value(), s.scatters(),
-                     s.groups.count, name_of(s.sum_type()), device_scalar(s.sum_type()),
-                     device_scalar(real_type(s)));
+                     s.groups.count, s.depth_groups > 0, name_of(s.sum_type()),
+                     device_scalar(s.sum_type()), device_scalar(real_type(s)));
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ static_assert(device::kMaxOperands == kMaxExpressionOperands);
 /// last n columns of a gated B.
 inline const Vocabulary& epilogue_vocabulary() {
   static const auto* vocabulary =  // outlives threads at exit
-      new Vocabulary{"epilogue", {"acc"}, {"m", "n"}, true, true};
+      new Vocabulary{"epilogue", {"acc"}, {"m", "n"}, true, true, false, true};
   return *vocabulary;
 }
 

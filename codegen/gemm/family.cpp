@@ -18,13 +18,14 @@ namespace ck_jit::codegen {
 namespace {
 
 Sizes compiled_sizes(const GemmProblem& p) {
-  const auto compiled = [](std::int64_t size, const SizeRange& range, bool outer) {
+  const auto compiled = [](std::int64_t size, const SizeRange& range, bool counts_tokens) {
     const bool automatic = range.sizing == Sizing::automatic;
-    return range.sizing == Sizing::dynamic || (automatic && outer) ? kDynamic : size;
+    return range.sizing == Sizing::dynamic || (automatic && counts_tokens) ? kDynamic : size;
   };
+  const bool by_depth = p.groups.grouping == Grouping::depth;
   const bool by_columns = p.d.layout == Layout::col_major;
-  return {compiled(p.m, p.m_range, !by_columns), compiled(p.n, p.n_range, by_columns),
-          compiled(p.k, p.k_range, false)};
+  return {compiled(p.m, p.m_range, !by_depth && !by_columns),
+          compiled(p.n, p.n_range, !by_depth && by_columns), compiled(p.k, p.k_range, by_depth)};
 }
 
 Sizes range_ends(const GemmProblem& p, std::int64_t SizeRange::* end) {
@@ -72,10 +73,12 @@ GemmFamily::GemmFamily(Target target, const GemmProblem& problem, Card card)
   const auto type_of = [](const Matrix& matrix) { return MatrixType{matrix.dtype, matrix.layout}; };
   signature_ = {compiled_sizes(p), type_of(p.a), type_of(p.b), type_of(p.c),  type_of(p.d), p.math,
                 p.a_scale,         p.b_scale,    p.groups,     epilogue_of(p)};
+  if (p.groups.grouping == Grouping::depth)
+    signature_.groups = {}, signature_.depth_groups = p.groups.count;
   signature_.wide_sums = signature_.may_wrap(signature_.sizes.k);
   written_ = signature_;
   transposed_ = p.d.layout == Layout::col_major && !signature_.epilogue.gated &&
-                p.groups.grouping == Grouping::none && !has_quantised_weights(p.a.dtype, p.b.dtype);
+                p.groups.grouping != Grouping::rows && !has_narrower_weights(p.a.dtype, p.b.dtype);
   if (transposed_) transpose(signature_);
 }
 

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -29,8 +30,35 @@ DType Signature::sum_type() const {
   return a.dtype == DType::i8 && !scales_along_k() ? DType::i32 : DType::f32;
 }
 
-bool Signature::scales_along_k() const {
-  return varies_along_k(a_scale) || varies_along_k(b_scale);
+// A power of two may take an element out of f16's range. Longer groups than MX's keep the 8-bit
+// instruction, and take little time to scale. A load across k would need a scale for each element.
+bool Signature::folds(bool is_b) const {
+  const Scale& scale = is_b ? b_scale : a_scale;
+  const bool is_along_k = is_b ? b.layout == Layout::col_major : a.layout == Layout::row_major;
+  if (!varies_along_k(scale) || !is_along_k) return false;
+  return scale.dtype == DType::f8e4m3 ||
+         (scale.dtype == DType::f8e8m0 && scale.size == 32 && a.dtype != DType::f16);
+}
+
+bool Signature::scales_sums(bool is_b) const {
+  return varies_along_k(is_b ? b_scale : a_scale) && !folds(is_b);
+}
+
+std::int64_t Signature::scale_size() const {
+  return varies_along_k(a_scale) ? a_scale.size : varies_along_k(b_scale) ? b_scale.size : 0;
+}
+
+bool Signature::saves_amax() const {
+  return std::any_of(epilogue.operands.begin(), epilogue.operands.end(),
+                     [](const ExpressionOperand& operand) { return operand.is_amax(); });
+}
+
+// bf16 holds every element of 8 or 4 bits, and its step is never deeper than a group.
+const Instruction& Signature::instruction(const Hardware& hardware, Math allowed) const {
+  const Instruction& own = instruction_for(hardware.isa, a.dtype, b.dtype, allowed);
+  if (bits_of(own.a) != 8 || scale_size() == 0) return own;
+  if (!folds(false) && !folds(true) && scale_size() >= own.shape(hardware).step_bytes()) return own;
+  return instruction_for(hardware.isa, DType::bf16, DType::bf16, allowed);
 }
 
 bool Signature::has_weight_factors() const {
@@ -58,6 +86,7 @@ std::string to_text(const Signature& s) {
   if (s.wide_sums) text += "_wide";
   text += scale_text('a', s.a_scale) + scale_text('b', s.b_scale);
   if (s.groups.grouping != Grouping::none) text += fmt::format("_groups{}", s.groups.count);
+  if (s.depth_groups > 0) text += fmt::format("_kgroups{}", s.depth_groups);
   if (!s.epilogue.nodes.empty()) {
     const std::string epilogue = canonical_text(s.epilogue);
     const XXH128_hash_t hash = XXH3_128bits(epilogue.data(), epilogue.size());

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "codegen/common/expression.hpp"
+#include "codegen/common/instruction.hpp"
 #include "codegen/common/launch.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/common/target.hpp"
@@ -64,14 +65,23 @@ struct Signature {
   Expression epilogue;
   bool wide_sums = false;  // integer sums are carried into f64 before they can wrap
   std::optional<Implicit> implicit = {};
+  std::int64_t depth_groups = 0;  // that divide k; `groups` are only those of rows
 
   Loader loader(bool is_b) const { return implicit ? implicit->loaders[is_b ? 1 : 0] : Loader(); }
   bool scatters() const { return implicit && implicit->scatters; }
 
   /// The type of the sums: f32, f64 or i32.
   DType sum_type() const;
-  /// The main loop applies factors that change along k. Other scales wait for the epilogue.
-  bool scales_along_k() const;
+  /// The loader multiplies this operand's scale into its elements, which stay exact.
+  bool folds(bool is_b) const;
+  /// The main loop multiplies each group's sums by this operand's scale.
+  bool scales_sums(bool is_b) const;
+  /// By either's. Scales that hold for all of k wait for the epilogue.
+  bool scales_along_k() const { return scales_sums(false) || scales_sums(true); }
+  /// The elements along k that share a scale, or 0 if all do.
+  std::int64_t scale_size() const;
+  bool saves_amax() const;
+  const Instruction& instruction(const Hardware& hardware, Math allowed) const;
   /// The main loop reads scales or zero points of quantised weights.
   bool has_weight_factors() const;
   /// Whether a sum of `k` terms could pass the range of i32.
@@ -134,6 +144,11 @@ struct GemmKernel {
   /// The cost model's estimate, for `members` products of these sizes.
   double seconds(const Sizes& sizes, std::int64_t members, int compute_units) const;
 };
+
+/// A vector that is moved back to end at k must not leave two groups of scales in one half.
+inline bool moves_back_whole_groups(const Signature& s, std::int64_t k) {
+  return s.scale_size() != 16 || k % 16 == 0;
+}
 
 /// The signature alone, as name() spells it.
 std::string to_text(const Signature& signature);

@@ -99,10 +99,12 @@ Work Gemm::work() const {
     return elements * bits_of(x.dtype) / 8 * real(x.stride == 0 ? 1 : p.batch) *
            real(x.outer_stride == 0 ? 1 : p.outer_batch);
   };
-  const double groups = real(std::clamp<int64_t>(p.groups.count, 1, std::max<int64_t>(p.m, 1)));
+  const bool by_depth = p.groups.grouping == Grouping::depth;
+  const double groups =
+      by_depth ? 1 : real(std::clamp<int64_t>(p.groups.count, 1, std::max<int64_t>(p.m, 1)));
   return {2 * real(p.m) * columns * real(p.k) * real(p.batch * p.outer_batch),
           bytes(p.a, real(p.m * p.k)) + bytes(p.b, real(p.k) * columns * groups) +
-              bytes(p.d, real(p.m * p.n))};
+              bytes(p.d, real(p.m * p.n) * real(by_depth ? p.groups.count : 1))};
 }
 
 ProblemPtr Gemm::clone() const { return make_gemm(problem_); }

@@ -15,6 +15,7 @@ struct Buffer {
   StridedView view;
   // Set for a matrix whose every element is used only for the same element of D.
   Layout elementwise = Layout::unspecified;
+  bool is_atomic = false;  // so members of the batch may share it
 };
 
 void refuse(Overlap overlap, const char* output, const char* other) {
@@ -54,8 +55,8 @@ class Buffers {
       view.address = call_.b_zero;
       if (s_.b_scale.zero_points) visit({"b_zero", view}, false);
     }
-    if (s_.groups.count > 0)
-      visit({"group_offsets", {call_.group_offsets, 4 * (groups + 1)}}, false);
+    if (const int64_t count = s_.groups.count + s_.depth_groups; count > 0)
+      visit({"group_offsets", {call_.group_offsets, 4 * (count + 1)}}, false);
 
     const device::OperandRef* ref = call_.operands;
     for (const ExpressionOperand& operand : s_.epilogue.operands) {
@@ -102,7 +103,8 @@ class Buffers {
                                                                      : 1;
     device::MatrixRef by_group = ref.matrix;
     by_group.ld = ref.group_stride;
-    return {name, batched(operand.dtype, by_group, length, groups)};
+    return {name, batched(operand.dtype, by_group, length, groups), Layout::unspecified,
+            operand.is_amax()};
   }
 
   const Signature& s_;
@@ -121,7 +123,8 @@ void check_overlap(const Signature& signature, const GemmParams& call, bool tran
   const Buffers buffers(signature, call, transposed);
   buffers.for_each([&](const Buffer& output, bool is_written) {
     if (!is_written) return;
-    refuse(overlap_within(output.view), output.name, "itself from one batch member to another");
+    if (!output.is_atomic)
+      refuse(overlap_within(output.view), output.name, "itself from one batch member to another");
     buffers.for_each([&](const Buffer& other, bool also_written) {
       if (other.name == output.name) return;
       const bool in_place = !also_written && other.elementwise == output.elementwise &&

@@ -18,6 +18,9 @@ void resolve_type(std::string_view name, DType& type, DType fallback) {
            dtype_names());
   }
   if (type == DType::u4 && name != "B") reject("{} cannot be u4; only B can", name);
+  if (type == DType::f4e2m1 && name != "A" && name != "B")
+    reject("{} cannot be f4e2m1; only A and B can", name);
+  if (type == DType::f8e8m0) reject("{} cannot be f8e8m0; only a scale can", name);
 }
 
 void resolve_layout(std::string_view name, Layout& layout, Layout fallback) {
@@ -34,7 +37,7 @@ void resolve_matrix(std::string_view name, Matrix& matrix, DType type, Layout la
 }
 
 DType default_output(const GemmProblem& p) {
-  if (is_fp8(p.a.dtype)) return DType::bf16;
+  if (is_narrow_float(p.a.dtype)) return DType::bf16;
   if (p.a.dtype != DType::i8) return p.a.dtype;
   const bool scaled = p.a_scale.scaling != Scaling::none || p.b_scale.scaling != Scaling::none;
   return scaled ? DType::bf16 : DType::i32;
@@ -43,30 +46,56 @@ DType default_output(const GemmProblem& p) {
 void check_input_types(const GemmProblem& p) {
   const DType a = p.a.dtype, b = p.b.dtype;
   if (a == DType::i32) reject("A cannot be i32; integer products take i8 and give i32");
-  if (a != b && !(is_fp8(a) && is_fp8(b)) && !has_quantised_weights(a, b)) {
+  if (!multiplies(a, b)) {
     reject(
-        "A is {} and B is {}; they must be of one type, or both fp8, or f16 or bf16 with a B of "
-        "i8, fp8 or u4",
+        "A is {} and B is {}; they must be of one type, or both fp8 or fp4, or A must be f32, f16 "
+        "or bf16 and B narrower",
         name_of(a), name_of(b));
   }
-  if (b == DType::u4 && p.b.layout != Layout::col_major) {
-    reject("a u4 B is packed along k, so its layout must be col_major");
+  if (bits_of(a) == 4 && p.a.layout != Layout::row_major)
+    reject("a {} A is packed along k, so its layout must be row_major", name_of(a));
+  if (bits_of(b) == 4 && p.b.layout != Layout::col_major)
+    reject("a {} B is packed along k, so its layout must be col_major", name_of(b));
+}
+
+void check_scale_type(const char* name, const Scale& scale, DType elements) {
+  if (scale.dtype == DType::f32 || is_half(scale.dtype)) return;
+  const bool suits = scale.dtype == DType::f8e8m0
+                         ? is_narrow_float(elements)
+                         : scale.dtype == DType::f8e4m3 && elements == DType::f4e2m1;
+  if (!suits || !varies_along_k(scale)) {
+    reject(
+        "{} is {}; scales are f32, f16 or bf16, or along k also f8e8m0 for fp8 and fp4, and f8e4m3 "
+        "for fp4",
+        name, name_of(scale.dtype));
+  }
+}
+
+void check_scale_size(const char* name, const Scale& scale, bool of_weights) {
+  const std::int64_t size = scale.size;
+  const bool is_usual = size >= 32 && size % 32 == 0 && size <= max_size;
+  if (scale.dtype == DType::f8e4m3) {
+    if (size != 16) reject("{} has groups of {}, but f8e4m3 scales have 16", name, size);
+  } else if (of_weights) {
+    if (!is_usual) reject("{} has groups of {}; the size must be a multiple of 32", name, size);
+  } else if (!is_usual || (size > 64 && size % 128 != 0)) {
+    reject("{} has groups of {}; the size must be 32, 64 or a multiple of 128", name, size);
   }
 }
 
 void resolve_scale(const char* name, Scale& scale, const GemmProblem& p, const Matrix& matrix) {
   check_enum(name, scale.scaling, Scaling::block);
   const bool weights = &matrix == &p.b && has_quantised_weights(p.a.dtype, p.b.dtype);
-  if (scale.zero_points && (!weights || is_fp8(matrix.dtype) || scale.scaling == Scaling::none)) {
-    reject("{} has zero points, which need scaled i8 or u4 weights and an f16 or bf16 A", name);
+  if (scale.zero_points &&
+      (!weights || is_narrow_float(matrix.dtype) || scale.scaling == Scaling::none)) {
+    reject("{} has zero points, which need scaled i8 or u4 weights and an f32, f16 or bf16 A",
+           name);
   }
   if (scale.scaling == Scaling::none) {
     scale = {};
     return;
   }
-  if (scale.dtype != DType::f32 && !is_half(scale.dtype)) {
-    reject("{} is {}; scales are f32, f16 or bf16", name, name_of(scale.dtype));
-  }
+  check_scale_type(name, scale, matrix.dtype);
   resolve_layout(name, scale.layout, matrix.layout);
   if (!varies_along_k(scale)) {
     scale.size = Scale().size;
@@ -74,24 +103,30 @@ void resolve_scale(const char* name, Scale& scale, const GemmProblem& p, const M
     return;
   }
 
-  if (!weights && bits_of(p.a.dtype) != 8) {
-    reject("{} varies along k, which needs an fp8 or i8 operand, not {}", name,
+  if (bits_of(matrix.dtype) > 8) {
+    reject("{} varies along k, which needs an operand of 8 or 4 bits, not {}", name,
            name_of(matrix.dtype));
   }
-  const int unit = weights ? 32 : 128;
-  if (scale.size < unit || scale.size % unit != 0 || scale.size > max_size) {
-    reject("{} has groups of {}; the size must be a multiple of {}", name, scale.size, unit);
-  }
-  if (p.k_range.sizing != Sizing::dynamic) check_group_size(name, scale, p.k);
+  check_scale_size(name, scale, weights);
 }
 
 void check_groups(const Groups& groups) {
-  check_enum("groups.grouping", groups.grouping, Grouping::rows);
+  check_enum("groups.grouping", groups.grouping, Grouping::depth);
   if (groups.grouping == Grouping::none && groups.count != 0) {
-    reject("groups.count is {}, but groups.grouping is none; set it to rows", groups.count);
+    reject("groups.count is {}, but groups.grouping is none; set it to rows or depth",
+           groups.count);
   }
   if (groups.grouping != Grouping::none && (groups.count < 1 || groups.count > kMaxGroups)) {
     reject("groups.count is {}; it must be from 1 to {}", groups.count, kMaxGroups);
+  }
+}
+
+void check_depth_groups(const GemmProblem& p) {
+  if (p.batch != 1 || p.outer_batch != 1 || p.pointer_arrays)
+    reject("groups along k each have their own D, so they cannot be a batch as well");
+  if (bits_of(p.a.dtype) == 4 || bits_of(p.b.dtype) == 4 || varies_along_k(p.a_scale) ||
+      varies_along_k(p.b_scale)) {
+    reject("a group along k starts anywhere, so it takes no 4-bit type and no scales along k");
   }
 }
 
@@ -104,8 +139,10 @@ void check_placement(const GemmProblem& p, std::int64_t b_columns) {
     checked_stride("a batch stride", matrix->stride, 0);
     checked_stride("an outer batch stride", matrix->outer_stride, 0);
   }
-  if (p.b.dtype == DType::u4 && p.k_range.sizing != Sizing::dynamic && p.k % 8 != 0) {
-    reject("k is {}; a u4 B needs a multiple of 8", p.k);
+  if (p.k_range.sizing != Sizing::dynamic && p.k % unit_of_k(p) != 0) {
+    const bool of_b = bits_of(p.b.dtype) == 4;
+    reject("k is {}; a {} {} needs a multiple of {}", p.k, name_of((of_b ? p.b : p.a).dtype),
+           of_b ? "B" : "A", unit_of_k(p));
   }
 }
 
@@ -139,12 +176,6 @@ std::int64_t checked_stride(const char* name, std::int64_t stride, std::int64_t 
   return stride;
 }
 
-void check_group_size(const char* name, const Scale& scale, std::int64_t k) {
-  if (varies_along_k(scale) && k % scale.size != 0) {
-    reject("{} has groups of {}, which do not divide k = {}", name, scale.size, k);
-  }
-}
-
 GemmProblem resolve(const GemmProblem& problem) {
   GemmProblem p = problem;
   check_size("m", p.m);
@@ -173,6 +204,8 @@ GemmProblem resolve(const GemmProblem& problem) {
            p.b_scale.size);
   }
 
+  if (p.groups.grouping == Grouping::depth) check_depth_groups(p);
+
   for (OperandType& operand : p.operand_types) {
     const std::string name = fmt::format("the operand '{}'", operand.name);
     resolve_type(name, operand.dtype, p.d.dtype);
@@ -198,20 +231,33 @@ Expression epilogue_of(const GemmProblem& resolved) {
     if (operand->indexing == Indexing::matrix) operand->layout = described.layout;
   }
   for (ExpressionOperand& operand : epilogue.operands) {
-    if (operand.dtype == DType::unspecified) operand.dtype = resolved.d.dtype;
+    if (operand.dtype == DType::unspecified)
+      operand.dtype = operand.is_amax() ? DType::f32 : resolved.d.dtype;
+    if (operand.is_amax() && operand.dtype != DType::f32)
+      reject("the amax '{}' is {}, but must be f32", operand.name, name_of(operand.dtype));
     if (operand.layout == Layout::unspecified) operand.layout = resolved.d.layout;
   }
   return epilogue;
 }
 
-bool has_quantised_weights(DType a, DType b) { return is_half(a) && bits_of(b) <= 8; }
+bool has_quantised_weights(DType a, DType b) {
+  return (is_half(a) || a == DType::f32) && bits_of(b) <= 8;
+}
+
+bool has_narrower_weights(DType a, DType b) {
+  return has_quantised_weights(a, b) || (a == DType::f32 && is_half(b));
+}
+
+bool multiplies(DType a, DType b) {
+  return a == b || (is_narrow_float(a) && is_narrow_float(b)) || has_narrower_weights(a, b);
+}
 
 Shape a_scale_shape(const Scale& scale, std::int64_t m, std::int64_t k) {
   switch (scale.scaling) {
     case Scaling::tensor: return {1, 1};
     case Scaling::channel: return {m, 1};
-    case Scaling::group: return {m, k / scale.size};
-    case Scaling::block: return {ceil_div(m, scale.size), k / scale.size};
+    case Scaling::group: return {m, ceil_div(k, scale.size)};
+    case Scaling::block: return {ceil_div(m, scale.size), ceil_div(k, scale.size)};
     default: return {0, 0};
   }
 }

@@ -3,10 +3,12 @@
 
 #include <ck_jit/types.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
 
+#include "codegen/common/dtype.hpp"
 #include "codegen/common/expression.hpp"
 #include "codegen/common/fields.hpp"
 #include "codegen/common/sizes.hpp"
@@ -23,8 +25,12 @@ GemmProblem resolve(const GemmProblem& problem);
 /// The epilogue of a resolved problem, with every operand's type and layout.
 Expression epilogue_of(const GemmProblem& resolved);
 
-/// True if A is f16 or bf16 and B is i8, fp8 or u4. A u4 without zero points stands for B - 8.
+/// True if A is f32, f16 or bf16 and B has 8 or 4 bits. A u4 without zero points stands for B - 8.
 bool has_quantised_weights(DType a, DType b);
+/// The same, or A is f32 and B has 16 bits.
+bool has_narrower_weights(DType a, DType b);
+/// Whether a product may have operands of these types.
+bool multiplies(DType a, DType b);
 
 struct Shape {
   std::int64_t rows = 0, columns = 0;
@@ -47,9 +53,7 @@ constexpr bool varies_along_k(const Scale& scale) {
 
 /// What every k of a resolved problem is a multiple of.
 inline std::int64_t unit_of_k(const GemmProblem& resolved) {
-  if (varies_along_k(resolved.a_scale)) return resolved.a_scale.size;
-  if (varies_along_k(resolved.b_scale)) return resolved.b_scale.size;
-  return resolved.b.dtype == DType::u4 ? 8 : 1;
+  return std::max(packing_of(resolved.a.dtype), packing_of(resolved.b.dtype));
 }
 
 // The checks that a problem and each of its launches share. `name` is the field's own.
@@ -59,7 +63,6 @@ void check_batch(std::int64_t batch, std::int64_t outer_batch);
 std::int64_t checked_ld(const char* name, std::int64_t ld, Layout layout, Shape shape);
 /// Gives the stride, which for an unset one is `packed`.
 std::int64_t checked_stride(const char* name, std::int64_t stride, std::int64_t packed);
-void check_group_size(const char* name, const Scale& scale, std::int64_t k);
 
 /// The factors of one A (m x k) or one B (k x n, or k x 2n if gated).
 Shape a_scale_shape(const Scale& scale, std::int64_t m, std::int64_t k);

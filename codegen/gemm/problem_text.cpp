@@ -154,14 +154,22 @@ constexpr Field<P> kFields[] = {
     {{"a_scale", "tensor, channel, group:SIZE or block:SIZE"},
      [](Text text, P& p) { p.a_scale = read_scale(text); },
      [](const P& p) { return write_scale(p.a_scale, p.a); }},
-    {{"b_scale", "Likewise; for 4-bit weights, such as group:128:f16:zeros"},
+    {{"b_scale", "Likewise; for 4-bit weights, such as group:128:f16:zeros or group:32:f8e8m0"},
      [](Text text, P& p) { p.b_scale = read_scale(text); },
      [](const P& p) { return write_scale(p.b_scale, p.b); }},
     {{"groups", "Experts of a grouped product"},
      [](Text text, P& p) {
-       if (const std::int64_t count = read_integer(text)) p.groups = {Grouping::rows, count};
+       p.groups.count = read_integer(text);
+       if (p.groups.count != 0 && p.groups.grouping == Grouping::none)
+         p.groups.grouping = Grouping::rows;
      },
      [](const P& p) { return unless(p.groups.count, 0); }},
+    {{"grouping", "What the groups divide: m (default), or k for the experts' weight gradient"},
+     [](Text text, P& p) {
+       if (text != "m" && text != "k") expected("m or k", text);
+       if (text == "k") p.groups.grouping = Grouping::depth;
+     },
+     [](const P& p) { return std::string(p.groups.grouping == Grouping::depth ? "k" : ""); }},
 };
 
 }  // namespace

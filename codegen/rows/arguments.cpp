@@ -24,8 +24,8 @@ void check_unused(const Signature& s, const TensorSpec& tensor, const void* poin
 }
 
 // Until a packet is aligned at each of `starts`, which counts elements.
-void narrow(int& width, std::uint64_t starts, int64_t element_bytes) {
-  while (starts * element_bytes % std::min<int64_t>(width * element_bytes, 16) != 0) width /= 2;
+void narrow(int& width, std::uint64_t starts, int bits) {
+  while (starts * bits % std::min(width * bits, 128) != 0) width /= 2;
 }
 
 void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, const void* pointer,
@@ -33,8 +33,8 @@ void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, cons
   if (size.rows == 0 || size.columns == 0) return;
   if (pointer == nullptr && tensor.use == TensorSpec::optional_output) return;
   const char* name = tensor.name.c_str();
-  const int64_t element = bytes_of(tensor.dtype);
-  const std::uint64_t address = address_of(name, pointer, element);
+  const int bits = bits_of(tensor.dtype);
+  const std::uint64_t address = address_of(name, pointer, bytes_of(tensor.dtype));
   member_at<device::u64>(bound.params, tensor.param) = address;
 
   if (!tensor.has_ld() || ld == 0 || size.rows == 1) ld = size.columns;
@@ -49,13 +49,13 @@ void bind_tensor(const Signature& s, const TensorSpec& tensor, Extent size, cons
   const bool by_column = tensor.kind == TensorSpec::by_column || tensor.kind == TensorSpec::table;
   const bool spans_columns = s.channels == 0 || s.channels_last;  // said of a packet
   if (tensor.kind != TensorSpec::matrix && !(by_column && spans_columns)) return;
-  const std::uint64_t first = address / element, step = size.rows > 1 ? ld : 0;
-  narrow(bound.aligned_width, first | step, element);
+  const std::uint64_t first = address * 8 / bits, step = size.rows > 1 ? ld : 0;
+  narrow(bound.aligned_width, first | step, bits);
   if (tensor.kind != TensorSpec::matrix) return;
   // x is bound first.
   const RowsRef& x = bound.params.x;
   const std::uint64_t x_first = x.address / bytes_of(s.input()), x_step = size.rows > 1 ? x.ld : 0;
-  narrow(bound.ragged_width, (first - x_first) | (step - x_step), element);
+  narrow(bound.ragged_width, (first - x_first) | (step - x_step), bits);
 }
 
 void bind_operand(const Signature& s, const TensorSpec& tensor, Extent size,
@@ -87,6 +87,7 @@ bool bind_arguments(const Signature& s, const std::vector<TensorSpec>& tensors,
   if (args.eps < 0 || !std::isfinite(args.eps)) {
     reject("eps is {}; it must be finite and not negative", args.eps);
   }
+  check_packing(s, n, m > 1 ? args.ldy : 0);
   check_size("m * groups", m * s.statistics_per_row());
   bound = {{}, 16, 16};
   Params& p = bound.params;

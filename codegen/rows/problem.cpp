@@ -15,9 +15,10 @@ namespace {
 
 // The numbers that the kernels depend on.
 auto key_of(const ck_jit_rows_problem& p) {
-  return std::array<std::int64_t, 13>{
-      p.op,       p.backward, compiled_length(p), p.dtype,    p.y_dtype, p.weight,       p.bias,
-      p.residual, p.log,      p.quantize,         p.channels, p.groups,  p.channels_last};
+  return std::array<std::int64_t, 14>{
+      p.op,       p.backward, compiled_length(p), p.dtype,      p.y_dtype,
+      p.weight,   p.bias,     p.residual,         p.log,        p.quantize,
+      p.channels, p.groups,   p.channels_last,    p.scale_dtype};
 }
 
 const ck_jit_rows_args& launch_of(const void* args) {

@@ -49,6 +49,8 @@ std::vector<Field<Draft>> table_of(const Traits& traits) {
   add(kLog, Make::flag<&Draft::log>("log", "true for the logarithm of the softmax"));
   add(kBackward, Make::flag<&Draft::backward>("backward", "true for the backward pass"));
   add(kQuantize, quantize_field());
+  add(kQuantize, Make::type<&Draft::scale_dtype>(
+                     "scale_dtype", "that of the scales: f32, f8e8m0 (MX) or f8e4m3 (NVFP4)"));
   table.push_back(
       Make::expression<&Draft::expression>("epilogue", "an expression over y, such as silu(y)"));
   table.push_back(Make::operand_types<&Draft::types>(
@@ -74,6 +76,7 @@ ProblemPtr parse_problem(const Traits& traits, const Fields& fields) {
 Fields write_problem(const ck_jit_rows_problem& problem) {
   Draft p = {problem, problem.epilogue, OperandTypes(problem).unusual(problem.dtype)};
   if (p.y_dtype == p.dtype) p.y_dtype = CK_JIT_DTYPE_UNSPECIFIED;
+  if (p.scale_dtype == CK_JIT_F32) p.scale_dtype = CK_JIT_DTYPE_UNSPECIFIED;
   return write_fields(table_of(traits_of(p.op)), p);
 }
 

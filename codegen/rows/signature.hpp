@@ -18,6 +18,7 @@ struct Signature {
   std::int64_t n = kDynamic;
   DType x{}, y{}, weight{}, bias{}, residual{};  // the last three may be unspecified
   std::int64_t quantize = 0;
+  DType scale = DType::f32;
   Expression epilogue;
   std::int64_t channels = 0, groups = 1;  // 0 and 1 but for a group norm
   bool channels_last = false;
@@ -49,6 +50,9 @@ struct Signature {
 
 /// Throws an Error that names the field which is wrong.
 Signature signature_of(const ck_jit_rows_problem& problem);
+
+/// Throws unless each row of y starts and ends with a byte.
+void check_packing(const Signature& s, std::int64_t n, std::int64_t ldy = 0);
 
 /// The problem's n if it is compiled in, or else kDynamic.
 std::int64_t compiled_length(const ck_jit_rows_problem& problem);

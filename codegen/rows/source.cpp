@@ -43,6 +43,7 @@ std::string output_of(const Signature& s) {
   // Quantised types saturate, so this is their largest value.
   const double limit = s.quantize == 0 ? 0 : round_to(s.y, 1e9);
   return fmt::format(R"(  static constexpr u32 kGroup = {};
+  static constexpr Type kScale = Type::{};
   static constexpr float kLimit = {};
   static constexpr int kOperandCount = {};
   static constexpr OperandKind kOperands[] = {{{}{{}}}};
@@ -50,7 +51,7 @@ std::string output_of(const Signature& s) {
   static CK_DEVICE Real expression(Real y, [[maybe_unused]] const Real (&x)[kOperandCount + 1]) {{
 {}  }}
 )",
-                     group, limit, s.epilogue.operands.size(), kinds,
+                     group, name_of(s.scale), limit, s.epilogue.operands.size(), kinds,
                      expression_body(s.epilogue, {"y"}));
 }
 

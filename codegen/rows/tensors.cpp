@@ -45,7 +45,7 @@ std::vector<TensorSpec> tensors_of(const Signature& s) {
       {"dbias",    T::by_column,  s.bias,     only_if(has_bias && !forward, T::optional_output),   PACKED(dbias)},
       {"mean",     T::statistics, s.real(),   only_if(s.traits->statistics > 1, saved),            PACKED(mean)},
       {"rstd",     T::statistics, s.real(),   only_if(s.traits->statistics > 0, saved),            PACKED(rstd)},
-      {"scale",    T::scales,     DType::f32, only_if(s.quantize != 0, T::output),                 PACKED(scale)},
+      {"scale",    T::scales,     s.scale,    only_if(s.quantize != 0, T::output),                 PACKED(scale)},
   };
   // clang-format on
 #undef STRIDED

@@ -44,6 +44,10 @@ typedef struct ck_jit_rows_problem {
    */
   int64_t channels, groups;
   int32_t channels_last; /* a sample is n x channels, not channels x n */
+
+  /* Of a quantised y's scales. Unspecified: f32. Groups may also have f8e8m0, as the MX formats do,
+   * and those of 16 f4e2m1 may have f8e4m3, as NVFP4 does. */
+  ck_jit_dtype scale_dtype;
 } ck_jit_rows_problem;
 
 /* One launch. Start from CK_JIT_ROWS_ARGS_INIT; later releases only append fields. */
@@ -57,7 +61,7 @@ typedef struct ck_jit_rows_args {
   void* sum;            /* optional: receives x + residual */
   void* mean;           /* f32 (f64 for f64): optional outputs, which the backward pass reads */
   void* rstd;
-  float* scale; /* receives a quantised y's scales, packed row by row */
+  void* scale; /* receives a quantised y's scales, packed row by row */
   double eps;
 
   const void* dy;

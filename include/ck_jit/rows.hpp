@@ -33,6 +33,7 @@ struct RowProblem {
   SizeRange m_range{}, n_range{};
   std::int64_t channels = 0, groups = 0;
   bool channels_last = false;
+  DType scale_dtype = DType::unspecified;
 };
 
 using RmsNormProblem = RowProblem<CK_JIT_RMS_NORM>;
@@ -50,7 +51,7 @@ struct RowArgs {
   void* sum = nullptr;
   void* mean = nullptr;
   void* rstd = nullptr;
-  float* scale = nullptr;
+  void* scale = nullptr;
   double eps = 1e-5;
 
   const void* dy = nullptr;
@@ -93,7 +94,7 @@ struct RowBinding {
     c.op = Op, c.backward = p.backward, c.log = p.log, c.quantize = p.quantize;
     c.m = p.m, c.m_range = range_to_c(p.m_range);
     c.n = p.n, c.n_range = range_to_c(p.n_range);
-    c.dtype = to_c(p.dtype), c.y_dtype = to_c(p.y_dtype);
+    c.dtype = to_c(p.dtype), c.y_dtype = to_c(p.y_dtype), c.scale_dtype = to_c(p.scale_dtype);
     c.weight = to_c(p.weight), c.bias = to_c(p.bias), c.residual = to_c(p.residual);
     c.channels = p.channels, c.groups = p.groups, c.channels_last = p.channels_last;
     c.epilogue = c_text(p.epilogue, "the epilogue");

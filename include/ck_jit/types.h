@@ -44,7 +44,10 @@ enum {
   CK_JIT_F8E5M2 = 208,
   CK_JIT_F8E4M3FNUZ = 209,
   CK_JIT_F8E5M2FNUZ = 210,
-  CK_JIT_U4 = 211 /* 4-bit weights: B only, column-major */
+  CK_JIT_U4 = 211, /* 4-bit weights: B only, column-major */
+  CK_JIT_F4E2M1 =
+      212, /* A or B, contiguous along k: two to a byte, the even one in the low nibble */
+  CK_JIT_F8E8M0 = 213 /* scales only: 2 to the power of the byte less 127, or NaN for 255 */
 };
 
 typedef int32_t ck_jit_layout;
@@ -53,7 +56,7 @@ enum { CK_JIT_LAYOUT_UNSPECIFIED = 0, CK_JIT_ROW_MAJOR = 1, CK_JIT_COL_MAJOR = 2
 /* Whether a size is compiled into the kernel or given at launch. */
 typedef int32_t ck_jit_sizing;
 enum {
-  CK_JIT_SIZE_AUTOMATIC = 0, /* dynamic for D's outer dimension, fixed for the other two */
+  CK_JIT_SIZE_AUTOMATIC = 0, /* dynamic for D's outer dimension, or a k that groups divide */
   CK_JIT_SIZE_FIXED = 1,
   CK_JIT_SIZE_DYNAMIC = 2
 };
@@ -88,7 +91,11 @@ enum {
 
 /* What the offsets of a grouped product divide. */
 typedef int32_t ck_jit_grouping;
-enum { CK_JIT_GROUPING_NONE = 0, CK_JIT_GROUPING_ROWS = 1 };
+enum {
+  CK_JIT_GROUPING_NONE = 0,
+  CK_JIT_GROUPING_ROWS = 1, /* of A and D; each group has its own B */
+  CK_JIT_GROUPING_DEPTH = 2 /* k; each group has its own D */
+};
 
 /* A named operand of the epilogue. Strides count elements. Start from one of the functions
  * below: it grows only together with ck_jit_gemm_args, whose struct_size then tells its size too.

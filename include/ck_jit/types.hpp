@@ -59,6 +59,8 @@ enum class DType : ck_jit_dtype {
   f8e4m3fnuz = CK_JIT_F8E4M3FNUZ,
   f8e5m2fnuz = CK_JIT_F8E5M2FNUZ,
   u4 = CK_JIT_U4,
+  f4e2m1 = CK_JIT_F4E2M1,
+  f8e8m0 = CK_JIT_F8E8M0,
 };
 
 enum class Layout : ck_jit_layout {
@@ -91,6 +93,7 @@ enum class Scaling : ck_jit_scaling {
 enum class Grouping : ck_jit_grouping {
   none = CK_JIT_GROUPING_NONE,
   rows = CK_JIT_GROUPING_ROWS,
+  depth = CK_JIT_GROUPING_DEPTH,
 };
 
 // The structs grow from release to release, and this namespace is then renamed. Two libraries in

@@ -26,6 +26,7 @@ def gemm(
     a_scale: DLPackTensor | None = None,
     b_scale: DLPackTensor | None = None,
     b_zero: DLPackTensor | None = None,
+    group_size: int | None = None,
     group_offsets: DLPackTensor | None = None,
     math: Literal["standard", "tf32", "flush_denormals", "keep_denormals"] = "standard",
     dynamic: str | None = None,
@@ -34,9 +35,10 @@ def gemm(
     """Computes epilogue(alpha * a @ b + beta * c). No tensor is copied: strides give the layouts.
 
     Args:
-        a: (..., m, k).
+        a: (..., m, k), or in float4_e2m1fn_x2 (..., m, k / 2).
         b: (..., k, n), such as `weight.T`. The batches of the two broadcast. An int32 `b` is
-            (k / 8, n), and holds the 4-bit weights of `pack_weights`.
+            (k / 8, n), and holds the 4-bit weights of `pack_weights`. In float4_e2m1fn_x2 it
+            is (k / 2, n).
         out: (..., m, n), which is written and returned. By default a new tensor of a's framework.
         stream: A framework's stream, or its handle. By default the framework's current one.
         c: Shaped like `out`, and may be `out`.
@@ -49,12 +51,14 @@ def gemm(
         a_scale: One value, (m, 1), (m, k / size) or (ceil(m / size), k / size).
         b_scale: One value, (1, n), (k / size, n) or (k / size, ceil(n / size)).
         b_zero: Zero points, like `b_scale`.
+        group_size: That `size`, where the shapes leave it open. The last group may be short.
         group_offsets: int32, (groups + 1,). `b` is then (groups, k, n), and the rows of `a` from
-            one offset up to the next are multiplied by that group's matrix.
+            one offset up to the next are multiplied by that group's matrix. With a `b` of (k, n)
+            the offsets divide k, and `out` is (groups, m, n).
         math: "tf32" may round float32 operands, and "flush_denormals" may take subnormal ones of
             16 bits for 0.
         dynamic: The sizes that are not compiled into the kernel, as in "mk". By default m, or n
-            if `out` is column-major.
+            if `out` is column-major, or k if groups divide it.
         context: By default, the default context.
 
     Raises:
@@ -81,6 +85,6 @@ def gemm(
     if operands:
         _call.add_operands(operands, tensors, numbers)
     dtype = None if out_dtype is None else dtype_named("out_dtype", out_dtype)
-    options = dtype, epilogue or "", math, dynamic
+    options = dtype, epilogue or "", math, dynamic, group_size
     made = _call.call(describe, options, tensors, numbers, stream, context)
     return made[0] if out is None else out

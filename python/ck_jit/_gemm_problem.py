@@ -8,7 +8,7 @@ from ck_jit._errors import ArgumentError
 from ck_jit._expression import operand_label
 from ck_jit._launch import Description, Fields, Specs, check_dynamic, size_field
 from ck_jit._placement import Matrices, StrideError, broadcast, merge_batch, place
-from ck_jit._scales import scaling_of
+from ck_jit._scales import GroupSizes, scaling_of
 from ck_jit._spec import DTYPES, Shape, Spec
 
 
@@ -19,26 +19,27 @@ def batch_of(a: Shape, b: Shape) -> Shape:
     return batch
 
 
-def _as_u4(b: Spec) -> Spec:
-    """An i32 B holds eight 4-bit weights to a word, along k."""
-    *batch, words, n = b.shape
-    *batch_strides, step, ld = b.strides
-    if step != 1 and words > 1:
-        raise StrideError("b", b, "4-bit weights must be contiguous along k, the last axis but one")
-    strides = (*(8 * stride for stride in batch_strides), 1, 8 * max(ld, words if n == 1 else 0))
-    return Spec("u4", (*batch, 8 * words, n), strides, b.device)
+def _unpacked(name: str, spec: Spec, axis: int) -> Spec:
+    """An int32 holds eight 4-bit integers along k, and a byte two 4-bit floats."""
+    if spec.strides[axis] != 1 and spec.shape[axis] > 1:
+        where = "the last axis" if axis == -1 else "the last axis but one"
+        raise StrideError(name, spec, f"4-bit elements must be contiguous along k, {where}")
+    return spec.unpacked("u4", 8, axis) if spec.dtype == "i32" else spec.unpacked("f4e2m1", 2, axis)
 
 
 class _Builder:
     """Checks every shape first, and then turns strides into the problem's fields."""
 
-    def __init__(self, specs: Specs, out_dtype: str | None, epilogue: str) -> None:
-        self.specs = specs
+    def __init__(
+        self, specs: Specs, out_dtype: str | None, epilogue: str, group_size: int | None
+    ) -> None:
+        self.specs, self.group_size = specs, group_size
         self.epilogue = _expression.scan("gemm", epilogue)
         self.outputs: dict[str, Spec] = {}
         self.tensors: dict[str, Matrices] = {}
         self.scalings: dict[str, str] = {}
-        self.groups: Shape = ()
+        self.groups: Shape = ()  # of rows
+        self.groups_divide_k = False  # they are then the batch
         self.batch: Shape = ()
 
         self.add_factors()
@@ -61,7 +62,11 @@ class _Builder:
                 raise ArgumentError(f"{name} has the shape {spec.shape}, but must be a matrix")
         described = f"a has the shape {a.shape} and b has {b.shape}"
         if b.dtype == "i32" and a.dtype != "i32":
-            b, described = _as_u4(b), described + " in words of eight 4-bit weights"
+            b, described = _unpacked("b", b, -2), described + " in words of eight 4-bit weights"
+        elif "f4e2m1" in (a.dtype, b.dtype):
+            a = _unpacked("a", a, -1) if a.dtype == "f4e2m1" else a
+            b = _unpacked("b", b, -2) if b.dtype == "f4e2m1" else b
+            described += ", with two 4-bit floats in a byte"
         (self.m, self.k), (rows, columns) = a.shape[-2:], b.shape[-2:]
         if rows != self.k:
             raise ArgumentError(f"{described}, but a's {self.k} columns must match b's {rows} rows")
@@ -71,13 +76,17 @@ class _Builder:
 
         if (offsets := self.specs.get("group_offsets")) is None:
             self.batch = batch_of(a.shape, b.shape)
-        elif len(a.shape) != 2 or len(b.shape) != 3 or b.shape[0] == 0:
-            raise ArgumentError(f"{described}, but groups need (m, k) and (groups, k, n)")
+        elif len(a.shape) != 2 or len(b.shape) > 3 or b.shape[:-2] == (0,):
+            raise ArgumentError(
+                f"{described}, but groups need (m, k), and (groups, k, n) or to divide k (k, n)"
+            )
         elif offsets.dtype != "i32":
             raise ArgumentError(f"group_offsets has the type {offsets.dtype}, but must be int32")
         else:
-            self.groups = b.shape[:1]
-            place("group_offsets", offsets, "n", (b.shape[0] + 1,), ()).layout()
+            count = b.shape[0] if len(b.shape) == 3 else max(prod(offsets.shape) - 1, 1)
+            place("group_offsets", offsets, "n", (count + 1,), ()).layout()
+            self.groups_divide_k = len(b.shape) == 2
+            self.batch, self.groups = ((count,), ()) if self.groups_divide_k else ((), (count,))
         self.add("a", a, "mk", (self.m, self.k))
         self.add("b", b, "kn", (self.k, columns))
 
@@ -111,7 +120,10 @@ class _Builder:
             label = operand_label(name)
             if (spec := self.specs.get(label)) is None:
                 continue
-            if name in self.epilogue.written:
+            if name in self.epilogue.written and not axes:
+                self.add(label, spec, "", ())
+                self.outputs[label] = spec
+            elif name in self.epilogue.written:
                 self.add_written(label, spec)
             else:
                 self.add(label, spec, axes, tuple(getattr(self, axis) for axis in axes))
@@ -135,7 +147,8 @@ class _Builder:
                     f"{self.groups[0]} groups"
                 )
             shape = spec.shape[1:]
-        scaling, size = scaling_of(name, shape, (operand.rows, operand.columns), is_b)
+        sizes = GroupSizes(spec.dtype, DTYPES[self.specs["a"].dtype].bits > 8, self.group_size)
+        scaling, size = scaling_of(name, shape, (operand.rows, operand.columns), is_b, sizes)
         self.scalings[name] = scaling if scaling in ("tensor", "channel") else f"{scaling}:{size}"
         if scaling != "tensor":
             matrix, vector = ("kn", "n") if is_b else ("mk", "m")
@@ -149,7 +162,7 @@ class _Builder:
         self.add(name, spec._replace(shape=spec.shape[:rank], strides=spec.strides[:rank]), "", ())
 
     def simplify_batch(self) -> None:
-        if self.groups:
+        if self.groups or self.groups_divide_k:
             return
         if prod(self.batch) * self.m * self.n == 0:
             self.m, self.batch = 0, ()
@@ -202,6 +215,9 @@ class _Builder:
                 fields[f"ld{letter}"] = ld
             names = (f"stride_{letter}", f"outer_stride_{letter}")[: len(self.batch)]
             fields.update(zip(names, self.batch_strides(x), strict=False))
+        if self.groups_divide_k:
+            del fields["stride_a"], fields["stride_b"]
+            return fields | {"groups": self.batch[0], "grouping": "k"}
         fields.update(zip(("batch", "outer_batch"), reversed(self.batch), strict=False))
         if self.groups:
             self.check_consecutive(b, b)
@@ -259,5 +275,6 @@ def describe(
     epilogue: str = "",
     math: str = "standard",
     dynamic: str | None = None,
+    group_size: int | None = None,
 ) -> Description:
-    return _Builder(specs, out_dtype, epilogue).build(math, dynamic)
+    return _Builder(specs, out_dtype, epilogue, group_size).build(math, dynamic)

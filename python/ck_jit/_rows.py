@@ -13,11 +13,11 @@ from ck_jit._context import Context
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import DLPackTensor
 from ck_jit._launch import Describe, Numbers, Options, Tensors
-from ck_jit._rows_problem import describe, describe_group_norm
+from ck_jit._rows_problem import FORMATS, describe, describe_group_norm
 from ck_jit._spec import dtype_named
 
 Operands = Mapping[str, DLPackTensor | float]
-Quantize = Literal["row"] | int | None
+Quantize = Literal["row", "mxfp4", "mxfp8", "nvfp4"] | int | None
 
 
 def _dtype(out_dtype: object) -> str | None:
@@ -87,8 +87,10 @@ def layer_norm(
         epilogue: An expression of the result `y`, such as "silu(y)".
         operands: The epilogue's tensors and numbers, by name.
         quantize: "row", or the size of a group along the row. The result is then fp8 or int8, and
-            its scales are returned too, as `gemm` takes them for `a_scale`.
-        scale: Takes those scales: float32, (..., 1) or (..., n / size). By default a new tensor.
+            its scales are returned too, as `gemm` takes them for `a_scale`. "mxfp4", "mxfp8" and
+            "nvfp4" settle the size and both types.
+        scale: Takes those scales: (..., 1) or (..., ceil(n / size)), in float32, or for groups in
+            float8_e8m0fnu. By default a new tensor.
         out_dtype: The type of a new `out`. By default x's.
         dynamic: "mn" keeps n out of the kernel, so that a new length needs no compile.
         context: By default, the default context.
@@ -200,9 +202,14 @@ def quantize(
     """Returns x as fp8 or int8, and the scales by which `gemm` restores it. See `layer_norm`.
 
     There is a scale for each row, or for each `group` elements of one. An epilogue comes first.
+    `out_dtype` may also name a format: "mxfp4", "mxfp8" or "nvfp4".
     """
     if out is None and out_dtype is None:
         raise ArgumentError("give out_dtype or out, of an fp8 type or int8")
-    by = "row" if group is None else index(group)
+    by: str | int = "row" if group is None else index(group)
+    if isinstance(out_dtype, str) and out_dtype in FORMATS:
+        if group not in (None, size := FORMATS[out_dtype][1]):
+            raise ArgumentError(f"group is {group}, but {out_dtype} has groups of {size}")
+        by, out_dtype = out_dtype, None
     options = "quantize", dynamic, _dtype(out_dtype), epilogue or "", by
     return _run(describe, options, {}, operands, stream, context, True, x, out=out, scale=scale)

@@ -9,6 +9,12 @@ from ck_jit._launch import Description, Fields, OperandStrides, Specs, check_dyn
 from ck_jit._placement import StrideError, merged_stride
 from ck_jit._spec import Shape, Spec
 
+# The elements' type, a group's size, and the scales' type.
+FORMATS = {
+    "mxfp4": ("f4e2m1", 32, "f8e8m0"),
+    "mxfp8": ("f8e4m3", 32, "f8e8m0"),
+    "nvfp4": ("f4e2m1", 16, "f8e4m3"),
+}
 _NAMES = {"out": "y", "residual_out": "sum"}
 _STRIDE_NAMES = {
     "x": "ldx",
@@ -140,16 +146,25 @@ class _Builder:
             raise ArgumentError(f"{name} has the type {spec.dtype}, but must have {new.dtype}")
         return spec
 
-    def add_scale(self, quantize: str | int) -> None:
+    def add_fp4_output(self) -> None:
         *rows, n = self.layout.x.shape
-        self.fields["quantize"] = quantize
+        if n % 2:
+            raise ArgumentError(f"x has rows of {n}, but two 4-bit floats share a byte")
+        new = Spec.packed("f4e2m1", (*rows, n // 2), self.layout.x.device)
+        spec = self.outputs["out"] = self.typed("out", new)
+        _check_shape("out", spec, new.shape)
+        self.constants["ldy"] = 2 * self.layout.stride("out", spec)
+
+    def add_scale(self, quantize: str | int, dtype: str) -> None:
+        *rows, n = self.layout.x.shape
+        self.fields |= {"quantize": quantize, "scale_dtype": dtype}
         if quantize != "row" and (not isinstance(quantize, int) or quantize < 1):
-            raise ArgumentError(f"quantize is {quantize!r}, but must be 'row' or a group's size")
-        group = quantize if isinstance(quantize, int) else n
-        # gemm reads a group's size from the scales' shape, and would misread a short last group.
-        if n > group and n % group:
-            raise ArgumentError(f"x has rows of {n}, which groups of {group} do not divide")
-        self.add_packed_output("scale", "f32", (*rows, n // group if n > group else 1))
+            raise ArgumentError(
+                f"quantize is {quantize!r}, but must be 'row', a group's size, or one of "
+                + ", ".join(map(repr, FORMATS))
+            )
+        groups = -(-n // quantize) if isinstance(quantize, int) else 1
+        self.add_packed_output("scale", dtype, (*rows, max(groups, 1)))
 
     def add_statistics(self) -> None:
         dtype = "f64" if self.layout.x.dtype == "f64" else "f32"
@@ -171,10 +186,20 @@ class _Builder:
         x = self.layout.x
         self.add_input("x", x)
         dtype = out_dtype or self.specs.get("out", x).dtype
-        self.add_output("out", dtype)
+        scale_dtype = self.specs["scale"].dtype if "scale" in self.specs else "f32"
+        if isinstance(quantize, str) and quantize in FORMATS:
+            usual, quantize, scale_dtype = FORMATS[quantize]
+            if out_dtype is None and "out" not in self.specs:
+                dtype = usual
+            elif dtype[:2] != usual[:2]:  # MXFP8 has either kind of fp8
+                raise ArgumentError(f"out has the type {dtype}, but this format has {usual}")
+        if dtype == "f4e2m1":
+            self.add_fp4_output()
+        else:
+            self.add_output("out", dtype)
         self.fields |= {"dtype": x.dtype, "y_dtype": dtype}
         if quantize is not None:
-            self.add_scale(quantize)
+            self.add_scale(quantize, scale_dtype)
         if (residual := self.specs.get("residual")) is not None:
             self.add_input("residual", residual)
             self.add_output("residual_out", residual.dtype)

@@ -12,6 +12,7 @@ class DType(NamedTuple):
     usual_name: str  # in NumPy, PyTorch, JAX and CuPy
     dlpack_code: int
     bits: int
+    lanes: int = 1  # the numbers that share those bits
 
 
 DTYPES = {
@@ -25,11 +26,13 @@ DTYPES = {
     "f8e5m2": DType("float8_e5m2", 12, 8),
     "f8e4m3fnuz": DType("float8_e4m3fnuz", 11, 8),
     "f8e5m2fnuz": DType("float8_e5m2fnuz", 13, 8),
+    "f8e8m0": DType("float8_e8m0fnu", 14, 8),
+    "f4e2m1": DType("float4_e2m1fn_x2", 17, 8, 2),
     "bool": DType("bool", 6, 8),  # for attention's masks
 }
 _BY_NAME = {name: name for name in (*DTYPES, "u4")}
 _BY_NAME |= {dtype.usual_name: name for name, dtype in DTYPES.items()}
-_BY_CODE = {(dtype.dlpack_code, dtype.bits, 1): name for name, dtype in DTYPES.items()}
+_BY_CODE = {(x.dlpack_code, x.bits // x.lanes, x.lanes): name for name, x in DTYPES.items()}
 
 
 def _unknown_dtype(name: str, found: object) -> ArgumentError:
@@ -90,6 +93,12 @@ class Spec(NamedTuple):
     def permuted(self, axes: Sequence[int]) -> "Spec":
         shape, strides = (tuple(x[axis] for axis in axes) for x in (self.shape, self.strides))
         return self._replace(shape=shape, strides=strides)
+
+    def unpacked(self, dtype: str, count: int, axis: int) -> "Spec":
+        """As the `count` narrow numbers that each element holds along an axis of stride 1."""
+        shape, strides = list(self.shape), [count * stride for stride in self.strides]
+        shape[axis], strides[axis] = count * shape[axis], 1
+        return Spec(dtype, tuple(shape), tuple(strides), self.device)
 
     def span(self) -> int:
         """The elements from the first to the last."""

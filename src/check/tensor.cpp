@@ -27,6 +27,7 @@ char poison_of(DType type) {
     case DType::f8e5m2fnuz: return '\x80';
     case DType::i8:
     case DType::i32:
+    case DType::f4e2m1:
     case DType::u4: return '\x5b';
     default: return '\xff';
   }

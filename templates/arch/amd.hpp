@@ -270,6 +270,15 @@ CK_DEVICE u32 pack_f16(float low, float high) {
 CK_DEVICE u32 pack_bf16(float low, float high) {
   return bit_cast<u32>(__builtin_convertvector(Vector<float, 2>{low, high}, Vector<__bf16, 2>));
 }
+
+// Eight 4-bit floats, times a scale of which only the exponent counts.
+#define CK_HAS_WIDEN_FP4
+CK_DEVICE Words<4> widen_fp4_to_bf16(u32 word, float scale) {
+  return {bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 0)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 1)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 2)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 3))};
+}
 #endif
 
 // Where the hardware converts to fp8, CK_PACKS_FNUZ says to which kind.
@@ -289,6 +298,13 @@ CK_DEVICE u32 pack_fp8(float low, float high) {
   };
   return Mantissa == 3 ? __builtin_amdgcn_cvt_pk_fp8_f32(within(low), within(high), 0, false)
                        : __builtin_amdgcn_cvt_pk_bf8_f32(within(low), within(high), 0, false);
+}
+
+// The two codes in the lower or upper half of a word.
+template <int Mantissa, bool Upper>
+CK_DEVICE Vector<float, 2> unpack_fp8(u32 word) {
+  if constexpr (Mantissa == 3) return __builtin_amdgcn_cvt_pk_f32_fp8(word, Upper);
+  return __builtin_amdgcn_cvt_pk_f32_bf8(word, Upper);
 }
 #endif
 

@@ -114,7 +114,7 @@ struct EpilogueOperands {
 
   CK_DEVICE void get(const GemmParams& p, int i, Real (&x)[C::kOperandCount + 1]) const {
     if constexpr (!kOutput) x[I] = run.template get<Real>(i % kWidth);
-    if (kIndexing == Indexing::scalar && p.operands[I].matrix.address == 0) {
+    if (!kOutput && kIndexing == Indexing::scalar && p.operands[I].matrix.address == 0) {
       x[I] = static_cast<Real>(p.operands[I].value);
     }
     rest.get(p, i, x);
@@ -123,7 +123,14 @@ struct EpilogueOperands {
   template <class At>
   static CK_DEVICE void save(const GemmOperands<C>& gemm, const At& place,
                              const Real (&x)[N][C::kOperandCount + 1]) {
-    if constexpr (kOutput) {
+    if constexpr (kOutput && kIndexing == Indexing::scalar) {
+#pragma unroll
+      for (u32 i = 0; i < N; ++i) {
+        // As bits, a NaN is larger than any number.
+        const u32 bits = bit_cast<u32>(static_cast<float>(x[i][I])) & 0x7fffffff;
+        gemm.amax = larger(gemm.amax, i < place.count ? bits : 0);
+      }
+    } else if constexpr (kOutput) {
       Real values[N];
 #pragma unroll
       for (int i = 0; i < N; ++i) values[i] = x[i][I];
@@ -149,6 +156,19 @@ struct EpilogueOperands<C, N, I, true> {
   static CK_DEVICE void save(const GemmOperands<C>&, const At&,
                              const Real (&)[N][C::kOperandCount + 1]) {}
 };
+
+// Follows a thread's last epilogue. After the first tiles, few threads have a larger value.
+template <class C>
+CK_DEVICE void save_amax([[maybe_unused]] const GemmOperands<C>& gemm) {
+  for_each_index<0, C::kOperandCount>([&](auto index) CK_INLINE {
+    constexpr int kIndex = decltype(index)::value;
+    if constexpr (C::kOperands[kIndex].output &&
+                  C::kOperands[kIndex].indexing == Indexing::scalar) {
+      const Global address = EpilogueOperands<C, 1, kIndex>::base(gemm);
+      if (gemm.amax > atomic_load<u32>(address)) atomic_max(address, gemm.amax);
+    }
+  });
+}
 
 // fetch() and evaluate() are separate, so that a caller can have several runs' loads in flight.
 // A caller that knows beta to be 0 passes false for MayReadC. `At` is a Place, or its like.

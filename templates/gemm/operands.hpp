@@ -7,10 +7,13 @@
 
 namespace ck_jit::device {
 
-// The first row of a group, kept within A and D whatever the offsets hold.
+// Where a group starts, kept within the matrices whatever the offsets hold.
+CK_DEVICE u32 group_boundary(const GemmParams& p, u32 index, u32 extent) {
+  const i32 start = load_constant<i32>(p.group_offsets + 4 * index);
+  return smaller<u32>(larger(start, 0), extent);
+}
 CK_DEVICE u32 group_boundary(const GemmParams& p, u32 index) {
-  const i32 row = load_constant<i32>(p.group_offsets + 4 * index);
-  return smaller<u32>(larger(row, 0), p.m);
+  return group_boundary(p, index, p.m);
 }
 
 // The last group for which `is_reached` holds, or the first.
@@ -63,6 +66,8 @@ struct GemmOperands {
   u32 member;  // counts through both levels of the batch
   u32 inner, outer;
   u32 group = 0;
+  u32 group_depth = 0;   // where groups divide k, and each is a member of the batch
+  mutable u32 amax = 0;  // the bits of the largest that this thread's epilogues have seen
   bool by_pointers = p.pointer_arrays != 0;
   bool multiplies = p.k != 0;
   Global a_start = strided<C::kA.type>(p.a), b_start = strided<C::kB.type>(p.b);
@@ -70,6 +75,12 @@ struct GemmOperands {
   CK_DEVICE GemmOperands(const GemmParams& params, u32 index)
       : p(params), member(index), inner(index % params.batch), outer(index / params.batch) {
     if (by_pointers && multiplies) a_start = pointed_at(p.a), b_start = pointed_at(p.b);
+    if constexpr (C::kGroupsDepth) {
+      const u32 begin = group_boundary(p, inner, p.k);
+      group_depth = larger(group_boundary(p, inner + 1, p.k), begin) - begin;
+      a_start = advance<C::kA.type>(a_start, begin * (C::kA.row_major ? 1 : p.a.ld));
+      b_start = advance<C::kB.type>(b_start, begin * (C::kB.row_major ? p.b.ld : 1));
+    }
   }
 
   CK_DEVICE u32 m() const { return C::kM == kDynamic ? p.m : C::kM; }
@@ -77,6 +88,7 @@ struct GemmOperands {
   // p.k itself is 0 whenever A and B must stay unread.
   CK_DEVICE u32 k() const {
     if constexpr (C::kIsImplicit) return implicit_depth<C>(p, outer);
+    if constexpr (C::kGroupsDepth) return group_depth;
     return C::kK == kDynamic ? p.k : C::kK;
   }
 
@@ -135,6 +147,10 @@ struct GemmOperands {
   }
   CK_DEVICE Global b_scale(u32 column, u32 k) const {
     return scale_at<true>(p.b_scale.address, column, k);
+  }
+  template <bool OfB>
+  CK_DEVICE Global scale(u32 channel, u32 k) const {
+    return OfB ? b_scale(channel, k) : a_scale(channel, k);
   }
   CK_DEVICE Global b_zero(u32 column, u32 k) const { return scale_at<true>(p.b_zero, column, k); }
 

@@ -4,27 +4,9 @@
 // large activation that meets a weight of 0, and leave that product's rounding error behind.
 #pragma once
 
-#include "templates/tile/packed.hpp"
+#include "templates/tile/fp4.hpp"
 
 namespace ck_jit::device {
-
-// A scale or zero point that is loaded well before its use. It keeps its own width: the compiler
-// would widen a Packed one right after the load, and so wait for that.
-template <Type T, bool Narrow = kBits<T> == 16>
-struct Factor {
-  u32 bits;
-
-  CK_DEVICE void load(Global address) { bits = device::load<u32>(address); }
-  CK_DEVICE float get() const { return bit_cast<float>(bits); }
-};
-
-template <Type T>
-struct Factor<T, true> {
-  u16 bits;
-
-  CK_DEVICE void load(Global address) { bits = device::load<u16>(address); }
-  CK_DEVICE float get() const { return Packed<T, 1>{{bits}}.get(0); }
-};
 
 // The eight 4-bit weights of a word, as (weight - zero) * factor. The factor has at most 9 bits.
 CK_DEVICE void widen_nibbles(u32 word, float zero, float factor, float (&values)[8]) {
@@ -83,22 +65,48 @@ CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
   return Packed<To, 8>::template of<kTruncates>(values);
 }
 
+// run.get(i), by the card's own instruction where it has one for the type.
+template <Type T, int N>
+CK_DEVICE float widened(const Packed<T, N>& run, int i) {
+#ifdef CK_PACKS_FNUZ
+  constexpr TypeTraits kType = kTraits<T>;
+  if constexpr (kType.is_fp8() && (kType.encoding == Encoding::fnuz) == CK_PACKS_FNUZ) {
+    const u32 word = run.words[i / 4];
+    return (i % 4 < 2 ? unpack_fp8<kType.mantissa_bits, false>(word)
+                      : unpack_fp8<kType.mantissa_bits, true>(word))[i % 2];
+  }
+#endif
+  return run.get(i);
+}
+
+// A run of 4-bit elements, from the eight that widen(i) makes of each word.
+template <Type To, Type From, int N, class Widen>
+CK_DEVICE Packed<To, N> by_words(const Packed<From, N>& /*run*/, Widen widen) {
+  constexpr int kWords = Packed<To, 8>::kWords;
+  Packed<To, N> wide;
+#pragma unroll
+  for (int i = 0; i < N / 8; ++i) {
+    const Packed<To, 8> eight = widen(i);
+#pragma unroll
+    for (int j = 0; j < kWords; ++j) wide.words[i * kWords + j] = eight.words[j];
+  }
+  return wide;
+}
+
 template <Type To, bool HasZero, Type ZeroType, Type From, int N>
 CK_DEVICE Packed<To, N> convert_less(const Packed<From, N>& run, float zero) {
   if constexpr (From == Type::u4) {
-    constexpr int kWords = Packed<To, 8>::kWords;
-    Packed<To, N> wide;
-#pragma unroll
-    for (int i = 0; i < N / 8; ++i) {
-      const auto eight = convert_nibbles<To, HasZero, ZeroType>(run.words[i], zero);
-#pragma unroll
-      for (int j = 0; j < kWords; ++j) wide.words[i * kWords + j] = eight.words[j];
-    }
-    return wide;
+    return by_words<To>(run, [&](int i) CK_INLINE {
+      return convert_nibbles<To, HasZero, ZeroType>(run.words[i], zero);
+    });
+  } else if constexpr (From == Type::f4e2m1) {
+    return by_words<To>(run, [&](int i) CK_INLINE {
+      return widen_fp4<To, true>(run.words[i], 1, Fp4Table<To>::of(1));
+    });
   } else {
     float values[N];
 #pragma unroll
-    for (int i = 0; i < N; ++i) values[i] = run.get(i) - zero;
+    for (int i = 0; i < N; ++i) values[i] = widened(run, i) - zero;
     return Packed<To, N>::template of<(!HasZero && kBits<From> < kBits<To>)>(values);
   }
 }

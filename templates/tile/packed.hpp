@@ -8,7 +8,7 @@ namespace ck_jit::device {
 
 template <Type T>
 CK_DEVICE Global advance(Global address, i64 elements) {
-  if constexpr (T == Type::u4) return address + (elements >> 1);
+  if constexpr (kBits<T> == 4) return address + (elements >> 1);
   return address + elements * (kBits<T> / 8);
 }
 
@@ -95,6 +95,10 @@ struct Packed {
         return static_cast<Real>(f16_to_float(bits));
       } else if constexpr (T == Type::bf16) {
         return static_cast<Real>(bit_cast<float>(bits << 16));
+      } else if constexpr (T == Type::f8e8m0) {
+        // As a float's exponent, 0 would be zero and 255 infinity.
+        const auto power = bit_cast<float>(larger((bits & 0xff) << 23, 1U << 22));
+        return static_cast<Real>(multiply_add(power, 0.0F, power));
       } else {
         return static_cast<Real>(Fp8<T>::decode(bits & 0xff));
       }

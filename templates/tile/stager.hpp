@@ -52,7 +52,7 @@ class Stager {
   static constexpr u32 kAbreast = lanes_of_a_depth();
 
   struct Piece {
-    static constexpr u32 kLines = Stager::kLines, kLoads = Stager::kLoads;
+    static constexpr u32 kLines = Stager::kLines, kDepth = Stager::kDepth, kLoads = Stager::kLoads;
     u32 index;
 
     CK_DEVICE u32 line() const {
@@ -100,7 +100,7 @@ class Stager {
     if constexpr (View::kLoadsLastApart) {
 #pragma unroll
       for (u32 piece = 0; piece < kPieces; ++piece) {
-        load_zeros(piece, view_.load_last(cursors_[piece], pieces_[piece], k, loads_[piece]));
+        load_factors(piece, view_.load_last(cursors_[piece], pieces_[piece], k, loads_[piece]));
       }
     } else {
       load_global(k);
@@ -150,11 +150,11 @@ class Stager {
 
   CK_DEVICE void load_global(u32 k, u32 piece, u32 i) {
     loads_[piece][i] = view_.load(cursors_[piece][i], pieces_[piece], i, k);
-    if (i == 0) load_zeros(piece, k + pieces_[piece].depth());
+    if (i == 0) load_factors(piece, k + pieces_[piece].depth());
   }
 
-  CK_DEVICE void load_zeros([[maybe_unused]] u32 piece, [[maybe_unused]] u32 k) {
-    if constexpr (View::kHasZeros) view_.load_zeros(pieces_[piece], k, zeros_[piece]);
+  CK_DEVICE void load_factors([[maybe_unused]] u32 piece, [[maybe_unused]] u32 k) {
+    if constexpr (View::kHasFactors) view_.load_factors(pieces_[piece], k, factors_[piece]);
   }
 
   CK_DEVICE const auto& loads_of([[maybe_unused]] u32 piece) const {
@@ -165,21 +165,22 @@ class Stager {
     }
   }
 
-  // Line i of a piece, in LDS's type. Scales are left for the sums, as a scaled weight may not fit.
+  // Line i of a piece, in LDS's type.
   CK_DEVICE Packed<Lds::kType, kDepth> line_of(u32 piece, u32 i) const {
     const Load(&loads)[kLoads] = loads_of(piece);
-    static_assert(kType != Lds::kType || !View::kHasZeros);
-    if constexpr (kAlongK && View::kHasZeros) {
-      return convert<Lds::kType, View::kZeroType>(loads[0], zeros_[piece][i].get());
+    static_assert(kType != Lds::kType || !View::kHasFactors);
+    if constexpr (kAlongK && View::kHasFactors) {
+      return factors_[piece][i].template apply<Lds::kType>(loads[0]);
     } else if constexpr (kAlongK) {
       return convert<Lds::kType>(loads[0]);
     } else if constexpr (kType != Lds::kType) {
-      float zero = 0;
-      if constexpr (View::kHasZeros) zero = zeros_[piece][i].get();
       float values[kDepth];
 #pragma unroll
-      for (u32 k = 0; k < kDepth; ++k) values[k] = loads[k].get(i) - zero;
-      constexpr bool kExact = !View::kHasZeros && kBits<kType> < kLdsBits;
+      for (u32 k = 0; k < kDepth; ++k) {
+        values[k] = widened(loads[k], i);
+        if constexpr (View::kHasFactors) values[k] = factors_[piece][i].apply(values[k]);
+      }
+      constexpr bool kExact = View::Factors::kIsExact && kBits<kType> < kLdsBits;
       return Packed<Lds::kType, kDepth>::template of<kExact>(values);
     } else {
       Packed<kType, kDepth> run;
@@ -240,7 +241,7 @@ class Stager {
   typename View::Cursor cursors_[kPieces][kLoads];
   typename View::Raw loads_[kPieces][kLoads];
   Load finished_[kLoads];  // of the piece that is being stored
-  typename View::Zero zeros_[kPieces][kLines];
+  typename View::Factors factors_[kPieces][kLines];
 };
 
 }  // namespace ck_jit::device

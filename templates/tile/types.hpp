@@ -6,12 +6,28 @@
 namespace ck_jit::device {
 
 // In the order of the C API's numbers.
-enum class Type { f64, f32, f16, bf16, i8, i32, f8e4m3, f8e5m2, f8e4m3fnuz, f8e5m2fnuz, u4 };
+enum class Type {
+  f64,
+  f32,
+  f16,
+  bf16,
+  i8,
+  i32,
+  f8e4m3,
+  f8e5m2,
+  f8e4m3fnuz,
+  f8e5m2fnuz,
+  u4,
+  f4e2m1,
+  f8e8m0
+};
 
 enum class Encoding {
-  ieee,    // a float with infinities and NaNs
-  finite,  // a float whose largest code is NaN, with no infinity
-  fnuz,    // a float whose one NaN has the code of negative zero, with no infinity
+  ieee,          // a float with infinities and NaNs
+  finite,        // a float whose largest code is NaN, with no infinity
+  fnuz,          // a float whose one NaN has the code of negative zero, with no infinity
+  numbers,       // a float with neither
+  power_of_two,  // an exponent alone, whose largest code is NaN
   signed_integer,
   unsigned_integer,
 };
@@ -52,6 +68,8 @@ inline constexpr TypeTraits kTypes[] = {
     {Type::f8e4m3fnuz, "f8e4m3fnuz",  8, Encoding::fnuz,              3,    8},
     {Type::f8e5m2fnuz, "f8e5m2fnuz",  8, Encoding::fnuz,              2,   16},
     {Type::u4,         "u4",          4, Encoding::unsigned_integer,  0,    0},
+    {Type::f4e2m1,     "f4e2m1",      4, Encoding::numbers,           1,    1},
+    {Type::f8e8m0,     "f8e8m0",      8, Encoding::power_of_two,      0,  127},
 };
 // clang-format on
 

@@ -36,9 +36,12 @@ struct ViewBase {
   // gives the k at which it read the piece.
   static constexpr bool kLoadsLastApart = false;
 
-  // Whether load_zeros(piece, k, zeros) gives each of its lines a Zero to subtract.
-  static constexpr bool kHasZeros = false;
-  struct Zero {};
+  // Whether load_factors(piece, k, factors) gives each of its lines Factors to apply, of a kind in
+  // factors.hpp.
+  static constexpr bool kHasFactors = false;
+  struct Factors {
+    static constexpr bool kIsExact = true;
+  };
 
   static CK_DEVICE Load load_vector(Global address) {
     CK_TRACE(operand_read, address, sizeof(Load));

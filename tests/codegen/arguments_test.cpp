@@ -77,7 +77,9 @@ TEST_F(Arguments, WhatAFeatureLacksIsNamed) {
   args.b_scale_count = 130;
   expect_refusal(scaled, "b_scale has 130 elements, but its shape is 2 x 2");
   args.k = 192;
-  expect_refusal("m=4; n=8; k=128..512; dtype=f8e4m3; b_scale=block", "do not divide k = 192");
+  expect_refusal("m=4; n=8; k=128..512; dtype=f8e4m3; b_scale=block", "its shape is 2 x 1");
+  args.k = 191;
+  expect_refusal("m=4; n=8; k=128..512; dtype=f16; b_dtype=f4e2m1", "must be multiples of 2");
 }
 
 }  // namespace

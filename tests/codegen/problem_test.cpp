@@ -28,7 +28,9 @@ TEST(Problem, EveryFieldSurvivesText) {
       "operand_types=b:f16 r:i8:r; "
       "a_scale=tensor; b_scale=group:64:f16:r:zeros; groups=4";
   EXPECT_EQ(to_text(from_text(text)), text);
-  EXPECT_EQ(to_fields(from_text(text)).size(), gemm_fields().size());
+  EXPECT_EQ(to_fields(from_text(text)).size(), gemm_fields().size() - 1);
+  const std::string by_k = "m=8; n=8; k=9; dtype=f16; layout=crr; groups=4; grouping=k";
+  EXPECT_EQ(to_text(from_text(by_k)), by_k);
 }
 
 TEST(Problem, WhatIsWrongIsNamed) {
@@ -46,8 +48,17 @@ TEST(Problem, WhatIsWrongIsNamed) {
       {"m=1; n=8; k=8; dtype=f16; b_dtype=f32", "A is f16 and B is f32"},
       {"m=1; n=8; k=8; dtype=f16; math=tf32", "needs f32"},
       {"m=1; n=8; k=8; dtype=f16; b_dtype=u4; layout=rrr", "must be col_major"},
-      {"m=1; n=8; k=192; dtype=f16; b_dtype=u4; b_scale=group:128",
-       "b_scale has groups of 128, which do not divide k = 192"},
+      {"m=1; n=8; k=9; dtype=f4e2m1", "k is 9; a f4e2m1 B needs a multiple of 2"},
+      {"m=1; n=8; k=8; dtype=f4e2m1; layout=ccr", "must be row_major"},
+      {"m=1; n=8; k=8; dtype=f16; out_dtype=f4e2m1", "only A and B can"},
+      {"m=1; n=8; k=8; dtype=f8e8m0", "only a scale can"},
+      {"m=1; n=8; k=64; dtype=f16; b_dtype=u4; b_scale=group:32:f8e8m0", "b_scale is f8e8m0"},
+      {"m=1; n=8; k=64; dtype=f4e2m1; b_scale=group:32:f8e4m3", "f8e4m3 scales have 16"},
+      {"m=1; n=8; k=192; dtype=f8e4m3; a_scale=group:96", "32, 64 or a multiple of 128"},
+      {"m=1; n=8; k=8; dtype=f16; groups=2; grouping=k; batch=2", "cannot be a batch"},
+      {"m=1; n=8; k=8; dtype=f16; grouping=k", "groups.count is 0"},
+      {"m=1; n=8; k=8; dtype=f16; epilogue=save_amax(x[n], acc)", "an amax is one number"},
+      {"m=1; n=8; k=8; dtype=f16; epilogue=save_amax(x, acc); operand_types=x:f16", "must be f32"},
       {"m=1; n=8; k=128; dtype=f16; a_scale=group", "a_scale varies along k"},
       {"m=1; n=8; k=256; dtype=i8; a_scale=group:128; b_scale=block:256", "must be equal"},
       {"m=1; n=8; k=8; dtype=i8; b_scale=channel:zeros", "b_scale has zero points"},

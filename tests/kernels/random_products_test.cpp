@@ -50,7 +50,7 @@ check::GemmTrialOptions random_launch(Dice& dice, GemmProblem& p) {
   const bool gated = codegen::epilogue_of(p).gated;
   const auto pad = [&](Matrix& x, std::int64_t rows, std::int64_t columns) {
     const std::int64_t packed = x.layout == Layout::row_major ? columns : rows;
-    x.ld = dice.one_in(2) ? 0 : packed + dice.between(1, 9) * (x.dtype == DType::u4 ? 8 : 1);
+    x.ld = dice.one_in(2) ? 0 : packed + dice.between(1, 9) * codegen::packing_of(x.dtype);
     x.stride = x.outer_stride = unset;
   };
   pad(p.a, p.m, p.k);
@@ -58,7 +58,7 @@ check::GemmTrialOptions random_launch(Dice& dice, GemmProblem& p) {
   pad(p.c, p.m, p.n);
   pad(p.d, p.m, p.n);
 
-  const bool batched = p.m * p.n < 15000 && dice.one_in(3);
+  const bool batched = p.groups.grouping != Grouping::depth && p.m * p.n < 15000 && dice.one_in(3);
   p.batch = batched ? dice.between(2, 3) : 1;
   p.outer_batch = batched ? dice.between(1, 2) : 1;
   p.pointer_arrays = batched && dice.one_in(3);
@@ -81,8 +81,10 @@ check::GemmTrialOptions random_launch(Dice& dice, GemmProblem& p) {
 
 GemmProblem random_problem(Dice& dice, const std::string& fields, const codegen::Target& target) {
   GemmProblem p = codegen::from_text("m=1; n=1; k=0; " + fields);
-  p.a.layout = dice.layout();
-  p.b.layout = p.b.dtype == DType::u4 ? Layout::col_major : dice.layout();
+  if (fields.find("layout=") == std::string::npos) {
+    p.a.layout = codegen::packing_of(p.a.dtype) > 1 ? Layout::row_major : dice.layout();
+    p.b.layout = codegen::packing_of(p.b.dtype) > 1 ? Layout::col_major : dice.layout();
+  }
   p.c.layout = p.d.layout = dice.one_in(4) ? Layout::col_major : Layout::row_major;
   if (dice.one_in(6)) p.c = {DType::f32, dice.layout()};
   p.a_scale.layout = dice.layout();
@@ -133,6 +135,21 @@ const Case kFeatures[] = {
     {"groups", {"dtype=bf16; groups=7", "dtype=f16; groups=3; epilogue=silu(gate + bias[n]) * up * weight[m]",
                 "dtype=f8e4m3; groups=5; a_scale=group:128; b_scale=block:128", "dtype=i8; groups=4; a_scale=tensor; b_scale=tensor",
                 "dtype=bf16; b_dtype=u4; groups=3; b_scale=group:32:bf16:zeros"}},
+    {"depth_groups", {"dtype=bf16; layout=crr; groups=5; grouping=k", "dtype=f16; layout=crr; groups=2; grouping=k; out_dtype=f32",
+                      "dtype=f32; groups=9; grouping=k; epilogue=acc * s[n]", "dtype=f8e4m3; layout=crr; groups=3; grouping=k; a_scale=tensor; b_scale=channel"}},
+    {"short_groups", {"dtype=f8e4m3; a_scale=group:32; b_scale=group:32", "dtype=f8e4m3fnuz; a_scale=group:64:bf16; b_scale=block:64",
+                      "dtype=i8; a_scale=group:32; b_scale=channel", "dtype=f8e4m3; a_scale=group:128:f8e8m0; b_scale=block:128:f8e8m0"}},
+    {"mx_weights", {"dtype=bf16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0", "dtype=f16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0",
+                    "dtype=bf16; b_dtype=f4e2m1; b_scale=group:16:f8e4m3", "dtype=f16; b_dtype=f4e2m1; b_scale=group:16:f8e4m3; epilogue=acc * global; operand_types=global:f32",
+                    "dtype=bf16; b_dtype=f8e5m2; b_scale=group:32:f8e8m0", "dtype=bf16; b_dtype=f4e2m1; groups=4; b_scale=group:32:f8e8m0; epilogue=swiglu",
+                    "dtype=bf16; b_dtype=f4e2m1; b_scale=group:64"}},
+    {"mx_operands", {"dtype=f4e2m1; a_scale=group:32:f8e8m0; b_scale=group:32:f8e8m0", "dtype=f8e4m3; a_scale=group:32:f8e8m0; b_scale=group:32:f8e8m0",
+                     "dtype=f8e4m3; b_dtype=f4e2m1; a_scale=group:32:f8e8m0; b_scale=group:32:f8e8m0",
+                     "dtype=f4e2m1; b_dtype=f8e5m2; a_scale=group:32:f8e8m0; b_scale=block:32", "dtype=f4e2m1; a_scale=group:16:f8e4m3; b_scale=group:16:f8e4m3"}},
+    {"f32_activations", {"dtype=f32; b_dtype=bf16", "dtype=f32; b_dtype=f16; math=tf32", "dtype=f32; b_dtype=i8; b_scale=group:32:f16",
+                         "dtype=f32; b_dtype=u4; b_scale=group:32:f16:zeros", "dtype=f32; b_dtype=f4e2m1; b_scale=group:32:f8e8m0"}},
+    {"amax", {"dtype=f8e4m3; b_dtype=f8e5m2; out_dtype=f8e4m3; epilogue=save_amax(amax, acc) * s; operand_types=s:f32",
+              "dtype=bf16; groups=3; epilogue=save_amax(largest, swiglu)"}},
 };
 // clang-format on
 

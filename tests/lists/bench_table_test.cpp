@@ -41,8 +41,8 @@ TEST(BenchTable, OfRocblasNeedsATypeAndHasPointersIfItHasNoStrides) {
 }
 
 TEST(BenchTable, LosesNoRowInSilence) {
-  EXPECT_THAT(left_out(kHipblaslt + "T,N,0,48,3,16,f16_r,f16_r,f16_r,1,0,0,f32_r,9,1,2"),
-              HasSubstr("amaxD"));
+  EXPECT_THAT(problems_in(kHipblaslt + "T,N,0,48,3,16,f16_r,f16_r,f16_r,1,0,0,f32_r,9,1,2"),
+              ElementsAre(HasSubstr("save_amax(amax, acc)")));
   EXPECT_THAT(left_out(kHipblaslt + "T,N,0,48,3,1"), HasSubstr("cut short"));
   EXPECT_THAT(left_out("transA,m,n,k,dtype,epilogue\nT,1,2,3,f16,relu(acc)"),
               HasSubstr("epilogue"));

@@ -58,8 +58,7 @@ TEST(BlasArguments, ThatAreHarmlessOrOffPassInSilence) {
 }
 
 TEST(BlasArguments, ThatNoProblemExpressesAreRefusedByName) {
-  for (const auto& [name, value] : Fields{{"amaxD", ""},
-                                          {"amaxScaleA", ""},
+  for (const auto& [name, value] : Fields{{"amaxScaleA", ""},
                                           {"amaxScaleB", "1"},
                                           {"scaleE", ""},
                                           {"swizzleA", ""},
@@ -80,7 +79,21 @@ TEST(BlasArguments, ThatNoProblemExpressesAreRefusedByName) {
       EXPECT_THAT(left_out(call), HasSubstr(name)) << call;
     }
   }
-  EXPECT_THAT(left_out(calls("f8_r", {{"scaleA", "3"}})[0]), HasSubstr("MX"));
+  EXPECT_THAT(left_out(calls("f8_r", {{"scaleA", "1001"}})[0]), HasSubstr("MX, shuffled"));
+}
+
+TEST(BlasArguments, NameTheMicroscaledFormats) {
+  for (const auto& [mode, scale] : {std::pair{"3", "group:32:f8e8m0"}, {"6", "group:16:f8e4m3"}}) {
+    const std::string line = fmt::format(
+        "hipblaslt-bench -m 32 -n 4 -k 64 --transA T --a_type f4_r --b_type f4_r --d_type bf16_r "
+        "--scaleA {0} --scaleB {0}\n",
+        mode);
+    EXPECT_THAT(
+        problems_in(line),
+        ElementsAre(fmt::format(
+            "m=4; n=32; k=64; dtype=f4e2m1; layout=rcr; out_dtype=bf16; a_scale={0}; b_scale={0}",
+            scale)));
+  }
 }
 
 TEST(BlasArguments, ThatAreUnknownButOffGetARemark) {

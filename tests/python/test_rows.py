@@ -198,7 +198,6 @@ X, IMAGES = zeros(3, 4), zeros(2, 4, 3)
         (lambda: ck_jit.rms_norm(X, epilogue="y * w[n]", operands={"w": X}), "'w' has the shape"),
         (lambda: ck_jit.quantize(X), "give out_dtype or out"),
         (lambda: ck_jit.quantize(X, "i8", scale=zeros(3)), r"scale has the shape \(3,\)"),
-        (lambda: ck_jit.quantize(zeros(768), "i8", group=512), "groups of 512 do not divide"),
         (lambda: ck_jit.group_norm(zeros(4), 2), "must have a batch and channels"),
         (lambda: ck_jit.group_norm(IMAGES, 3), "4 channels, which do not make 3 groups"),
         (lambda: ck_jit.group_norm(IMAGES, 2, axis=3), "axis is 3"),

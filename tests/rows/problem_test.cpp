@@ -38,7 +38,7 @@ TEST(RowProblem, FaultsAreNamed) {
       {"op=rms_norm; dtype=f16; bias=f16", "'bias' is not a field"},
       {"op=rms_norm; dtype=i8", "dtype is i8"},
       {"op=rms_norm; dtype=f32; y_dtype=f64", "no other type can be f64"},
-      {"op=rms_norm; dtype=f16; quantize=row", "make it fp8 or i8"},
+      {"op=rms_norm; dtype=f16; quantize=row", "make it fp8, fp4 or i8"},
       {"op=quantize; dtype=f16; y_dtype=i8; quantize=96", "power of two"},
       {"op=softmax; dtype=f16; backward=true; epilogue=-y", "no epilogue"},
       {"op=softmax; dtype=f16; epilogue=y; operand_types=w:f32", "does not use"}};

@@ -75,6 +75,17 @@ TEST_P(Shapes, AGroupMayBeShortOrTakeSeveralWaves) {
   EXPECT_TRUE(is_right("op=quantize; m=5; n=1200; dtype=f16; y_dtype=i8; quantize=512"));
 }
 
+TEST_P(Shapes, TheMicroscaledFormatsTakeAnyAlignment) {
+  for (const std::string format : {"y_dtype=f4e2m1; quantize=32; scale_dtype=f8e8m0",
+                                   "y_dtype=f8e4m3; quantize=32; scale_dtype=f8e8m0",
+                                   "y_dtype=f4e2m1; quantize=16; scale_dtype=f8e4m3"}) {
+    const std::string gate = "op=quantize; m=5; n=2896; dtype=bf16; epilogue=silu(y) * up[m,n]; ";
+    EXPECT_TRUE(is_right(gate + format));
+    EXPECT_TRUE(is_right(gate + format, {unset, unset, 1, 3}));
+    EXPECT_TRUE(is_right("op=rms_norm; m=3; n=202; dtype=f32; weight=f32; " + format));
+  }
+}
+
 TEST_P(Shapes, OffsetsPassFourGigabytes) {
   EXPECT_TRUE(is_right("op=rms_norm; m=3; n=64; dtype=f32; residual=f32",
                        {unset, unset, 0, (std::int64_t{1} << 29) + 4}));

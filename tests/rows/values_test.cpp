@@ -73,10 +73,27 @@ TEST_P(Values, QuantizeKeepsZerosTinyValuesAndNans) {
       buffer(f32, Numbers{0, 0, 0, 0, 254, -127, 1, -254, 0x1p-125, 0, 0, 0, 1, NAN, 0, 0});
   const Buffer y = buffer(DType::i8, 16), scale = buffer(f32, 4);
   RowArgs args = from_to(x, y);
-  args.scale = static_cast<float*>(scale.data());
+  args.scale = scale.data();
   quantize(rig.context(), {4, 4, f32, DType::i8}, args);
   EXPECT_THAT(y.get(0, 12), ElementsAre(0, 0, 0, 0, 127, -64, 0, -127, 2, 0, 0, 0));
   EXPECT_THAT(scale.get(), ElementsAre(1, 2, 0x1p-126, IsNan()));
+}
+
+TEST_P(Values, AnMxScaleIsTheLeastThatClipsNothingAndTiesGoToEven) {
+  Numbers values = {6, 0.25, 0.75, 1.25, 1.75, 2.5, -3.5, 5, 6.0000005, 0.26, 0, 0, 0, 0, 0, 0};
+  for (const double largest : {0.0, 0x1p-140, 3e38, HUGE_VAL}) {
+    values.push_back(largest);
+    values.resize(values.size() + 7);
+  }
+  const Buffer x = buffer(f32, values), y = buffer(DType::f4e2m1, 48),
+               scale = buffer(DType::f8e8m0, 6);
+  QuantizeProblem problem = {6, 8, f32, DType::f4e2m1};
+  problem.quantize = 8, problem.scale_dtype = DType::f8e8m0;
+  RowArgs args = from_to(x, y);
+  args.scale = scale.data();
+  quantize(rig.context(), problem, args);
+  EXPECT_THAT(y.get(0, 10), ElementsAre(6, 0, 1, 1, 2, 2, -4, 4, 3, 0));
+  EXPECT_THAT(scale.get(), ElementsAre(1, 2, 1, 0x1p-126, 0x1p126, IsNan()));
 }
 
 TEST_P(Values, GemmTakesTheScales) {
@@ -90,7 +107,7 @@ TEST_P(Values, GemmTakesTheScales) {
   QuantizeProblem problem = {kRows, kDepth, DType::bf16, DType::f8e4m3};
   problem.quantize = 128;
   RowArgs args = from_to(x, a);
-  args.scale = static_cast<float*>(scale.data());
+  args.scale = scale.data();
   plan(rig.context(), problem).run(args);
 
   GemmProblem product = {kRows, 1, kDepth, {DType::f8e4m3}};

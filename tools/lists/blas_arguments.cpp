@@ -23,7 +23,7 @@ constexpr Text kUnderstood =
     "batch_count|batch|b batch_mode strided_batch grouped_gemm "
     "precision|r a_type b_type c_type d_type|out_dtype "
     "compute_type composite_compute_type compute_input_typea compute_input_typeb math_mode flags "
-    "beta scalea scaleb scalec scaled scalealpha_vector "
+    "beta scalea scaleb scalec scaled scalealpha_vector amaxd "
     "bias_vector|bias bias_source bias_type use_e aux_type activation_type|activation";
 
 /// A number at the end of one of these makes no difference: "norm_error_2".
@@ -57,7 +57,6 @@ constexpr Text kHarmless =
 
 /// These change the product, if they are on, in a way that no problem can express.
 constexpr std::pair<Text, Text> kRefused[] = {
-    {"amaxD", "an output of D's largest value"},
     {"amaxScaleA", "a scale that is found from A"},
     {"amaxScaleB", "a scale that is found from B"},
     {"scaleE", "a scale of the auxiliary output"},

@@ -111,8 +111,7 @@ class BlasCall {
     const Text d = args_.text("d_type").empty() ? type("c_type") : type("d_type");
     if (!a.empty()) {
       a_ = type_named("b_type", a).dtype, b_ = type_named("a_type", b).dtype;
-      if (!codegen::has_quantised_weights(a_, b_) && a_ != b_ &&
-          !(codegen::is_fp8(a_) && codegen::is_fp8(b_))) {
+      if (!codegen::multiplies(a_, b_)) {
         throw ForeignCall{fmt::format("a_type {} with b_type {}", b, a)};
       }
     } else if (!usual_type_.empty()) {
@@ -263,7 +262,9 @@ class BlasCall {
     if (is_one_of(mode, {"", "0", "false", "none"})) return {};
     if (is_one_of(mode, {"true", "1", "s", "scalar"})) return "tensor";
     if (is_one_of(mode, {"2", "v", "vector"})) return "channel";
-    const Text kind = is_one_of(mode, {"3", "1001"}) ? " (MX)" : mode == "6" ? " (NVFP4)" : "";
+    if (mode == "3") return "group:32:f8e8m0";
+    if (mode == "6") return "group:16:f8e4m3";
+    const Text kind = mode == "1001" ? " (MX, shuffled)" : "";
     throw ForeignCall{fmt::format("scales of mode {}{}", in_quotes(mode), kind)};
   }
 
@@ -310,6 +311,7 @@ class BlasCall {
       epilogue = fmt::format("{}({}{})", activations.at(name), epilogue,
                              name == "clamp" ? ", low, high" : "");
     }
+    if (args_.is_set("amaxd")) epilogue = fmt::format("save_amax(amax, {})", epilogue);
     if (args_.is_set("scaled")) {
       epilogue = fmt::format("({}) * d_scale", epilogue);
       describe("d_scale", "f32");

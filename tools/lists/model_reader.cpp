@@ -118,12 +118,12 @@ void add_layer(const Layer& layer, const Fields& types, Collector& collector) {
                           {"k", out},
                           {"layout", layer.inputs_first ? "rcr" : "rrr"},
                           {"groups", groups}});
-  // Groups cannot divide k, so the experts' weight gradients are taken one at a time.
-  if (layer.experts != 0) return;
   add(".weight_gradient", {{"m", layer.inputs_first ? in : out},
                            {"n", layer.inputs_first ? out : in},
                            {"k", rows},
-                           {"layout", "crr"}});
+                           {"layout", "crr"},
+                           {"groups", groups},
+                           {"grouping", layer.experts != 0 ? "k" : ""}});
 }
 
 }  // namespace

@@ -115,6 +115,12 @@ SpeltType type_named(Text what, Text text) {
       {"bfloat16", {DType::bf16}},
       {"ir32", {DType::i32}},  // sic: some rocBLAS releases
       {"i4", {DType::u4}},
+      {"f4", {DType::f4e2m1}},
+      {"f4e2m1fn", {DType::f4e2m1}},
+      {"f4e2m1fnx2", {DType::f4e2m1}},
+      {"f4x2", {DType::f4e2m1}},
+      {"e8m0", {DType::f8e8m0}},
+      {"f8e8m0fnu", {DType::f8e8m0}},
       {"f8", {DType::f8e4m3, true}},
       {"bf8", {DType::f8e5m2, true}},
       {"f8e4m3fn", {DType::f8e4m3}},
@@ -138,7 +144,7 @@ SpeltType type_named(Text what, Text text) {
   }
   if (const auto type = codegen::dtype_named(brief)) return {*type};
   if (const auto alias = aliases.find(brief); alias != aliases.end()) return alias->second;
-  for (const Text foreign : {"f4", "f6", "bf6", "mxf", "f8e8m0", "u8"}) {
+  for (const Text foreign : {"f6", "bf6", "mxf", "u8"}) {
     if (starts_with(brief, foreign)) throw ForeignCall{"the type " + in_quotes(text)};
   }
   reject("{}: {} is not a type; use one of {}", what, in_quotes(text), codegen::dtype_names());

@@ -98,7 +98,8 @@ class HopperLoop final : public MainLoop {
     const Tile& t = kernel.tile;
     const int64_t members = batch_of(call);
     const int64_t columns = int64_t{call.n} * s.b_columns_per_output();
-    if (call.k == 0 || call.pointer_arrays != 0 || (s.groups.count > 0 && members > 1) ||
+    if (call.k == 0 || !has_whole_groups(s, call.k) || call.pointer_arrays != 0 ||
+        (s.groups.count > 0 && members > 1) ||
         std::max<int64_t>({call.m, columns, call.k}) > kMaxCount / 2) {
       return false;
     }

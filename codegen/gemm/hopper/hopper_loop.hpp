@@ -15,6 +15,12 @@ namespace hopper {
 enum Entry { kMultiply, kAddFewSlices, kAddSlices };
 inline int repack_entry(const Tile& tile) { return tile.splits ? kAddSlices + 1 : kMultiply + 1; }
 
+inline bool has_whole_groups(const Signature& s, std::int64_t k) {
+  return s.scale_size() == 0 || k % s.scale_size() == 0;
+}
+
+/// Where it is not, the shared loops run.
+bool is_supported(const Signature& s);
 std::vector<Tile> tiles(const Signature& signature, Menu menu);
 /// The extension's files stand in for templates/gemm/hopper/producer.hpp.
 Source source(const GemmKernel& kernel, const Extension& extension);

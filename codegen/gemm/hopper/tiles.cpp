@@ -21,24 +21,7 @@ bool takes_weights(const Signature& s) {
   // Zero points of another type would be rounded before they are subtracted.
   return (s.b.dtype == DType::u4 || is_multiplied(s.b.dtype)) && s.b.layout == Layout::col_major &&
          fits_stages && (!scale.zero_points || scale.dtype == s.a.dtype) &&
-         !varies_along_k(s.a_scale);
-}
-
-bool is_supported(const Signature& s) {
-  if (s.wide_sums) return false;
-  // A box starts at a multiple of 16 bytes, and a group at any row.
-  if (s.groups.count > 0 && s.a.layout != Layout::row_major) return false;
-  if (form_of(s) == Form::dequantising) return takes_weights(s);
-  if (is_half(s.a.dtype)) return s.b.dtype == s.a.dtype && form_of(s) == Form::plain;
-  if (form_of(s) == Form::scalar) return s.b.dtype == DType::f32 && !s.scales_along_k();
-  // The matrix instruction transposes 16-bit elements only.
-  if (s.a.layout != Layout::row_major || s.b.layout != Layout::col_major) return false;
-  if (s.a.dtype == DType::f32) return form_of(s) == Form::plain;
-  const auto by_panels = [](const Scale& scale) {
-    return !varies_along_k(scale) || (scale.size % 128 == 0 && scale.dtype == DType::f32);
-  };
-  return is_multiplied(s.a.dtype) && is_multiplied(s.b.dtype) && by_panels(s.a_scale) &&
-         by_panels(s.b_scale);
+         !varies_along_k(s.a_scale) && bits_of(scale.dtype) >= 16;
 }
 
 struct Cluster {
@@ -268,6 +251,25 @@ void write_implicit_menu(MenuWriter& w, const Signature& s) {
 }
 
 }  // namespace
+
+bool is_supported(const Signature& s) {
+  if (s.wide_sums || s.depth_groups > 0 || s.saves_amax()) return false;
+  if (s.sizes.k != kDynamic && !has_whole_groups(s, s.sizes.k)) return false;
+  if (s.a.dtype == DType::f32 && s.b.dtype != DType::f32) return false;
+  // A box starts at a multiple of 16 bytes, and a group at any row.
+  if (s.groups.count > 0 && s.a.layout != Layout::row_major) return false;
+  if (form_of(s) == Form::dequantising) return takes_weights(s);
+  if (is_half(s.a.dtype)) return s.b.dtype == s.a.dtype && form_of(s) == Form::plain;
+  if (form_of(s) == Form::scalar) return s.b.dtype == DType::f32 && !s.scales_along_k();
+  // The matrix instruction transposes 16-bit elements only.
+  if (s.a.layout != Layout::row_major || s.b.layout != Layout::col_major) return false;
+  if (s.a.dtype == DType::f32) return form_of(s) == Form::plain;
+  const auto by_panels = [](const Scale& scale) {
+    return !varies_along_k(scale) || (scale.size % 128 == 0 && scale.dtype == DType::f32);
+  };
+  return is_multiplied(s.a.dtype) && is_multiplied(s.b.dtype) && by_panels(s.a_scale) &&
+         by_panels(s.b_scale);
+}
 
 std::vector<Tile> tiles(const Signature& signature, Menu menu) {
   if (!is_supported(signature)) return {};

@@ -13,15 +13,13 @@ namespace {
 // Where the 16-bit instruction flushes subnormals, the f32 one still keeps up with memory.
 const Instruction& instruction_of(const Target& target, const Signature& s) {
   const bool keeps = s.math == Math::standard && is_half(s.a.dtype);
-  return instruction_for(target.hardware.isa, s.a.dtype, s.b.dtype,
-                         keeps ? Math::keep_denormals : s.math);
+  return s.instruction(target.hardware, keeps ? Math::keep_denormals : s.math);
 }
 
 // The largest power of two along k over which no scale changes, up to `most`.
 int unscaled_depth(const Signature& s, int most) {
   if (!s.scales_along_k()) return most;
-  const Scale& scale = varies_along_k(s.a_scale) ? s.a_scale : s.b_scale;
-  return static_cast<int>(std::gcd<std::int64_t>(scale.size, most));
+  return static_cast<int>(std::gcd<std::int64_t>(s.scale_size(), most));
 }
 
 // A whole load of B, unless the lanes' runs would then span two scales.
@@ -39,11 +37,22 @@ Geometry::Geometry(const Target& target, const Signature& of_signature, const Ti
       instruction(instruction_of(target, signature)),
       mma(instruction.shape(hardware)),
       lane_groups(by_quads() ? 4 : mma.lane_groups),
-      swapped(by_quads() || (instruction.a == instruction.b && !varies_along_k(signature.a_scale))),
+      swapped(by_quads() || (instruction.a == instruction.b && !signature.scales_sums(false))),
       run(run_of(signature, instruction, mma, lane_groups)) {}
 
 int Geometry::lds_bytes() const {
-  return static_cast<int>(device::stream_lds_bytes(waves(), tile.m, tile.n));
+  return static_cast<int>(device::stream_lds_bytes(waves(), tile.m, tile.n) +
+                          (has_tables() ? device::kStreamTableBytes : 0));
+}
+
+// gfx950 has an instruction for scales that are powers of two.
+bool Geometry::has_tables() const {
+  const auto needs = [&](bool of_b, DType type, const Scale& scale) {
+    return type == DType::f4e2m1 && signature.folds(of_b) &&
+           (hardware.isa != Isa::cdna4 || scale.dtype != DType::f8e8m0);
+  };
+  return needs(false, signature.a.dtype, signature.a_scale) ||
+         needs(true, signature.b.dtype, signature.b_scale);
 }
 
 int Geometry::stretch_depth() const { return unscaled_depth(signature, tile.k); }
@@ -55,16 +64,17 @@ int Geometry::fragments(bool of_b) const {
 
 int Geometry::factors() const {
   const Scale& b = signature.b_scale;
-  const int of_a = varies_along_k(signature.a_scale) ? fragments(false) : 0;
+  const int of_a = signature.scales_sums(false) ? fragments(false) : 0;
   if (swapped)
-    return of_a + fragments(true) * ((varies_along_k(b) ? 1 : 0) + (b.zero_points ? 1 : 0));
-  if (!varies_along_k(b)) return of_a;
+    return of_a +
+           fragments(true) * ((signature.scales_sums(true) ? 1 : 0) + (b.zero_points ? 1 : 0));
+  if (!signature.scales_sums(true)) return of_a;
   const bool shared = b.scaling == Scaling::block && !signature.epilogue.gated;
   return of_a + (shared ? 1 : fragments(true) * mma.lane_sums());
 }
 
 int Geometry::registers() const {
-  constexpr int kBookkeeping = 24;
+  constexpr int kBookkeeping = 24, kTable = 12;
   int loop = factors() * (tile.k / stretch_depth() + 2);
   for (const bool of_b : {false, true}) {
     const DType type = of_b ? signature.b.dtype : signature.a.dtype;
@@ -73,6 +83,10 @@ int Geometry::registers() const {
     const int converted = type == wide ? 0 : run * bits_of(wide) / 32;
     const int widened = by_quads() && bits_of(wide) < 32 ? 32 / bits_of(wide) : 0;
     loop += fragments(of_b) * (loaded + converted + widened + 3);
+    if (signature.folds(of_b)) {
+      const auto parts = static_cast<int>(ceil_div(run, signature.scale_size()));
+      loop += fragments(of_b) * (tile.k / pass_depth() * parts + 1) + kTable;
+    }
   }
   const int epilogue = 40 + 12 * static_cast<int>(signature.epilogue.operands.size());
   const int sums = lane_sums() * (signature.scales_along_k() ? 2 : 1);
@@ -95,6 +109,10 @@ bool Geometry::fits() const {
   constexpr int kVectorRegisters = 256;
   // Half of gfx908's registers take only sums.
   const int file = hardware.isa == Isa::cdna1 ? kVectorRegisters : hardware.registers;
+  // A pass of folded scales starts with a group.
+  if ((signature.folds(false) || signature.folds(true)) &&
+      pass_depth() % signature.scale_size() != 0)
+    return false;
   return tile.k >= 2 * pass_depth() && run * bits_of(instruction.a) >= mma.fragment_bytes() * 8 &&
          lds_bytes() <= hardware.lds_bytes &&
          registers() <= std::min(file / waves_per_simd(), kVectorRegisters - 16);

@@ -27,6 +27,8 @@ struct Geometry {
   int waves() const { return tile.cluster_k; }
   int threads() const { return waves() * hardware.wave_size; }
   int lds_bytes() const;
+  /// Whether LDS has the scaled magnitudes of fp4, for every scale.
+  bool has_tables() const;
   int pass_depth() const { return run * lane_groups; }
   int stretch_depth() const;
   int fragments(bool of_b) const;

@@ -7,6 +7,7 @@
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/emit.hpp"
+#include "codegen/gemm/hopper/hopper_loop.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/stream/cost.hpp"
 #include "codegen/gemm/unsplit_loop.hpp"
@@ -25,9 +26,9 @@ constexpr std::int64_t kLeastDepth = 256;
 
 bool serves(const Target& target, const Signature& s) {
   // Hopper's own loop has its decoding tiles.
-  return target.hardware.isa != Isa::hopper && s.a.layout == Layout::row_major &&
-         s.b.layout == Layout::col_major && bits_of(s.sum_type()) == 32 &&
-         (s.sizes.k == kDynamic || s.sizes.k >= kLeastDepth);
+  return (target.hardware.isa != Isa::hopper || !hopper::is_supported(s)) && s.depth_groups == 0 &&
+         s.a.layout == Layout::row_major && s.b.layout == Layout::col_major &&
+         bits_of(s.sum_type()) == 32 && (s.sizes.k == kDynamic || s.sizes.k >= kLeastDepth);
 }
 
 bool accepts_operand(const Geometry& g, const GemmParams& call, bool is_b, bool aligned) {
@@ -41,7 +42,8 @@ bool accepts_operand(const Geometry& g, const GemmParams& call, bool is_b, bool 
     return false;
   const Scale& scale = is_b ? s.b_scale : s.a_scale;
   const std::int64_t channels = is_b ? std::int64_t{call.n} * s.b_columns_per_output() : call.m;
-  const std::int64_t factors = channels * (varies_along_k(scale) ? call.k / scale.size : 1);
+  const std::int64_t factors =
+      channels * (varies_along_k(scale) ? ceil_div(call.k, scale.size) : 1);
   if (scale.scaling != Scaling::none && bytes_of(scale.dtype, factors) >= kMostBytes) return false;
 
   const std::int64_t steps = ref.ld | ref.stride | ref.outer_stride | call.k;
@@ -98,10 +100,10 @@ class StreamLoop final : public UnsplitLoop {
         fmt::format(R"(  using Mma = {};
   static constexpr u32 kTileM = {}, kTileN = {}, kTileK = {};
   static constexpr u32 kWaves = {}, kRun = {}, kScaleDepth = {};
-  static constexpr bool kSwapped = {}, kGeneric = false;
+  static constexpr bool kSwapped = {}, kHasTables = {}, kGeneric = false;
 )",
                     g.by_quads() ? "Quads<GemmMma>" : "GemmMma", g.tile.m, g.tile.n, g.tile.k,
-                    g.waves(), g.run, g.stretch_depth(), g.swapped);
+                    g.waves(), g.run, g.stretch_depth(), g.swapped, g.has_tables());
     SourceWriter writer = begin_source(kernel);
     writer.include("gemm/stream/gemm.hpp");
     if (g.by_quads()) writer.include("gemm/stream/quads.hpp");
@@ -125,6 +127,7 @@ class StreamLoop final : public UnsplitLoop {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
     const bool aligned = kernel.target.is_nvidia();
     return std::int64_t{call.k} >= geometry.run && geometry.blocks(call.m, call.n) <= INT32_MAX &&
+           moves_back_whole_groups(kernel.signature, call.k) &&
            accepts_operand(geometry, call, false, aligned) &&
            accepts_operand(geometry, call, true, aligned);
   }

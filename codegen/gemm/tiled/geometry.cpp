@@ -16,7 +16,7 @@ int sum_registers(const Geometry& g) {
          bits_of(g.instruction.partial_type()) / 32;
 }
 
-// The loads in flight, their offsets and zero points, and the LDS addresses that they go to.
+// The loads in flight, their offsets and factors, and the LDS addresses that they go to.
 int staging_registers(const Geometry& g, bool is_b) {
   const Signature& s = g.signature;
   const int vector = vector_length(is_b ? s.b.dtype : s.a.dtype);
@@ -26,8 +26,8 @@ int staging_registers(const Geometry& g, bool is_b) {
   std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.shape.threads());
   if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
   const std::int64_t pieces = ceil_div(loads, piece_loads);
-  const std::int64_t zeros =
-      is_b && s.b_scale.zero_points ? pieces * (along_k ? 1 : vector) * 3 : 0;
+  const std::int64_t factors =
+      (is_b && s.b_scale.zero_points) || s.folds(is_b) ? pieces * (along_k ? 1 : vector) * 3 : 0;
   // A piece is converted all at once.
   const bool converts = is_b ? s.b.dtype != g.instruction.b : s.a.dtype != g.instruction.a;
   const std::int64_t converted = !converts ? 0
@@ -38,8 +38,9 @@ int staging_registers(const Geometry& g, bool is_b) {
   const std::int64_t reads = std::int64_t{g.shape.steps()} * g.shape.mma.fragment_bytes() / 16;
   const std::int64_t addresses = along_k ? (regular ? 2 : std::min<std::int64_t>(loads, 8)) + reads
                                          : pieces * 8 + g.shape.steps() * 4;
-  return static_cast<int>(loads * (s.loader(is_b).registers + (g.tile.generic ? 2 : 0)) + zeros +
-                          converted / 2 + addresses);
+  return static_cast<int>(
+      loads * (s.loader(is_b).registers + (g.tile.generic || s.depth_groups > 0 ? 2 : 0)) +
+      factors + converted / 2 + addresses);
 }
 
 // The totals, and the factors of this tile and the next with their addresses.
@@ -47,8 +48,8 @@ int totals_registers(const Geometry& g) {
   const Signature& s = g.signature;
   if (s.wide_sums) return 2 * sum_registers(g);
   if (!s.scales_along_k()) return 0;
-  const int a = varies_along_k(s.a_scale) ? g.shape.fragments_m() : 0;
-  const int b = varies_along_k(s.b_scale) ? g.shape.fragments_n() * g.shape.mma.lane_sums() : 0;
+  const int a = s.scales_sums(false) ? g.shape.fragments_m() : 0;
+  const int b = s.scales_sums(true) ? g.shape.fragments_n() * g.shape.mma.lane_sums() : 0;
   return sum_registers(g) + (a + b) * (2 * g.tile.k / g.scale_depth() + 2);
 }
 
@@ -95,7 +96,7 @@ bool is_along_k(const Signature& signature, bool is_b) {
 }
 
 const Instruction& instruction_for(const Target& target, const Signature& s) {
-  return instruction_for(target.hardware.isa, s.a.dtype, s.b.dtype, s.math);
+  return s.instruction(target.hardware, s.math);
 }
 
 Geometry::Geometry(const Target& target, const Signature& of_signature, const Tile& of_tile)
@@ -205,16 +206,15 @@ bool Geometry::guards_subnormals() const {
 
 int Geometry::scale_depth() const {
   if (!signature.scales_along_k()) return tile.k;
-  const Scale& scale = varies_along_k(signature.a_scale) ? signature.a_scale : signature.b_scale;
-  return static_cast<int>(std::gcd<std::int64_t>(scale.size, tile.k));
+  return static_cast<int>(std::gcd<std::int64_t>(signature.scale_size(), tile.k));
 }
 
 int Geometry::factors() const {
   const Signature& s = signature;
   const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
   const bool one_block = by_block && s.b_scale.size % (tile.n / tile.waves_n) == 0;
-  const int a = varies_along_k(s.a_scale) ? shape.fragments_m() : 0;
-  if (!varies_along_k(s.b_scale)) return a;
+  const int a = s.scales_sums(false) ? shape.fragments_m() : 0;
+  if (!s.scales_sums(true)) return a;
   return a + (one_block ? 1 : shape.fragments_n() * (by_block ? 1 : shape.mma.lane_sums()));
 }
 

@@ -130,15 +130,19 @@ std::vector<Tile> variants(const Target& target, const Signature& signature, Til
 }  // namespace
 
 std::vector<Tile> tiled_menu(const Target& target, const Signature& signature, Menu menu) {
+  // A vector along k could cross the end of a group.
+  const bool groups_depth = signature.depth_groups > 0;
+  if (groups_depth && (is_along_k(signature, false) || is_along_k(signature, true)))
+    return {generic_tile(target, signature)};
   std::vector<Tile> tiles;
   for (std::size_t i = 0; i < (menu == Menu::full ? std::size(kShapes) : kShortShapes); ++i) {
     std::vector<Tile> found = variants(target, signature, kShapes[i]);
     // On the short list: the first way, and the last, which is shallowest and suits a short k.
     if (menu == Menu::short_list && found.size() > 2) found = {found.front(), found.back()};
     for (Tile tile : found) {
-      if (menu == Menu::full) tiles.push_back(tile);
+      if (menu == Menu::full || groups_depth) tiles.push_back(tile);
       tile.splits = true;
-      tiles.push_back(tile);
+      if (!groups_depth) tiles.push_back(tile);
     }
   }
   return tiles;

@@ -33,11 +33,11 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
   if (!along_k && channels < vector) return false;
 
   // A lane's offset within the tile has 32 bits.
-  constexpr std::int64_t kMostBytes = std::int64_t{1} << 32;
+  const std::int64_t most_bytes = s.depth_groups > 0 ? device::kReach : std::int64_t{1} << 32;
   const std::int64_t lines =
       along_k ? second_half + (is_b ? kernel.tile.n : kernel.tile.m) : kernel.tile.k;
   const std::int64_t along = along_k ? kernel.tile.k : second_half + channels;
-  if (ref.ld >= kMostBytes / lines || bytes_of(type, lines * ref.ld + along) >= kMostBytes)
+  if (ref.ld >= most_bytes / lines || bytes_of(type, lines * ref.ld + along) >= most_bytes)
     return false;
   if (!kernel.target.is_nvidia()) {
     const std::int64_t strides = bytes_of(
@@ -49,11 +49,20 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
   const std::int64_t steps = ref.ld | ref.stride | ref.outer_stride | (along_k ? 0 : channels);
   const bool groups_align = is_b || along_k || s.groups.count == 0;
   return call.pointer_arrays == 0 && ref.address % 16 == 0 && steps % vector == 0 &&
-         call.k % granule(s) == 0 && groups_align;
+         (s.depth_groups > 0 || call.k % granule(s) == 0) && groups_align;
 }
 
-Schedule estimate(const TiledModel& model, const Tile& tile, const Case& x) {
-  if (tile.stages != kPlain && x.sizes.k <= tile.k) return {HUGE_VAL, x.compute_units};
+// Groups along k are taken to be a batch of equal depths.
+Case as_batch(const Signature& s, Case x) {
+  if (s.depth_groups > 0)
+    x.sizes.k = ceil_div(x.sizes.k, s.depth_groups), x.members = s.depth_groups;
+  return x;
+}
+
+Schedule estimate(const TiledModel& model, const GemmKernel& kernel, const Case& whole) {
+  const Case x = as_batch(kernel.signature, whole);
+  if (kernel.tile.stages != kPlain && x.sizes.k <= kernel.tile.k)
+    return {HUGE_VAL, x.compute_units};
   return model.estimate(x.sizes, x.members, x.compute_units);
 }
 
@@ -100,7 +109,7 @@ class TiledLoop final : public MainLoop {
 
   Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                     int compute_units) const override {
-    return estimate(TiledModel(kernel), kernel.tile, {sizes, members, compute_units});
+    return estimate(TiledModel(kernel), kernel, {sizes, members, compute_units});
   }
 
   std::vector<double> seconds_of_each(const GemmKernel& kernel,
@@ -108,7 +117,7 @@ class TiledLoop final : public MainLoop {
     const TiledModel model(kernel);
     std::vector<double> seconds;
     seconds.reserve(cases.size());
-    for (const Case& x : cases) seconds.push_back(estimate(model, kernel.tile, x).seconds);
+    for (const Case& x : cases) seconds.push_back(estimate(model, kernel, x).seconds);
     return seconds;
   }
 
@@ -118,7 +127,8 @@ class TiledLoop final : public MainLoop {
 
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {
-    const Estimate best = TiledModel(kernel).estimate(sizes, members, compute_units);
+    const Case x = as_batch(kernel.signature, {sizes, members, compute_units});
+    const Estimate best = TiledModel(kernel).estimate(x.sizes, x.members, compute_units);
     return {{"instruction", std::string(instruction_for(kernel.target, kernel.signature).name)},
             {"splits", best.splits},
             {"split_tiles", best.split_tiles},
@@ -130,8 +140,8 @@ class TiledLoop final : public MainLoop {
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
     if (kernel.tile.generic || call.k == 0) return true;
     const int least_k = kernel.tile.stages != kPlain ? kernel.tile.k : granule(kernel.signature);
-    return std::int64_t{call.k} >= least_k && accepts_operand(kernel, call, false) &&
-           accepts_operand(kernel, call, true);
+    return std::int64_t{call.k} >= least_k && moves_back_whole_groups(kernel.signature, call.k) &&
+           accepts_operand(kernel, call, false) && accepts_operand(kernel, call, true);
   }
 
   std::size_t workspace_bytes(const GemmKernel& kernel, const GemmParams& call,

@@ -95,8 +95,8 @@ class TinyLoop final : public UnsplitLoop {
   std::vector<Tile> tiles(const Target& /*target*/, const Signature& s, Menu menu) const override {
     std::vector<Tile> tiles;
     static_assert(kDynamic < 0);
-    if (s.sizes.k > kLargest || s.a.dtype != s.b.dtype || s.scales_along_k() ||
-        s.groups.count > 0 || s.epilogue.gated) {
+    if (s.sizes.k > kLargest || s.a.dtype != s.b.dtype || s.scale_size() != 0 ||
+        bits_of(s.a.dtype) < 8 || s.depth_groups > 0 || s.groups.count > 0 || s.epilogue.gated) {
       return tiles;
     }
     // A thread fetches the epilogue's operands for all of its rows at once.

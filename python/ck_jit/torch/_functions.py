@@ -69,9 +69,9 @@ def scaled_mm(
 ) -> Tensor:
     """`(a * a_scale) @ (b * b_scale) + bias` for (m, k) and (k, n), with m dynamic.
 
-    Both are fp8 or int8, or only `b` is and `a` has 16 bits. A scale's shape says whether it has a
+    Both are fp8, fp4 or int8, or only `b` is and `a` is wider. A scale's shape says whether it has a
     factor for the tensor, or for each channel, group or block, as in `ck_jit.gemm`. The result is
-    bfloat16 by default, or of a's type if that has 16 bits.
+    bfloat16 by default, or of a's type if that is wider.
     """
     tensors = a, b, a_scale, b_scale, bias
     if is_direct(tensors) and not needs_gradient(tensors):

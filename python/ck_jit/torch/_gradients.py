@@ -102,7 +102,7 @@ def scaled_mm(ctx: Any, grad: Tensor) -> Gradients:
     """Those of the product of the dequantised operands."""
     a, b, a_scale, b_scale = ctx.saved_tensors
     needs = ctx.needs_input_grad
-    left, right = Scaled(a, a_scale, False), Scaled(b, b_scale, True)
+    left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True)
     dtype = working_type(grad.dtype)
     grad = grad.to(dtype)
     grads: list[Tensor | None] = [None] * 6

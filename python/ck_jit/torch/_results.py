@@ -9,8 +9,8 @@ from torch import Tensor
 from ck_jit._errors import ArgumentError
 from ck_jit._gemm_problem import batch_of
 from ck_jit._launch import check_dynamic
-from ck_jit._scales import scaling_of
 from ck_jit._spec import dtype_named
+from ck_jit.torch._dequantised import depth_of, scaling_in
 
 Result = tuple[Sequence[Any], torch.dtype]
 
@@ -80,11 +80,12 @@ def scaled_mm(
     out_dtype: torch.dtype | None = None,
 ) -> Result:
     check_devices(a=a, b=b, a_scale=a_scale, b_scale=b_scale, bias=bias)
-    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0]:
+    dtype_named("a", a.dtype)
+    dtype_named("b", b.dtype)
+    if a.ndim != 2 or b.ndim != 2 or depth_of(a, False) != depth_of(b, True):
         raise _shape_error("(m, k) and (k, n)", a=a, b=b)
-    for name, operand, scale in (("a", a, a_scale), ("b", b, b_scale)):
-        dtype_named(name, operand.dtype)
+    for name, scale in (("a_scale", a_scale), ("b_scale", b_scale)):
         if scale is not None:
-            scaling_of(f"{name}_scale", tuple(scale.shape), tuple(operand.shape), name == "b")
+            scaling_in(name, a, b, scale, name == "b_scale")
     _check_bias(bias, b.shape[1])
     return (a.shape[0], b.shape[1]), out_dtype or scaled_dtype(a)

@@ -41,6 +41,6 @@ def scaled_mm(ctx: Any, primals: Sequence[Any], tangents: Sequence[Any]) -> Tens
     for index, tangent in enumerate(tangents[:4]):
         if tangent is not None:
             a, b, a_scale, b_scale = (tangent if i == index else primals[i] for i in range(4))
-            left, right = Scaled(a, a_scale, False), Scaled(b, b_scale, True)
+            left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True)
             terms.append(product(left.dequantised(dtype), right.dequantised(dtype).mT, "m"))
     return _total(ctx, terms, None if tangents[4] is None else tangents[4].to(dtype))

@@ -5,6 +5,7 @@
 // each four terms or more.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem.hpp"
@@ -79,7 +80,7 @@ Bounds::Bounds(const GemmOperands& operands, const Leeway& leeway)
   if (p.math == Math::tf32) term_error_ = 2 * 0x1p-10;
   if (codegen::has_quantised_weights(p.a.dtype, p.b.dtype) &&
       ((leeway.hopper && varies_along_k(p.b_scale)) || p.b_scale.zero_points)) {
-    term_error_ = 2 * unit_roundoff(p.a.dtype);
+    term_error_ += 2 * unit_roundoff(p.a.dtype);
   }
 
   const bool whole =
@@ -95,6 +96,10 @@ void Bounds::load_row(const Place& place, int64_t row, Vector& out) const {
   const Place member = {place.outer, place.inner, 0};
   operands_.a.gather(g.index(member, row, 0), g.row_major() ? 1 : g.ld, out);
   for_each_factor(operands_.launched.a_scale, operands_.a_scale, member, true, row, out, multiply);
+  if (operands_.launched.groups.grouping == Grouping::depth) {
+    std::fill(out.begin() + operands_.group_offsets[place.inner + 1], out.end(), 0);
+    std::fill_n(out.begin(), operands_.group_offsets[place.inner], 0);
+  }
 }
 
 void Bounds::load_column(const Place& place, int64_t column, Vector& out) const {
@@ -144,7 +149,7 @@ void Bounds::compute(const Sample& sample, int node, const Expect& expect) const
   const std::vector<int64_t>& rows = sample.rows;
   const codegen::Expression& epilogue = operands_.epilogue;
   const std::size_t k = operands_.options.alpha == 0 ? 0 : operands_.launched.k;
-  const std::vector<std::int32_t>& offsets = operands_.group_offsets;
+  const std::vector<int64_t> offsets = operands_.row_sections();
   const int64_t group =
       std::upper_bound(offsets.begin(), offsets.end(), rows[0]) - offsets.begin() - 1;
   const Place member = sample.place, place = {member.outer, member.inner, group};
@@ -175,6 +180,33 @@ void Bounds::compute(const Sample& sample, int node, const Expect& expect) const
   }
 }
 
+// Of a large product only some rows are summed, which leaves it no upper bound.
+Interval amax_of(const GemmOperands& operands, const Sample& whole, int node) {
+  constexpr int64_t kMostTerms = int64_t{1} << 28;
+  const GemmProblem& p = operands.launched;
+  const int64_t row_terms = std::max<int64_t>(p.n * (p.k + 1) * p.batch * p.outer_batch, 1);
+  const int64_t step =
+      codegen::ceil_div(std::max<int64_t>(p.m, 1), std::max<int64_t>(kMostTerms / row_terms, 1));
+  Interval amax = {0, step > 1 ? HUGE_VAL : 0};
+  const auto raise = [&](int64_t /*row*/, int64_t /*column*/, Interval x) {
+    amax = {std::max({amax.low, x.low, -x.high}), std::max({amax.high, x.high, -x.low})};
+  };
+  Sample part = {operands.d, {}, {}, std::vector<int64_t>(p.n), whole.leeway};
+  std::iota(part.columns.begin(), part.columns.end(), 0);
+  const Bounds bounds(operands, whole.leeway);
+  const std::vector<int64_t> sections = operands.row_sections();
+  for (std::size_t section = 0; section + 1 < sections.size(); ++section) {
+    part.rows.clear();
+    for (int64_t row = sections[section]; row < sections[section + 1]; row += step)
+      part.rows.push_back(row);
+    for (int64_t member = 0; member < p.batch * p.outer_batch && !part.rows.empty(); ++member) {
+      part.place = {member / p.batch, member % p.batch, 0};
+      bounds.compute(part, node, raise);
+    }
+  }
+  return amax;
+}
+
 }  // namespace
 
 void GemmOperands::bound(const Sample& sample, const Expect& expect) const {
@@ -183,6 +215,8 @@ void GemmOperands::bound(const Sample& sample, const Expect& expect) const {
     const codegen::Node& node = epilogue.nodes[i];
     if (node.op == codegen::Op::save && &named[node.operand] == &sample.output) {
       stored = static_cast<int>(i);
+      if (epilogue.operands[node.operand].is_amax())
+        return expect(0, 0, amax_of(*this, sample, stored));
     }
   }
   Bounds(*this, sample.leeway).compute(sample, stored, expect);

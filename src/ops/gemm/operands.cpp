@@ -24,6 +24,7 @@ double typical(DType type) {
     case DType::i8: return 40;
     case DType::i32: return 1000;
     case DType::u4: return 4.6;
+    case DType::f4e2m1: return 2.5;
     default: return 1;
   }
 }
@@ -47,7 +48,11 @@ Draw factors(Random& random, const GemmProblem& p, DType type, double gain) {
   };
 }
 
-Draw around(Random& random, double centre) {
+/// Powers of two must differ by more than other scales for a wrong one to show.
+Draw around(Random& random, DType type, double centre) {
+  if (type == DType::f8e8m0)
+    return [&random, centre] { return std::ldexp(centre, static_cast<int>(random() % 4) - 2); };
+  centre = type == DType::f8e4m3 ? std::max(centre, 0x1p-6) : centre;
   return [&random, centre] { return centre * std::uniform_real_distribution(0.5, 1.5)(random); };
 }
 
@@ -72,10 +77,15 @@ Gains choose_gains(const GemmProblem& p) {
   return {codegen::bits_of(p.b.dtype) >= 16 ? gain : 1, 1, 1};
 }
 
+int64_t divided_size(const GemmProblem& p) {
+  return p.groups.grouping == Grouping::depth ? p.k : p.m;
+}
+
 /// Uneven, with about one group in four empty. An even seed also leaves the last rows idle.
 std::vector<std::int32_t> draw_group_offsets(const GemmProblem& p, std::uint64_t seed) {
   Random random(seed);
-  const int64_t rows = seed % 2 == 0 ? p.m - codegen::ceil_div(p.m, 8) : p.m;
+  const int64_t extent = divided_size(p);
+  const int64_t rows = seed % 2 == 0 ? extent - codegen::ceil_div(extent, 8) : extent;
   std::vector<std::int32_t> offsets = {0};
   for (int64_t i = 1; i < p.groups.count; ++i) {
     offsets.push_back(i % 4 == 2 ? offsets.back() : static_cast<int>(random() % (rows + 1)));
@@ -91,8 +101,9 @@ std::vector<std::int32_t> choose_group_offsets(const GemmProblem& p,
   const std::vector<std::int32_t>& given = options.group_offsets;
   if (given.empty()) return draw_group_offsets(p, options.seed);
   if (static_cast<int64_t>(given.size()) != p.groups.count + 1 || given.front() < 0 ||
-      given.back() > p.m || !std::is_sorted(given.begin(), given.end())) {
-    reject("a trial needs {} ascending group offsets from 0 to {}", p.groups.count + 1, p.m);
+      given.back() > divided_size(p) || !std::is_sorted(given.begin(), given.end())) {
+    reject("a trial needs {} ascending group offsets from 0 to {}", p.groups.count + 1,
+           divided_size(p));
   }
   return given;
 }
@@ -162,7 +173,7 @@ Geometry lay_out_named(const GemmProblem& p, const codegen::ExpressionOperand& o
   const int64_t length = by_row ? p.m : operand.indexing == Indexing::by_column ? p.n : 1;
   Matrix vector{operand.dtype, Layout::row_major};
   const bool by_value = operand.indexing == Indexing::scalar && !options.device_scalars;
-  const bool varies = options.varying_operands && !by_value;
+  const bool varies = options.varying_operands && !by_value && !operand.is_amax();
   if (!varies) vector.stride = vector.outer_stride = 0;
   Geometry g = lay_out(p, vector, {1, length}, offset, varies && !by_row ? groups : 1);
   if (g.group.count == 1) g.group.stride = 0;
@@ -174,6 +185,7 @@ GemmProblem at_launch(const GemmProblem& problem, const GemmTrialOptions& option
   if (options.m != unset) p.m = options.m;
   if (options.n != unset) p.n = options.n;
   if (options.k != unset) p.k = options.k;
+  if (p.groups.grouping == Grouping::depth) p.batch = p.groups.count, p.a.stride = p.b.stride = 0;
   return p;
 }
 
@@ -186,13 +198,14 @@ GemmOperands::GemmOperands(const GemmProblem& problem, const GemmTrialOptions& t
       group_offsets(choose_group_offsets(launched, options)) {
   GemmProblem& p = launched;
   const Offsets& offsets = options.offsets;
-  const auto groups = static_cast<int64_t>(group_offsets.size()) - 1;
+  const std::vector<int64_t> sections = row_sections();
+  const auto groups = static_cast<int64_t>(sections.size()) - 1;
   const int64_t b_columns = epilogue.gated ? 2 * p.n : p.n;
   const Gains gains = choose_gains(p);
   Random random(options.seed);
 
   const auto place = [&](Matrix& matrix, codegen::Shape shape, int64_t offset, int64_t count = 1) {
-    if (matrix.dtype == DType::u4) offset *= 8;
+    offset *= codegen::packing_of(matrix.dtype);
     Geometry g = lay_out(p, matrix, shape, offset, count);
     if (p.pointer_arrays) scatter(g, offset);
     if (g.ld < g.line_length()) {
@@ -201,7 +214,7 @@ GemmOperands::GemmOperands(const GemmProblem& problem, const GemmTrialOptions& t
     return g;
   };
   const auto written_by_groups = [&](Geometry g) {
-    g.idle_top = group_offsets.front(), g.idle_bottom = p.m - group_offsets.back();
+    g.idle_top = sections.front(), g.idle_bottom = p.m - sections.back();
     return g;
   };
 
@@ -229,30 +242,43 @@ GemmOperands::GemmOperands(const GemmProblem& problem, const GemmTrialOptions& t
   if (const Scale& s = p.a_scale; s.scaling != Scaling::none) {
     const codegen::Shape shape = codegen::a_scale_shape(s, p.m, p.k);
     const Geometry g = lay_out_scale(p, s, shape, a_geometry, offsets.scales);
-    a_scale = Tensor("a_scale", s.dtype, g, around(random, gains.a_scale));
+    a_scale = Tensor("a_scale", s.dtype, g, around(random, s.dtype, gains.a_scale));
   }
   if (const Scale& s = p.b_scale; s.scaling != Scaling::none) {
     const codegen::Shape shape = codegen::b_scale_shape(s, p.k, b_columns);
     const Geometry g = lay_out_scale(p, s, shape, b_geometry, offsets.scales);
-    b_scale = Tensor("b_scale", s.dtype, g, around(random, gains.b_scale));
+    b_scale = Tensor("b_scale", s.dtype, g, around(random, s.dtype, gains.b_scale));
     if (s.zero_points) b_zero = Tensor("b_zero", s.dtype, g, zero_points(random, p.b.dtype));
   }
 
   for (const codegen::ExpressionOperand& operand : epilogue.operands) {
     const Geometry g = lay_out_named(p, operand, options, groups);
+    if (operand.is_amax()) {
+      named.emplace_back(operand.name, operand.dtype, g, std::vector<double>{0});
+      continue;
+    }
     named.push_back(operand.output
                         ? Tensor(operand.name, operand.dtype, written_by_groups(g))
                         : Tensor(operand.name, operand.dtype, g, normal(random, operand.dtype)));
   }
 }
 
+std::vector<int64_t> GemmOperands::row_sections() const {
+  if (launched.groups.grouping != Grouping::rows) return {0, launched.m};
+  return {group_offsets.begin(), group_offsets.end()};
+}
+
 std::vector<Output> GemmOperands::outputs() const {
   constexpr int64_t kEpilogueCost = 64;
   const int64_t cost = launched.k * (epilogue.gated ? 2 : 1) + kEpilogueCost;
-  const std::vector<int64_t> groups(group_offsets.begin(), group_offsets.end());
+  const std::vector<int64_t> groups = row_sections();
   std::vector<Output> all = {{&d, cost, 0, groups}};
   for (std::size_t i = 0; i < named.size(); ++i) {
-    if (epilogue.operands[i].output) all.push_back({&named[i], cost, 0, groups});
+    if (epilogue.operands[i].is_amax()) {
+      all.push_back({&named[i]});
+    } else if (epilogue.operands[i].output) {
+      all.push_back({&named[i], cost, 0, groups});
+    }
   }
   return all;
 }
@@ -264,11 +290,12 @@ std::string GemmOperands::remark() const {
 
 codegen::Work GemmOperands::work(const codegen::Problem& problem) const {
   GemmProblem p = *codegen::as_gemm(problem);
-  if (p.groups.count > 0) p.groups.count = groups_with_rows(group_offsets);
+  if (p.groups.grouping == Grouping::rows) p.groups.count = groups_with_rows(group_offsets);
   return codegen::Gemm(p).work();
 }
 
 double GemmOperands::share_touched() const {
+  if (launched.groups.grouping != Grouping::rows) return 1;
   return static_cast<double>(groups_with_rows(group_offsets)) /
          static_cast<double>(group_offsets.size() - 1);
 }

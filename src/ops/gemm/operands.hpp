@@ -59,6 +59,8 @@ struct GemmOperands final : Operands {
   GemmProblem launched;
   codegen::Expression epilogue;
   std::vector<std::int32_t> group_offsets;  // {0, m} for a product without groups
+  /// The same, but {0, m} for groups along k too.
+  std::vector<std::int64_t> row_sections() const;
 
   Tensor a, b, c, d;
   Tensor a_scale, b_scale, b_zero;

@@ -36,7 +36,13 @@ std::vector<SuiteEntry> standard_suite() {
   add("scales", layer + "dtype=i8; a_scale=channel; b_scale=channel");
   add("scales", layer + "dtype=f8e4m3; a_scale=group:128; b_scale=block:128");
   add("weights", layer + "dtype=f16; b_dtype=u4; b_scale=group:128:f16:zeros");
+  add("weights", layer + "dtype=f32; b_dtype=bf16");
+  add("MXFP4", layer + "dtype=bf16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0");
+  add("MXFP8", layer + "dtype=f8e4m3; a_scale=group:32:f8e8m0; b_scale=group:32:f8e8m0");
+  add("NVFP4", layer + "dtype=f16; b_dtype=f4e2m1; b_scale=group:16:f8e4m3");
+  add("amax", layer + "dtype=f8e4m3; epilogue=save_amax(amax, acc)");
   add("experts", layer + "dtype=bf16; groups=5");
+  add("experts", layer + "dtype=bf16; layout=crr; groups=5; grouping=k");
   return suite;
 }
 

@@ -20,9 +20,10 @@ void* upload_members(DeviceCopy& copy, const Tensor& tensor) {
   return static_cast<void*>(copy.upload(pointers));
 }
 
-Operand upload_named(DeviceCopy& copy, const Tensor& tensor, codegen::Indexing indexing,
-                     const GemmTrialOptions& options) {
-  if (indexing == codegen::Indexing::scalar && !options.device_scalars) {
+Operand upload_named(DeviceCopy& copy, const Tensor& tensor,
+                     const codegen::ExpressionOperand& described, const GemmTrialOptions& options) {
+  const codegen::Indexing indexing = described.indexing;
+  if (indexing == codegen::Indexing::scalar && !described.output && !options.device_scalars) {
     return scalar(tensor.name().c_str(), tensor.at({}, 0, 0));
   }
   Operand result = operand(tensor.name().c_str(), copy.upload(tensor));
@@ -58,7 +59,7 @@ const void* GemmOperands::upload(DeviceCopy& copy) const {
   args.b_scale_count = b_scale.geometry().elements_in_use();
   if (launched.groups.grouping != Grouping::none) args.group_offsets = copy.upload(group_offsets);
   for (std::size_t i = 0; i < named.size(); ++i) {
-    args.operands.push_back(upload_named(copy, named[i], epilogue.operands[i].indexing, options));
+    args.operands.push_back(upload_named(copy, named[i], epilogue.operands[i], options));
   }
   ck_jit_gemm_args& in_c = forms;
   in_c = detail::to_c(args);

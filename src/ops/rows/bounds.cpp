@@ -162,6 +162,13 @@ Interval RowBounds::scale(Index row, Index group) {
   const double limit = round_to(s_.y, 1e9), slack = 4 * unit_roundoff(DType::f32);
   scale_ = {std::max(largest.low / limit * (1 - slack), kLeastNormal),
             std::max(largest.high / limit * (1 + slack), kLeastNormal)};
+  if (s_.scale == DType::f8e8m0) {
+    scale_ = {round_to(s_.scale, std::max(largest.low / limit, kLeastNormal)),
+              round_to(s_.scale, std::max(largest.high / limit, kLeastNormal))};
+  } else if (s_.scale == DType::f8e4m3) {
+    scale_ = {round_to(s_.scale, std::max(scale_.low, 0x1p-9)),
+              round_to(s_.scale, std::max(scale_.high, 0x1p-9))};
+  }
   // Zeros have a scale of 1.
   if (largest.high == 0) scale_.low = 1;
   if (largest.low == 0) scale_.high = std::max(scale_.high, 1.0);

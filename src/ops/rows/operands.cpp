@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "codegen/common/dtype.hpp"
 #include "codegen/rows/problem.hpp"
 #include "src/ops/rows/bounds.hpp"
 
@@ -40,8 +41,10 @@ RowOperands::RowOperands(const codegen::Problem& problem, const RowTrialOptions&
     if (spec.use == TensorSpec::absent) continue;
     if (spec.use == TensorSpec::optional_output && !options.optional_outputs) continue;
     const auto [rows, columns] = spec.extent(signature_, m(), n());
-    const Geometry geometry = Geometry::matrix(
-        rows, columns, columns + (spec.has_ld() ? options.padding : 0), options.offset);
+    const int64_t unit = codegen::packing_of(spec.dtype);
+    const Geometry geometry =
+        Geometry::matrix(rows, columns, columns + (spec.has_ld() ? options.padding * unit : 0),
+                         options.offset * unit);
     const auto next = [&] { return draw(signature_, spec, options_, random); };
     entries_.push_back({spec, spec.is_written() ? Tensor(spec.name, spec.dtype, geometry)
                                                 : Tensor(spec.name, spec.dtype, geometry, next)});

@@ -25,6 +25,7 @@ constexpr SuiteCase kSuite[] = {
     {CK_JIT_SOFTMAX,    "backward",         "m=33; n=1000; dtype=f64; backward=true"},
     {CK_JIT_QUANTIZE,   "by rows",          "m=17; n=5120; dtype=f16; y_dtype=f8e4m3fnuz"},
     {CK_JIT_QUANTIZE,   "by groups",        "m=17; n=1000; dtype=f32; y_dtype=f8e5m2; quantize=32"},
+    {CK_JIT_QUANTIZE,   "a gate to MXFP4",  "m=17; n=2880; dtype=bf16; y_dtype=f4e2m1; quantize=32; scale_dtype=f8e8m0; epilogue=silu(y) * up[m,n]"},
     {CK_JIT_GROUP_NORM, "with SiLU",        "m=2; n=4096; channels=80; groups=8; dtype=f16; weight=f16; bias=f16; epilogue=silu(y)"},
     {CK_JIT_GROUP_NORM, "channels last",    "m=2; n=1001; channels=320; groups=32; channels_last=true; dtype=bf16; weight=f32; bias=f32"},
     {CK_JIT_GROUP_NORM, "backward",         "m=5; n=49; channels=96; groups=32; dtype=f32; weight=f32; bias=f32; backward=true"},
@@ -36,7 +37,8 @@ std::set<int64_t> lengths_to_try(const ck_jit_rows_problem& p) {
   std::set<int64_t> lengths = {p.n};
   if (p.n_range.sizing != CK_JIT_SIZE_DYNAMIC) return lengths;
   for (int bucket = 0; bucket < codegen::rows::kBuckets; ++bucket) {
-    for (const int64_t n : {(int64_t{4} << bucket) + 1, int64_t{8} << bucket}) {
+    for (const int64_t n :
+         {(int64_t{4} << bucket) + (p.y_dtype == CK_JIT_F4E2M1 ? 2 : 1), int64_t{8} << bucket}) {
       lengths.insert(std::clamp(n, p.n_range.min, p.n_range.max));
     }
   }

@@ -130,10 +130,23 @@ CK_DEVICE void add_waves(const GemmOperands<C>& gemm, RowSide<C> rows, ColumnSid
   }
 }
 
+// Working a table out takes more than a quarter of what widening its group does. A scale has only 8
+// bits, so all of them are worked out once.
+template <class C>
+CK_DEVICE void write_tables(u8* tables) {
+  constexpr Type kScale = C::kBScale.folded ? C::kBScale.type : C::kAScale.type;
+  for (u32 code = thread_index(); code < kScaleCodes; code += C::kWaves * C::Mma::kWaveLanes) {
+    const auto table = Fp4Table<C::Mma::kTypeA>::of(Packed<kScale, 1>{{code}}.get(0));
+    write_lds(tables + code * sizeof table, bit_cast<Words<4>>(table));
+  }
+  sync_block();
+}
+
 // x counts tiles, and z members of the batch.
 template <class C>
 CK_DEVICE void streaming_gemm(const GemmParams& p) {
-  CK_LDS(lds, stream_lds_bytes(C::kWaves, C::kTileM, C::kTileN));
+  constexpr u32 kSumBytes = stream_lds_bytes(C::kWaves, C::kTileM, C::kTileN);
+  CK_LDS(lds, kSumBytes + (C::kHasTables ? kStreamTableBytes : 0));
   auto* staged = static_cast<typename C::Sum*>(__builtin_assume_aligned(lds, kChunk));
   GemmOperands<C> gemm(p, p.first_member + block_z());
   constexpr u32 kColumns = ColumnSide<C>::kHalfLines;
@@ -152,19 +165,22 @@ CK_DEVICE void streaming_gemm(const GemmParams& p) {
   const ColumnSide<C> columns = {column * kColumns, gemm.n()};
   if (C::kGroups > 0 && rows.first >= rows.extent) return;
 
+  u8* const tables = lds + kSumBytes;
+  if constexpr (C::kHasTables) write_tables<C>(tables);
   const u32 wave = broadcast(thread_index() / C::Mma::kWaveLanes);
   const u32 turns = ceil_div(gemm.k(), C::kTileK);
   StreamingWave<C> sums;
   if (gemm.multiplies && wave < turns) {
     const u32 k = (turns - 1 - wave) * C::kTileK;
     if constexpr (C::kSwapped) {
-      sums.run(gemm, {gemm, columns}, {gemm, rows}, k);
+      sums.run(gemm, {gemm, columns, tables}, {gemm, rows, tables}, k);
     } else {
-      sums.run(gemm, {gemm, rows}, {gemm, columns}, k);
+      sums.run(gemm, {gemm, rows, tables}, {gemm, columns, tables}, k);
     }
   }
   sums.stage(staged + wave * C::kTileM * stream_pitch(C::kTileN));
   add_waves(gemm, rows, columns, staged);
+  save_amax(gemm);
 }
 
 }  // namespace ck_jit::device

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "templates/gemm/tiled/side.hpp"
-#include "templates/tile/convert.hpp"
+#include "templates/tile/factors.hpp"
 #include "templates/tile/register_tile.hpp"
 
 namespace ck_jit::device {
@@ -32,7 +32,9 @@ class OperandStream {
   using Run = Packed<S::kType, C::kRun>;
   static constexpr bool kNear = IsB == C::kSwapped;
   static constexpr ScaleKind kScale = IsB ? C::kBScale : C::kAScale;
-  static constexpr bool kScales = kScale.scaling >= Scaling::group;
+  static constexpr bool kScales = kScale.scales_sums();
+  // A folded scale belongs to the lane's own run.
+  using Folded = Microscales<kScale.type, kScale.folded ? ceil_div(C::kRun, kScale.size) : 1>;
 
   static constexpr u32 kLines = kNear ? Mma::kRows : Mma::kColumns;  // of a fragment
   static constexpr int kFragments = (IsB ? C::kTileN : C::kTileM) / kLines;
@@ -47,7 +49,8 @@ class OperandStream {
  public:
   using Operands = Fragments<Mma, kFragments>;
 
-  CK_DEVICE OperandStream(const GemmOperands<C>& gemm, S side) : gemm_(gemm) {
+  CK_DEVICE OperandStream(const GemmOperands<C>& gemm, S side, const u8* tables)
+      : gemm_(gemm), tables_(tables) {
     const u32 lane = thread_index() % Mma::kWaveLanes;
     const i64 ld = IsB ? gemm.p.b.ld : gemm.p.a.ld;
     const auto ld_bytes = static_cast<u32>(ld * kBits<S::kType> / 8);
@@ -57,6 +60,8 @@ class OperandStream {
       const u32 within = kNear ? Mma::row(lane) : Mma::column_read(lane);
       const u32 line = hide_range(side.channel(i * kLines + within)) - side.first;
       offsets_[i] = line * ld_bytes + own_depth() * kBits<S::kType> / 8;
+      if constexpr (kScale.folded)
+        folded_offsets_[i] = scale_offset(side.first + line, own_depth());
     }
 #pragma unroll
     for (int i = 0; i < (kScales || kScale.zero_points ? kFactors : 0); ++i) {
@@ -65,8 +70,7 @@ class OperandStream {
                          : kSumsToFactor > 1 ? 0
                                              : Mma::column_summed(lane, i % Mma::kLaneSums);
       const u32 channel = side.channel(fragment * kLines + within);
-      factor_offsets_[i] =
-          gemm.template scale_at<IsB>(0, channel, 0) - gemm.template scale_at<IsB>(0, 0, 0);
+      factor_offsets_[i] = scale_offset(channel, 0);
     }
   }
 
@@ -80,9 +84,10 @@ class OperandStream {
     if (kScale.zero_points && T::starts_stretch(pass))
       load_factors(gemm_.b_zero(0, at), zeros_[stretch]);
     if (kScales && T::ends_stretch(pass))
-      load_factors(IsB ? gemm_.b_scale(0, at) : gemm_.a_scale(0, at), scales_[stretch]);
+      load_factors(gemm_.template scale<IsB>(0, at), scales_[stretch]);
 
     const u32 back = Partial ? moved_back_in(pass, k) : 0;
+    if constexpr (kScale.folded) load_folded<Partial>(pass, k + pass * T::kPassDepth, back);
     const Global start = advance<S::kType>(base_, i64{k} - back) + pass * kPassBytes;
 #pragma unroll
     for (int i = 0; i < kFragments; ++i) {
@@ -129,6 +134,15 @@ class OperandStream {
           zero_[i] = zero.get();
         }
         wide = convert<kTo, kScale.type>(run, zero_[i]);
+      } else if constexpr (kScale.folded) {
+        Folded scales = folded_[pass][i];
+#pragma unroll
+        for (auto& part : scales.parts) part.use_from_here();
+        wide = scales.template apply<kTo>(run, [&](Factor<kScale.type> scale) CK_INLINE {
+          if constexpr (!C::kHasTables) return Fp4Table<kTo>::of(scale.get());
+          return bit_cast<Fp4Table<kTo>>(
+              read_lds<Words<4>>(tables_ + scale.bits * sizeof(Fp4Table<kTo>)));
+        });
       } else {
         wide = convert<kTo>(run);
       }
@@ -151,6 +165,28 @@ class OperandStream {
     return Mma::group(thread_index() % Mma::kWaveLanes) % Mma::kLaneGroups * C::kRun;
   }
 
+  CK_DEVICE u32 scale_offset(u32 channel, u32 k) const {
+    return gemm_.template scale_at<IsB>(0, channel, k) - gemm_.template scale_at<IsB>(0, 0, 0);
+  }
+
+  // Each part has the scale of its last element: one that was moved back may start a group early.
+  template <bool Partial>
+  CK_DEVICE void load_folded(int pass, u32 k, u32 back) {
+    constexpr u32 kPart = C::kRun / Folded::kParts;
+#pragma unroll
+    for (u32 part = 0; part < Folded::kParts; ++part) {
+      const u32 last = k + own_depth() + (part + 1) * kPart - 1 - back;
+      const Global first = Partial
+                               ? gemm_.template scale<IsB>(0, last) - scale_offset(0, own_depth())
+                               : gemm_.template scale<IsB>(0, k + part * kPart);
+#pragma unroll
+      for (int i = 0; i < kFragments; ++i) {
+        CK_IN_REGISTER(folded_offsets_[i]);
+        folded_[pass][i].parts[part].load(first + folded_offsets_[i]);
+      }
+    }
+  }
+
   CK_DEVICE void load_factors(Global first, Factor<kScale.type> (&factors)[kFactors]) {
 #pragma unroll
     for (int i = 0; i < kFactors; ++i) {
@@ -164,8 +200,10 @@ class OperandStream {
   }
 
   const GemmOperands<C>& gemm_;
+  const u8* tables_;
   Global base_;
-  u32 offsets_[kFragments], factor_offsets_[kFactors];
+  u32 offsets_[kFragments], factor_offsets_[kFactors], folded_offsets_[kFragments];
+  Folded folded_[T::kPasses][kFragments];
   Run runs_[T::kPasses][kFragments];
   Factor<kScale.type> scales_[T::kStretches][kFactors], zeros_[T::kStretches][kFactors];
   float zero_[kFragments];  // of the stretch that is being multiplied

@@ -11,4 +11,7 @@ constexpr u32 stream_lds_bytes(u32 waves, u32 rows, u32 columns) {
   return waves * rows * stream_pitch(columns) * 4;
 }
 
+// After them, there may be an Fp4Table for each code of a scale.
+constexpr u32 kScaleCodes = 256, kStreamTableBytes = kScaleCodes * 16;
+
 }  // namespace ck_jit::device

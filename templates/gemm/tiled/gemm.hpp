@@ -16,7 +16,7 @@ CK_DEVICE void tiled_gemm(const GemmParams& p) {
   if (C::kGroups > 0 && origin.rows.first >= gemm.row_end()) return;
 
   MainLoop<C> loop = {gemm, origin.rows, origin.columns, lds};
-  if (p.k != 0) {
+  if ((C::kGroupsDepth ? gemm.k() : p.k) != 0) {
     const u32 begin = job.slice * p.k_per_split;
     const u32 end = job.is_part() ? smaller(begin + p.k_per_split, gemm.k()) : gemm.k();
     loop.run(begin, (end - 1) / C::kTileK * C::kTileK);
@@ -26,6 +26,7 @@ CK_DEVICE void tiled_gemm(const GemmParams& p) {
   } else {
     write_tile(gemm, origin, job, loop.tile, lds);
   }
+  save_amax(gemm);
 }
 
 // The second kernel of a launch that splits. x counts the split tiles, and y the runs in each.
@@ -45,6 +46,7 @@ CK_DEVICE void add_parts(const GemmParams& p) {
   add_run<InFlight>(gemm, place, [&](u32 slice, u32 half) CK_INLINE {
     return part_sums(gemm, slice * p.split_tiles + block_x(), row, half, column);
   });
+  save_amax(gemm);
 }
 
 }  // namespace ck_jit::device

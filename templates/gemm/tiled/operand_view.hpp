@@ -2,7 +2,7 @@
 #pragma once
 
 #include "templates/gemm/tiled/side.hpp"
-#include "templates/tile/convert.hpp"
+#include "templates/tile/factors.hpp"
 #include "templates/tile/view.hpp"
 
 namespace ck_jit::device {
@@ -11,24 +11,29 @@ template <class C, bool IsB>
 struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
   using Tensor = GemmOperands<C>;
   using Origin = Side<C, IsB>;
-  static constexpr Type kZeroType = C::kBScale.type;
-  using Zero = Factor<kZeroType>;
-  static constexpr bool kHasZeros = IsB && C::kBScale.zero_points;
+  static constexpr ScaleKind kScale = IsB ? C::kBScale : C::kAScale;
+  static constexpr bool kHasFactors = kScale.zero_points || kScale.folded;
+  using Factors =
+      Choose<kScale.zero_points, ZeroPoint<kScale.type>,
+             Microscales<kScale.type, kScale.folded ? ceil_div(Origin::kVector, kScale.size) : 1>>;
 
+  // Each part has the factor of its last element: one that was moved back may start a group early.
   template <class Piece>
-  static CK_DEVICE void read_zeros(const Tensor& gemm, const Origin& side, Piece piece, u32 k,
-                                   Zero* zeros) {
-    k = smaller(k, gemm.k() - 1);
+  static CK_DEVICE void read_factors(const Tensor& gemm, const Origin& side, Piece piece, u32 k,
+                                     Factors* factors) {
 #pragma unroll
-    for (u32 i = 0; i < Piece::kLines; ++i) {
+    for (u32 n = 0; n < Piece::kLines * Factors::kParts; ++n) {
+      const u32 i = n / Factors::kParts, part = n % Factors::kParts;
+      const u32 last = smaller(k + (part + 1) * Piece::kDepth / Factors::kParts, gemm.k()) - 1;
       const u32 channel = side.channel(piece.line() + i);
-      zeros[i].load(gemm.b_zero(channel, k));
+      factors[i].parts[part].load(kScale.zero_points ? gemm.b_zero(channel, last)
+                                                     : gemm.template scale<IsB>(channel, last));
     }
   }
 };
 
 // A specialised kernel's: it keeps a 32-bit offset for each load, and moves loads back at the
-// edges.
+// edges. A group along k may be shorter than a vector, so there loads past its end give zeros.
 template <class C, bool IsB, bool Generic = C::kGeneric, bool Implicit = C::kIsImplicit>
 class OperandView : public OperandViewBase<C, IsB> {
   using S = Side<C, IsB>;
@@ -41,7 +46,8 @@ class OperandView : public OperandViewBase<C, IsB> {
  public:
   using Load = typename Base::Load;
   using Cursor = u32;  // bytes from the tile's start
-  static constexpr bool kLoadsLastApart = C::kK == kDynamic || C::kK % C::kTileK != 0;
+  static constexpr bool kLoadsLastApart =
+      !C::kGroupsDepth && (C::kK == kDynamic || C::kK % C::kTileK != 0);
 
   CK_DEVICE OperandView(const GemmOperands<C>& gemm, const S& side)
       : gemm_(gemm),
@@ -67,7 +73,10 @@ class OperandView : public OperandViewBase<C, IsB> {
   }
 
   template <class Piece>
-  CK_DEVICE Load load(Cursor& offset, Piece /*piece*/, u32 /*i*/, u32 k) const {
+  CK_DEVICE Load load(Cursor& offset, [[maybe_unused]] Piece piece, [[maybe_unused]] u32 i,
+                      u32 k) const {
+    if constexpr (C::kGroupsDepth)
+      return Load::template load_if<i32>(k + piece.depth() + i < gemm_.k(), tile_at(k), offset);
     // Hidden from the optimiser, the offset stays 32 bits wide beside a scalar base, and the load
     // needs no vector arithmetic.
     CK_IN_REGISTER(offset);
@@ -88,13 +97,18 @@ class OperandView : public OperandViewBase<C, IsB> {
   }
 
   template <class Piece>
-  CK_DEVICE void load_zeros(Piece piece, u32 k, typename Base::Zero* zeros) const {
-    Base::read_zeros(gemm_, side_, piece, k, zeros);
+  CK_DEVICE void load_factors(Piece piece, u32 k, typename Base::Factors* factors) const {
+    Base::read_factors(gemm_, side_, piece, k, factors);
   }
 
   template <class Piece>
-  CK_DEVICE void copy(u8* chunks, Cursor offset, Piece /*piece*/, u32 k, bool wanted) const {
-    copy_to_lds(chunks, tile_at(k), offset, wanted);
+  CK_DEVICE void copy(u8* chunks, Cursor offset, [[maybe_unused]] Piece piece, u32 k,
+                      bool wanted) const {
+    if constexpr (C::kGroupsDepth) {
+      copy_or_zero(chunks, tile_at(k), offset, wanted && k + piece.depth() < gemm_.k());
+    } else {
+      copy_to_lds(chunks, tile_at(k), offset, wanted);
+    }
   }
 
  private:
@@ -139,8 +153,8 @@ class OperandView<C, IsB, true, false> : public OperandViewBase<C, IsB> {
   }
 
   template <class Piece>
-  CK_DEVICE void load_zeros(Piece piece, u32 k, typename Base::Zero* zeros) const {
-    Base::read_zeros(gemm_, side_, piece, k, zeros);
+  CK_DEVICE void load_factors(Piece piece, u32 k, typename Base::Factors* factors) const {
+    Base::read_factors(gemm_, side_, piece, k, factors);
   }
 
  private:
@@ -154,7 +168,9 @@ class OperandView<C, IsB, true, false> : public OperandViewBase<C, IsB> {
     if (count >= S::kVector && takes_vector<sizeof(Load)>(address))
       return Base::load_vector(address);
 
-    constexpr Type kUnit = S::kType == Type::u4 || S::kType == Type::f64 ? Type::i32 : S::kType;
+    constexpr Type kUnit = S::kType == Type::u4 || S::kType == Type::f64 ? Type::i32
+                           : S::kType == Type::f4e2m1                    ? Type::i8
+                                                                         : S::kType;
     constexpr u32 kPerWord = 32 / kBits<kUnit>;
     const u32 units = smaller(count, S::kVector) * kBits<S::kType> / kBits<kUnit>;
     Load run = {};

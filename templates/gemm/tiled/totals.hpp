@@ -16,8 +16,8 @@ struct Totals {
   using Sum = typename C::Sum;
   static constexpr bool kWidens = sizeof(Sum) > sizeof(typename Mma::Sum);
   static constexpr int kScaleGroups = C::kTileK / C::kScaleDepth;  // in a tile
-  static constexpr bool kScalesA = C::kAScale.scaling >= Scaling::group;
-  static constexpr bool kScalesB = C::kBScale.scaling >= Scaling::group;
+  static constexpr bool kScalesA = C::kAScale.scales_sums();
+  static constexpr bool kScalesB = C::kBScale.scales_sums();
   // A fragment lies within one block of B, unless the up half starts in the middle of one.
   static constexpr int kBFactors =
       C::kBScale.scaling == Scaling::block && !C::kGated ? 1 : Mma::kLaneSums;

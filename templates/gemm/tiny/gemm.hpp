@@ -101,6 +101,7 @@ CK_DEVICE void tiny_gemm(const GemmParams& p) {
     if (row + i < m)
       epilogues[i].finish(gemm, Place<C, C::kColumns>{gemm, row + i, column}, sums[i]);
   }
+  save_amax(gemm);
 }
 
 }  // namespace ck_jit::device
