@@ -182,7 +182,10 @@ int Geometry::registers() const {
     fragments += fragments / 2;  // widened elements
   }
   if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 32;
-  const int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
+  int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
+  // The tables of folded scales, which overlap with the guard's work where there is one.
+  for (const bool is_b : {false, true})
+    loop += !signature.folds(is_b) ? 0 : guards_subnormals() ? 64 : 16;
   return sum_registers(*this) + totals_registers(*this) +
          std::max(loop, epilogue_registers(*this)) + kBookkeeping;
 }
