@@ -184,8 +184,8 @@ class Family {
   }
   /// What tuning may put in the place of the first of kernels(): that one, then the likeliest.
   virtual Kernels candidates(int bucket) const { return kernels(bucket); }
-  /// Takes every call, with no workspace. Null if kernels() always has one that accepts a call, and
-  /// does without its workspace.
+  /// Takes every call, with no workspace. Null if kernels() always has one that accepts a call. If
+  /// that one needs its workspace, the call fails where there is no memory for it.
   virtual KernelPtr generic() const { return nullptr; }
   /// All of kernels() for the problem's buckets, each once, on any card of the target. The leading
   /// card's come first. This is what is pre-warmed, with generic().

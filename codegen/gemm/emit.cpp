@@ -65,7 +65,7 @@ std::string signature_source(const Signature& s) {
   static constexpr bool kGated = {}, kIsImplicit = {}, kScatters = {};
   static constexpr u32 kHalves = kGated ? 2 : 1;  // of B, which has n columns of each
   static constexpr u32 kGroups = {};  // of rows
-  static constexpr bool kGroupsDepth = {};
+  static constexpr bool kGroupsDepth = {}, kGathersRows = {}, kInterleaves = {};
 
   static constexpr Type kSumType = Type::{};
   using Sum = {};
@@ -77,8 +77,9 @@ std::string signature_source(const Signature& s) {
                      matrix_kind(s.c.dtype, s.c.layout), matrix_kind(s.d.dtype, s.d.layout),
                      scale_kind(s, false), scale_kind(s, true), s.has_weight_factors(),
                      s.scales_along_k(), s.epilogue.gated, s.implicit.has_value(), s.scatters(),
-                     s.groups.count, s.depth_groups > 0, name_of(s.sum_type()),
-                     device_scalar(s.sum_type()), device_scalar(real_type(s)));
+                     s.groups.count, s.depth_groups > 0, s.embedding.gathers_rows,
+                     s.embedding.interleaves, name_of(s.sum_type()), device_scalar(s.sum_type()),
+                     device_scalar(real_type(s)));
 }
 
 }  // namespace
@@ -103,6 +104,12 @@ SourceWriter begin_source(const Target& target, const Signature& signature,
 std::string config_source(const Signature& signature, std::string_view loop_members) {
   return fmt::format("struct Config {{\n{}{}\n{}}};\n", signature_source(signature),
                      expression_source(signature.epilogue), loop_members);
+}
+
+std::string Extension::within(const std::string& text) const {
+  return space.empty()
+             ? text
+             : fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n", space, text);
 }
 
 }  // namespace ck_jit::codegen

@@ -9,7 +9,7 @@
 
 namespace ck_jit::codegen {
 
-/// What an implicit GEMM adds to a main loop's source.
+/// What an implicit or embedded GEMM adds to a main loop's source.
 struct Extension {
   std::string name;  // of the kernel
   std::string params = "GemmParams";
@@ -17,6 +17,10 @@ struct Extension {
   std::string declarations = {};                         // likewise
   std::string members = {};                              // of Config
   std::vector<std::string> files = {};                   // the templates after it
+  std::string space = {};  // the namespace of Config, where a source has several
+
+  std::string within(const std::string& text) const;
+  std::string config() const { return space.empty() ? "Config" : space + "::Config"; }
 };
 
 /// With GEMM's options for the compiler, and the templates that a Config needs.

@@ -54,6 +54,13 @@ struct Implicit {
   bool has_workspace = false;
 };
 
+/// Of a GEMM that shares its source and its workspace with other kernels, as an expert's do.
+struct Embedding {
+  bool is_embedded = false;   // so only the shared loops take it, and they do not split k
+  bool gathers_rows = false;  // of A, by GemmParams::row_sources
+  bool interleaves = false;   // gate and up alternate in B's columns, and in all vectors along them
+};
+
 /// The part of a problem that is compiled in, after a column-major D was transposed. D stays
 /// column-major only where B is special: gated, quantised alone, or grouped.
 struct Signature {
@@ -66,6 +73,7 @@ struct Signature {
   bool wide_sums = false;  // integer sums are carried into f64 before they can wrap
   std::optional<Implicit> implicit = {};
   std::int64_t depth_groups = 0;  // that divide k; `groups` are only those of rows
+  Embedding embedding = {};
 
   Loader loader(bool is_b) const { return implicit ? implicit->loaders[is_b ? 1 : 0] : Loader(); }
   bool scatters() const { return implicit && implicit->scatters; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codegen/common/operation.hpp"
+#include "codegen/gemm/emit.hpp"
 #include "codegen/gemm/kernel.hpp"
 
 namespace ck_jit::codegen {
@@ -47,6 +48,11 @@ class MainLoop {
     return seconds;
   }
   virtual Source source(const GemmKernel& kernel) const = 0;
+  /// Adds the kernel to another's source. Only a loop that offers embedded signatures tiles has it.
+  virtual void embed(const GemmKernel& /*kernel*/, const Extension& /*extension*/,
+                     SourceWriter& /*writer*/) const {
+    fail(Status::internal_error, "the {} loop cannot be embedded", name());
+  }
   virtual std::vector<Figure> figures(const GemmKernel& /*kernel*/, const Sizes& /*sizes*/,
                                       std::int64_t /*members*/, int /*compute_units*/) const {
     return {};

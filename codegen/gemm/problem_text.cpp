@@ -14,34 +14,6 @@ using Text = std::string_view;
 constexpr std::array<Text, 4> kMathNames = {"standard", "tf32", "keep_denormals",
                                             "flush_denormals"};
 
-// The scaling, then in any order a size, a type, a layout and "zeros": "group:128:f16:r:zeros".
-Scale read_scale(Text text) {
-  const std::vector<Text> parts = split(text, ":");
-  Scale scale;
-  scale.scaling = read_name<Scaling>(kScalingNames, parts.empty() ? text : parts[0]);
-  for (std::size_t i = 1; i < parts.size(); ++i) {
-    if (parts[i] == "zeros") {
-      scale.zero_points = true;
-    } else if (parts[i] == "r" || parts[i] == "c") {
-      scale.layout = read_layout(parts[i]);
-    } else if (const auto type = dtype_named(parts[i])) {
-      scale.dtype = *type;
-    } else {
-      scale.size = read_integer(parts[i]);
-    }
-  }
-  return scale;
-}
-
-std::string write_scale(const Scale& scale, const Matrix& matrix) {
-  if (scale.scaling == Scaling::none) return "";
-  std::string text(name_of(scale.scaling));
-  if (varies_along_k(scale)) text += fmt::format(":{}", scale.size);
-  if (scale.dtype != Scale().dtype) text += fmt::format(":{}", name_of(scale.dtype));
-  if (scale.layout != matrix.layout) text += fmt::format(":{}", letter_of(scale.layout));
-  return scale.zero_points ? text + ":zeros" : text;
-}
-
 void read_layouts(Text text, GemmProblem& p) {
   if (text.size() != 3 || text.find_first_not_of("rc") != Text::npos) {
     expected("a layout; give r or c for each of A, B and D, as in rcr", text);
@@ -141,10 +113,8 @@ constexpr Field<P> kFields[] = {
     placement_field<&P::d, &Matrix::outer_stride>("outer_stride_d",
                                                   "Elements between batches of Ds"),
     {{"math", "standard, tf32, flush_denormals or keep_denormals"},
-     [](Text text, P& p) { p.math = read_name<Math>(kMathNames, text); },
-     [](const P& p) {
-       return std::string(p.math == Math::standard ? "" : kMathNames[static_cast<int>(p.math)]);
-     }},
+     [](Text text, P& p) { p.math = read_math(text); },
+     [](const P& p) { return write_math(p.math); }},
     {{"epilogue", "Such as 'gelu(acc + bias[n])'"},
      [](Text text, P& p) { p.epilogue = text; },
      [](const P& p) { return write_expression(p.epilogue); }},
@@ -173,6 +143,40 @@ constexpr Field<P> kFields[] = {
 };
 
 }  // namespace
+
+// The scaling, then in any order a size, a type, a layout and "zeros": "group:128:f16:r:zeros".
+Scale read_scale(Text text) {
+  const std::vector<Text> parts = split(text, ":");
+  Scale scale;
+  scale.scaling = read_name<Scaling>(kScalingNames, parts.empty() ? text : parts[0]);
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    if (parts[i] == "zeros") {
+      scale.zero_points = true;
+    } else if (parts[i] == "r" || parts[i] == "c") {
+      scale.layout = read_layout(parts[i]);
+    } else if (const auto type = dtype_named(parts[i])) {
+      scale.dtype = *type;
+    } else {
+      scale.size = read_integer(parts[i]);
+    }
+  }
+  return scale;
+}
+
+std::string write_scale(const Scale& scale, const Matrix& matrix) {
+  if (scale.scaling == Scaling::none) return "";
+  std::string text(name_of(scale.scaling));
+  if (varies_along_k(scale)) text += fmt::format(":{}", scale.size);
+  if (scale.dtype != Scale().dtype) text += fmt::format(":{}", name_of(scale.dtype));
+  if (scale.layout != matrix.layout) text += fmt::format(":{}", letter_of(scale.layout));
+  return scale.zero_points ? text + ":zeros" : text;
+}
+
+Math read_math(Text text) { return read_name<Math>(kMathNames, text); }
+
+std::string write_math(Math math) {
+  return std::string(math == Math::standard ? "" : kMathNames.at(static_cast<int>(math)));
+}
 
 std::vector<FieldInfo> gemm_fields() { return describe_fields(kFields); }
 

@@ -11,6 +11,11 @@
 
 namespace ck_jit::codegen {
 
+Scale read_scale(std::string_view text);
+std::string write_scale(const Scale& scale, const Matrix& matrix);
+Math read_math(std::string_view text);
+std::string write_math(Math math);
+
 /// In the order that to_fields() uses.
 std::vector<FieldInfo> gemm_fields();
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 namespace ck_jit {
@@ -19,6 +20,11 @@ inline ck_jit_size_range range_to_c(const SizeRange& range) {
   return {to_c(range.sizing), range.min, range.max};
 }
 
+template <class Problem, class = void>
+inline constexpr bool kHasOperands = false;
+template <class Problem>
+inline constexpr bool kHasOperands<Problem, std::void_t<decltype(Problem::operand_types)>> = true;
+
 /// A problem as the C API takes it. It borrows the text of the one that it is made from.
 template <class Problem>
 class Described {
@@ -27,13 +33,7 @@ class Described {
  public:
   explicit Described(const Problem& p) : c_(Binding::describe(p)) {
     c_.struct_size = sizeof c_;
-    c_.operand_types = types_.data();
-    for (const OperandType& x : p.operand_types) {
-      if (c_.operand_type_count == types_.size() || x.layout == Layout::col_major) {
-        throw Error(Status::invalid_argument, "there are at most 8 operands, all row-major");
-      }
-      types_[c_.operand_type_count++] = {c_text(x.name, "an operand's name"), to_c(x.dtype)};
-    }
+    if constexpr (kHasOperands<Problem>) describe_operands(p);
   }
   Described(const Described&) = delete;
   Described& operator=(const Described&) = delete;
@@ -48,6 +48,16 @@ class Described {
   }
 
  private:
+  void describe_operands(const Problem& p) {
+    c_.operand_types = types_.data();
+    for (const OperandType& x : p.operand_types) {
+      if (c_.operand_type_count == types_.size() || x.layout == Layout::col_major) {
+        throw Error(Status::invalid_argument, "there are at most 8 operands, all row-major");
+      }
+      types_[c_.operand_type_count++] = {c_text(x.name, "an operand's name"), to_c(x.dtype)};
+    }
+  }
+
   typename Binding::Description c_;
   std::array<ck_jit_operand_type, 8> types_{};
 };

@@ -6,10 +6,12 @@
 #include "codegen/common/quote.hpp"
 #include "codegen/conv/operations.hpp"
 #include "codegen/gemm/operation.hpp"
+#include "codegen/moe/problem.hpp"
 #include "codegen/rows/operations.hpp"
 #include "src/ops/attention/reference.hpp"
 #include "src/ops/conv/reference.hpp"
 #include "src/ops/gemm/reference.hpp"
+#include "src/ops/moe/reference.hpp"
 #include "src/ops/rows/reference.hpp"
 
 namespace ck_jit::ops {
@@ -44,6 +46,8 @@ const std::vector<Entry>& operations() {
       conv_operation(CK_JIT_CONV),
       conv_operation(CK_JIT_CONV_INPUT_GRAD),
       conv_operation(CK_JIT_CONV_WEIGHT_GRAD),
+      {codegen::moe::operation_of(CK_JIT_MOE), check::moe_reference(CK_JIT_MOE)},
+      {codegen::moe::operation_of(CK_JIT_MOE_ROUTE), check::moe_reference(CK_JIT_MOE_ROUTE)},
   };
   return *entries;
 }

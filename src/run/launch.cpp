@@ -31,7 +31,8 @@ bool launch(const Device& device, const codegen::Kernel& kernel, const Module& m
 }
 
 const codegen::Kernel& last_resort(const codegen::KernelPtr& generic) {
-  if (!generic) fail(Status::internal_error, "no kernel takes this launch");
+  if (!generic)
+    fail(Status::out_of_memory, "there is no scratch memory for this launch; give it a workspace");
   return *generic;
 }
 

@@ -22,7 +22,7 @@ void check_workspace(const codegen::Call& call, std::size_t needed);
 bool launch(const Device& device, const codegen::Kernel& kernel, const Module& module,
             codegen::Call& call, std::size_t bytes, Stream stream);
 
-/// The generic kernel, which a family must have if its others can refuse a call.
+/// The generic kernel, for a call that the others refuse or have no scratch memory for.
 const codegen::Kernel& last_resort(const codegen::KernelPtr& generic);
 
 }  // namespace ck_jit::runtime

@@ -39,6 +39,8 @@ struct Place {
   }
   template <Type T>
   CK_DEVICE Packed<T, N> load_of_columns(Global vector) const {
+    if constexpr (C::kInterleaves)
+      return Packed<T, N>::gather(advance<T>(vector, 2 * column), 2, count);
     return load<T, true>(vector, {});
   }
 
@@ -201,6 +203,10 @@ struct Epilogue {
 #pragma unroll
       for (u32 half = 0; half < C::kHalves; ++half) {
         if (!gemm.multiplies) break;
+        if constexpr (C::kInterleaves && kBScales > 1) {
+          b_scale[half] = place.template load_of_columns<C::kBScale.type>(gemm.b_scale(half, 0));
+          continue;
+        }
         const u32 channel = half * gemm.n() + place.column;
         const Global factors = gemm.b_scale(channel, 0);
         b_scale[half] = place.whole || kBScales == 1

@@ -138,6 +138,11 @@ struct GemmOperands {
     return by_pointers ? pointed_at(ref) : strided<T>(ref);
   }
 
+  CK_DEVICE u32 source_row(u32 row) const {
+    return C::kGathersRows ? load<u32>(reinterpret_cast<Global>(p.row_sources + 4 * u64{row}))
+                           : row;
+  }
+
   CK_DEVICE Global a() const { return a_start; }
   CK_DEVICE Global b() const { return advance<C::kB.type>(b_start, group * p.b_group_stride); }
 

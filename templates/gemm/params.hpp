@@ -49,6 +49,7 @@ struct GemmParams {
   ScaleRef a_scale, b_scale;
   u64 b_zero;
   OperandRef operands[kMaxOperands];
+  u64 row_sources;  // where rows are gathered, the row of A in memory for each of the m
 };
 
 }  // namespace ck_jit::device

@@ -62,4 +62,23 @@ CK_DEVICE T block_reduce(T value, [[maybe_unused]] u8* lds) {
   return value;
 }
 
+// Of the threads before this one. It is called as block_reduce() is, for the whole workgroup.
+template <u32 Threads>
+CK_DEVICE u32 sum_of_earlier_threads(u32 value, u8* lds) {
+  u32 earlier = 0;
+  for_each_index<0, kWaveSize == 64 ? 6 : 5>([&](auto bit) CK_INLINE {
+    constexpr u32 kMask = 1 << decltype(bit)::value;
+    const u32 other = shuffle_xor<kMask>(value);
+    earlier += (lane_index() & kMask) != 0 ? other : 0, value += other;
+  });
+  u32* const of_waves = reinterpret_cast<u32*>(lds);
+  if (lane_index() == 0) of_waves[wave_index()] = value;
+  sync_block();
+#pragma unroll
+  for (u32 wave = 0; wave < Threads / kWaveSize; ++wave)
+    earlier += wave < wave_index() ? of_waves[wave] : 0;
+  sync_block();
+  return earlier;
+}
+
 }  // namespace ck_jit::device

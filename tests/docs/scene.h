@@ -4,6 +4,7 @@
 #include <ck_jit/attention.h>
 #include <ck_jit/ck_jit.h>
 #include <ck_jit/conv.h>
+#include <ck_jit/moe.h>
 #include <ck_jit/rows.h>
 
 #include <stdio.h>
@@ -41,6 +42,7 @@ static void expect_no_error(void) {
 #include <ck_jit/attention.hpp>
 #include <ck_jit/ck_jit.hpp>
 #include <ck_jit/conv.hpp>
+#include <ck_jit/moe.hpp>
 #include <ck_jit/rows.hpp>
 
 /* An example may change `p` and `args` or declare its own. What it leaves must be a valid launch.

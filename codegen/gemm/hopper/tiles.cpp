@@ -253,7 +253,7 @@ void write_implicit_menu(MenuWriter& w, const Signature& s) {
 }  // namespace
 
 bool is_supported(const Signature& s) {
-  if (s.wide_sums || s.depth_groups > 0 || s.saves_amax()) return false;
+  if (s.wide_sums || s.depth_groups > 0 || s.saves_amax() || s.embedding.is_embedded) return false;
   if (s.sizes.k != kDynamic && !has_whole_groups(s, s.sizes.k)) return false;
   if (s.a.dtype == DType::f32 && s.b.dtype != DType::f32) return false;
   // A box starts at a multiple of 16 bytes, and a group at any row.

@@ -95,6 +95,13 @@ class StreamLoop final : public UnsplitLoop {
   }
 
   Source source(const GemmKernel& kernel) const override {
+    SourceWriter writer = begin_source(kernel);
+    embed(kernel, {kernel.name()}, writer);
+    return writer.finish();
+  }
+
+  void embed(const GemmKernel& kernel, const Extension& extension,
+             SourceWriter& writer) const override {
     const Geometry g(kernel.target, kernel.signature, kernel.tile);
     const std::string members =
         fmt::format(R"(  using Mma = {};
@@ -104,14 +111,12 @@ class StreamLoop final : public UnsplitLoop {
 )",
                     g.by_quads() ? "Quads<GemmMma>" : "GemmMma", g.tile.m, g.tile.n, g.tile.k,
                     g.waves(), g.run, g.stretch_depth(), g.swapped, g.has_tables());
-    SourceWriter writer = begin_source(kernel);
     writer.include("gemm/stream/gemm.hpp");
     if (g.by_quads()) writer.include("gemm/stream/quads.hpp");
-    writer.declare(mma_source("GemmMma", g.instruction, g.hardware) + "\n" +
-                   config_source(kernel.signature, members));
-    writer.add_entry(kernel.name(), g.threads(), g.waves_per_simd(), "GemmParams",
-                     "streaming_gemm<Config>");
-    return writer.finish();
+    writer.declare(extension.within(mma_source("GemmMma", g.instruction, g.hardware) + "\n" +
+                                    config_source(kernel.signature, members)));
+    writer.add_entry(extension.name, g.threads(), g.waves_per_simd(), "GemmParams",
+                     fmt::format("streaming_gemm<{}>", extension.config()));
   }
 
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,

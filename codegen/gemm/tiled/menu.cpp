@@ -84,7 +84,8 @@ void add_direct(const Target& target, const Signature& signature, TileShape shap
   const Isa isa = target.hardware.isa;
   if ((isa != Isa::cdna3 && isa != Isa::rdna4) || instruction.lanes == Lanes::alone ||
       !is_along_k(signature, false) || signature.a.dtype != instruction.a || signature.implicit ||
-      signature.scales_along_k() || shape.m * shape.n < (isa == Isa::cdna3 ? 192 * 192 : 128 * 128))
+      signature.embedding.gathers_rows || signature.scales_along_k() ||
+      shape.m * shape.n < (isa == Isa::cdna3 ? 192 * 192 : 128 * 128))
     return;
   struct Way {
     int line_bytes, waves_m, waves_n;
@@ -134,15 +135,16 @@ std::vector<Tile> tiled_menu(const Target& target, const Signature& signature, M
   const bool groups_depth = signature.depth_groups > 0;
   if (groups_depth && (is_along_k(signature, false) || is_along_k(signature, true)))
     return {generic_tile(target, signature)};
+  const bool may_split = !groups_depth && !signature.embedding.is_embedded;
   std::vector<Tile> tiles;
   for (std::size_t i = 0; i < (menu == Menu::full ? std::size(kShapes) : kShortShapes); ++i) {
     std::vector<Tile> found = variants(target, signature, kShapes[i]);
     // On the short list: the first way, and the last, which is shallowest and suits a short k.
     if (menu == Menu::short_list && found.size() > 2) found = {found.front(), found.back()};
     for (Tile tile : found) {
-      if (menu == Menu::full || groups_depth) tiles.push_back(tile);
+      if (menu == Menu::full || !may_split) tiles.push_back(tile);
       tile.splits = true;
-      if (!groups_depth) tiles.push_back(tile);
+      if (may_split) tiles.push_back(tile);
     }
   }
   return tiles;

@@ -125,6 +125,11 @@ class TiledLoop final : public MainLoop {
     return tiled_source(kernel, {kernel.name()});
   }
 
+  void embed(const GemmKernel& kernel, const Extension& extension,
+             SourceWriter& writer) const override {
+    write_tiled(kernel, extension, writer);
+  }
+
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {
     const Case x = as_batch(kernel.signature, {sizes, members, compute_units});

@@ -26,25 +26,30 @@ std::string tile_members(const Geometry& g) {
 
 }  // namespace
 
-Source tiled_source(const GemmKernel& kernel, const Extension& extension) {
+void write_tiled(const GemmKernel& kernel, const Extension& extension, SourceWriter& writer) {
   const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-  SourceWriter writer = begin_source(kernel.target, kernel.signature, extension.name);
   writer.include("gemm/tiled/gemm.hpp");
   if (geometry.guards_subnormals()) writer.include("gemm/tiled/subnormals.hpp");
   if (geometry.rolls()) writer.include("gemm/tiled/rolling_loop.hpp");
   if (geometry.copies(false) || geometry.copies(true)) writer.include("gemm/tiled/copied_feed.hpp");
   if (kernel.tile.direct) writer.include("gemm/tiled/direct_feed.hpp");
   for (const std::string& file : extension.ahead) writer.include(file);
-  writer.declare(mma_source("GemmMma", geometry.instruction, geometry.hardware) + "\n" +
-                 extension.declarations +
-                 config_source(kernel.signature, tile_members(geometry) + extension.members));
+  writer.declare(extension.within(
+      mma_source("GemmMma", geometry.instruction, geometry.hardware) + "\n" +
+      extension.declarations +
+      config_source(kernel.signature, tile_members(geometry) + extension.members)));
   for (const std::string& file : extension.files) writer.include(file);
   writer.add_entry(extension.name, geometry.shape.threads(), geometry.waves_per_simd(),
-                   extension.params, "tiled_gemm<Config>");
+                   extension.params, fmt::format("tiled_gemm<{}>", extension.config()));
   if (kernel.tile.splits) {
     writer.add_entry(extension.name + "_add", device::kPartialThreads, 1, extension.params,
                      fmt::format("add_parts<Config, {}>", kSlicesInFlight));
   }
+}
+
+Source tiled_source(const GemmKernel& kernel, const Extension& extension) {
+  SourceWriter writer = begin_source(kernel.target, kernel.signature, extension.name);
+  write_tiled(kernel, extension, writer);
   return writer.finish();
 }
 

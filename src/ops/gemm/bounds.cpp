@@ -40,18 +40,17 @@ void multiply(double& element, double factor) { element *= factor; }
 void subtract(double& element, double zero) { element -= zero; }
 
 class Bounds {
+  using Vector = std::vector<double>;
+
  public:
   Bounds(const GemmOperands& operands, const Leeway& leeway);
 
   /// `node` is the epilogue's node whose value is stored, or -1 for D.
   void compute(const Sample& sample, int node, const Expect& expect) const;
+  Interval combine(const Vector& row, const Vector& column, double c) const;
 
  private:
-  using Vector = std::vector<double>;
-
   void load_row(const Place& place, std::int64_t row, Vector& out) const;
-  void load_column(const Place& place, std::int64_t column, Vector& out) const;
-  Interval combine(const Vector& row, const Vector& column, double c) const;
   void load_leaves(const Place& place, std::int64_t row, std::int64_t column, Vector& out) const;
 
   const GemmOperands& operands_;
@@ -100,18 +99,6 @@ void Bounds::load_row(const Place& place, int64_t row, Vector& out) const {
     std::fill(out.begin() + operands_.group_offsets[place.inner + 1], out.end(), 0);
     std::fill_n(out.begin(), operands_.group_offsets[place.inner], 0);
   }
-}
-
-void Bounds::load_column(const Place& place, int64_t column, Vector& out) const {
-  if (out.empty()) return;
-  const Geometry& g = operands_.b.geometry();
-  const Scale& scale = operands_.launched.b_scale;
-  operands_.b.gather(g.index(place, 0, column), g.row_major() ? g.ld : 1, out);
-  if (operands_.b.dtype() == DType::u4 && !scale.zero_points) {
-    for (double& weight : out) weight -= 8;
-  }
-  for_each_factor(scale, operands_.b_zero, place, false, column, out, subtract);
-  for_each_factor(scale, operands_.b_scale, place, false, column, out, multiply);
 }
 
 Interval Bounds::combine(const Vector& row, const Vector& column, double c) const {
@@ -173,8 +160,8 @@ void Bounds::compute(const Sample& sample, int node, const Expect& expect) const
     const std::size_t count = std::min(block, rows.size() - first);
     for (std::size_t i = 0; i < count; ++i) load_row(place, rows[first + i], a[i]);
     for (const int64_t column : sample.columns) {
-      load_column(place, column, b);
-      load_column(place, operands_.launched.n + column, b_up);
+      operands_.load_column(place, column, b);
+      operands_.load_column(place, operands_.launched.n + column, b_up);
       for (std::size_t i = 0; i < count; ++i) finish(a[i], rows[first + i], column);
     }
   }
@@ -208,6 +195,23 @@ Interval amax_of(const GemmOperands& operands, const Sample& whole, int node) {
 }
 
 }  // namespace
+
+void GemmOperands::load_column(const Place& place, int64_t column, std::vector<double>& out) const {
+  if (out.empty()) return;
+  const Geometry& g = b.geometry();
+  const Scale& scale = launched.b_scale;
+  b.gather(g.index(place, 0, column), g.row_major() ? g.ld : 1, out);
+  if (b.dtype() == DType::u4 && !scale.zero_points) {
+    for (double& weight : out) weight -= 8;
+  }
+  for_each_factor(scale, b_zero, place, false, column, out, subtract);
+  for_each_factor(scale, b_scale, place, false, column, out, multiply);
+}
+
+Interval GemmOperands::dot(const std::vector<double>& row, const std::vector<double>& column,
+                           const Leeway& leeway) const {
+  return Bounds(*this, leeway).combine(row, column, 0);
+}
 
 void GemmOperands::bound(const Sample& sample, const Expect& expect) const {
   int stored = -1;

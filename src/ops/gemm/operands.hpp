@@ -46,6 +46,12 @@ struct GemmOperands final : Operands {
   void bound(const Sample& sample, const Expect& expect) const override;
   std::vector<std::int64_t> sizes() const override { return {launched.m, launched.n, launched.k}; }
   std::string remark() const override;
+  /// The numbers that a column of B stands for, after its zero points and scales. `out` has their
+  /// count.
+  void load_column(const Place& place, std::int64_t column, std::vector<double>& out) const;
+  /// What a kernel may give for the sum of the products.
+  Interval dot(const std::vector<double>& row, const std::vector<double>& column,
+               const Leeway& leeway) const;
   // These two count B only for the groups that have rows.
   codegen::Work work(const codegen::Problem& problem) const override;
   double share_touched() const override;

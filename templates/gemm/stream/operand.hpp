@@ -54,11 +54,12 @@ class OperandStream {
     const u32 lane = thread_index() % Mma::kWaveLanes;
     const i64 ld = IsB ? gemm.p.b.ld : gemm.p.a.ld;
     const auto ld_bytes = static_cast<u32>(ld * kBits<S::kType> / 8);
-    base_ = advance<S::kType>(IsB ? gemm.b() : gemm.a(), side.first * ld);
+    base_ = advance<S::kType>(IsB ? gemm.b() : gemm.a(), side.base_line() * ld);
 #pragma unroll
     for (int i = 0; i < kFragments; ++i) {
       const u32 within = kNear ? Mma::row(lane) : Mma::column_read(lane);
-      const u32 line = hide_range(side.channel(i * kLines + within)) - side.first;
+      const u32 line =
+          S::stored(gemm, hide_range(side.channel(i * kLines + within))) - side.base_line();
       offsets_[i] = line * ld_bytes + own_depth() * kBits<S::kType> / 8;
       if constexpr (kScale.folded)
         folded_offsets_[i] = scale_offset(side.first + line, own_depth());

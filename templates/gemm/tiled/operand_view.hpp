@@ -58,16 +58,16 @@ class OperandView : public OperandViewBase<C, IsB> {
   template <class Piece, u32 Pieces>
   CK_DEVICE void locate(const S& side, const Piece (&pieces)[Pieces],
                         Cursor (&offsets)[Pieces][Piece::kLoads]) {
-    if (S::kAlongK) base_ = advance<S::kType>(base_, side.first * ld_);
+    if (S::kAlongK) base_ = advance<S::kType>(base_, side.base_line() * ld_);
     const auto ld_bytes = static_cast<u32>(ld_ * kTypeBits / 8);
 #pragma unroll
     for (u32 n = 0; n < Pieces; ++n) {
-      const u32 channel = side.channel(pieces[n].line(), Piece::kLines);
+      const u32 channel = S::stored(gemm_, side.channel(pieces[n].line(), Piece::kLines));
 #pragma unroll
       for (u32 i = 0; i < Piece::kLoads; ++i) {
-        offsets[n][i] = S::kAlongK
-                            ? (channel - side.first) * ld_bytes + pieces[n].depth() * kTypeBits / 8
-                            : (pieces[n].depth() + i) * ld_bytes + channel * (kTypeBits / 8);
+        offsets[n][i] =
+            S::kAlongK ? (channel - side.base_line()) * ld_bytes + pieces[n].depth() * kTypeBits / 8
+                       : (pieces[n].depth() + i) * ld_bytes + channel * (kTypeBits / 8);
       }
     }
   }
@@ -159,7 +159,7 @@ class OperandView<C, IsB, true, false> : public OperandViewBase<C, IsB> {
 
  private:
   CK_DEVICE Load load_checked(u32 line, u32 k) const {
-    const u32 channel = side_.channel(line);
+    const u32 channel = S::stored(gemm_, side_.channel(line));
     const u32 start = side_.first + line % S::kHalfLines;
     if (k >= gemm_.k() || start >= side_.extent) return {};
     const u32 count = S::kAlongK ? gemm_.k() - k : side_.extent - start;

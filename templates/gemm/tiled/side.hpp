@@ -34,7 +34,15 @@ struct Side {
   CK_DEVICE u32 channel(u32 line, u32 length = 1) const {
     const u32 half = line / kHalfLines;
     line %= kHalfLines;
-    return half * extent + smaller(first + line - back(line), extent - length);
+    const u32 within = smaller(first + line - back(line), extent - length);
+    return IsB && C::kInterleaves ? 2 * within + half : half * extent + within;
+  }
+
+  // Lines along k are addressed from this one, so that their offsets are small.
+  CK_DEVICE u32 base_line() const { return !IsB && C::kGathersRows ? 0 : first; }
+  // The line in memory that holds a channel.
+  static CK_DEVICE u32 stored(const GemmOperands<C>& gemm, u32 channel) {
+    return IsB ? channel : gemm.source_row(channel);
   }
 };
 
