@@ -190,16 +190,17 @@ Image Tensor::download(runtime::Platform& platform, const void* device) const {
 void Tensor::find_poison(const Image& image,
                          const std::function<bool(const Place&, int64_t, int64_t)>& visit) const {
   // One i8 in 256 looks like poison by chance, so it takes a run of them.
-  const size_t width = codegen::bytes_of(dtype_);
-  const std::string needle(dtype_ == DType::i8 ? 4 : width, poison_of(dtype_));
+  const size_t width = codegen::bytes_of(dtype_), bits = codegen::bits_of(dtype_);
+  const std::string needle(dtype_ == DType::i8 || bits < 8 ? 4 : width, poison_of(dtype_));
   bool wanted = true;
   geometry_.for_each_line([&](const Line& line) {
-    const std::string_view text(image.get() + line.start * width, line.length * width);
+    const Range range = bytes_in(line);
+    const std::string_view text(image.get() + range.begin, range.end - range.begin);
     for (size_t at = 0; wanted && (at = text.find(needle, at)) != std::string_view::npos;) {
-      const auto i = static_cast<int64_t>(at / width);
+      const auto i = static_cast<int64_t>(at * 8 / bits);
       wanted = geometry_.row_major() ? visit(line.place, line.row, line.column + i)
                                      : visit(line.place, line.row + i, line.column);
-      at = (i + 1) * width;
+      at = (at / width + 1) * width;
     }
   });
 }
@@ -210,14 +211,15 @@ std::vector<int64_t> Tensor::spoiled_padding(const Image& image, size_t limit) c
   const char poison = poison_of(dtype_);
   const size_t width = codegen::bytes_of(dtype_);
   geometry_.for_each_line([&](const Line& line) {
-    std::memset(image.get() + line.start * width, poison, line.length * width);
+    const Range range = bytes_in(line);
+    std::memset(image.get() + range.begin, poison, range.end - range.begin);
   });
   for (const Range& part : windows()) {
     const std::string_view text(image.get(), part.end);
     for (size_t at = part.begin; spoiled.size() < limit; at = (at / width + 1) * width) {
       at = text.find_first_not_of(poison, at);
       if (at == std::string_view::npos) break;
-      spoiled.push_back(static_cast<int64_t>(at / width));
+      spoiled.push_back(static_cast<int64_t>(at * 8 / codegen::bits_of(dtype_)));
     }
   }
   return spoiled;

@@ -91,7 +91,9 @@ CK_DEVICE void finish_loads() {
 template <class T>
 CK_DEVICE void move_register([[maybe_unused]] T& value) {
 #ifndef CK_SIM
-  asm volatile("v_mov_b32 %0, %1" : "=v"(value) : "v"(value));
+  Choose<sizeof(T) == 1, u16, T> wide = value;  // LLVM has no register of 8 bits
+  asm volatile("v_mov_b32 %0, %1" : "=v"(wide) : "v"(wide));
+  value = wide;
 #endif
 }
 
