@@ -24,6 +24,7 @@ from ck_jit._context import (
 from ck_jit._conv import conv
 from ck_jit._errors import ArgumentError, Error
 from ck_jit._gemm import gemm
+from ck_jit._moe import moe, moe_route
 from ck_jit._rows import group_norm, layer_norm, quantize, rms_norm, softmax
 from ck_jit._weights import pack_weights
 
@@ -44,6 +45,8 @@ __all__ = [
     "group_norm",
     "layer_norm",
     "merge_attention",
+    "moe",
+    "moe_route",
     "pack_weights",
     "prefetch",
     "quantize",

@@ -1,11 +1,11 @@
 """PyTorch operators on ck_jit's kernels, and layers that use them.
 
-Importing this registers them in `torch.ops.ck_jit`, and attention with transformers.
+Importing this registers them in `torch.ops.ck_jit`, and attention and experts with transformers.
 """
 
 from typing import TYPE_CHECKING
 
-from ck_jit.torch._attention import huggingface as _huggingface
+from ck_jit.torch import _huggingface
 from ck_jit.torch._attention.functions import attention, scaled_dot_product_attention
 from ck_jit.torch._conv.functions import (
     conv1d,
@@ -18,6 +18,7 @@ from ck_jit.torch._conv.functions import (
 from ck_jit.torch._functions import linear, matmul, scaled_mm
 from ck_jit.torch._layers import Linear, swap_linear_layers, warm
 from ck_jit.torch._math import set_math
+from ck_jit.torch._moe.functions import grouped_mm, moe
 from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rms_norm, softmax
 
 __all__ = [
@@ -30,10 +31,12 @@ __all__ = [
     "conv_transpose2d",
     "conv_transpose3d",
     "group_norm",
+    "grouped_mm",
     "layer_norm",
     "linear",
     "log_softmax",
     "matmul",
+    "moe",
     "rms_norm",
     "scaled_dot_product_attention",
     "scaled_mm",

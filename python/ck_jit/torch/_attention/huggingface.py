@@ -1,19 +1,12 @@
-"""attn_implementation="ck_jit" for transformers, whichever of the two is imported first."""
+"""attn_implementation="ck_jit" for transformers."""
 
-import sys
-from collections.abc import Sequence
-from importlib.abc import MetaPathFinder
-from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from types import ModuleType
 from typing import Any
 
 from torch import Tensor, nn
 
 from ck_jit._errors import ArgumentError
 from ck_jit.torch._attention.functions import attention, table_options
-
-_MODULE = "transformers.modeling_utils"
 
 
 def forward(
@@ -50,7 +43,7 @@ def forward(
     return out.transpose(1, 2).contiguous(), None
 
 
-def _register(modeling: Any) -> None:
+def register(modeling: Any) -> None:
     if find_spec("transformers.masking_utils") is None:
         return  # a release from before attention could be plugged in
     from transformers.masking_utils import AttentionMaskInterface, sdpa_mask
@@ -58,36 +51,3 @@ def _register(modeling: Any) -> None:
     modeling.AttentionInterface.register("ck_jit", forward)
     # Without this no mask is passed, and padding would be attended to.
     AttentionMaskInterface.register("ck_jit", sdpa_mask)
-
-
-class _AfterImport(MetaPathFinder):
-    """Importing transformers takes seconds, so this waits until the program does."""
-
-    is_searching = False
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != _MODULE or self.is_searching:
-            return None
-        self.is_searching = True
-        try:
-            spec = find_spec(name)
-        finally:
-            self.is_searching = False
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_register(module: ModuleType) -> None:
-                execute(module)
-                _register(module)
-
-            spec.loader.exec_module = execute_and_register  # type: ignore[method-assign]
-        return spec
-
-
-def register() -> None:
-    if _MODULE in sys.modules:
-        _register(sys.modules[_MODULE])
-    else:
-        sys.meta_path.insert(0, _AfterImport())
