@@ -91,9 +91,13 @@ CK_DEVICE void finish_loads() {
 template <class T>
 CK_DEVICE void move_register([[maybe_unused]] T& value) {
 #ifndef CK_SIM
-  Choose<sizeof(T) == 1, u16, T> wide = value;  // LLVM has no register of 8 bits
-  asm volatile("v_mov_b32 %0, %1" : "=v"(wide) : "v"(wide));
-  value = wide;
+  if constexpr (sizeof(T) == 1) {
+    u32 word = value;  // LLVM has no register of 8 bits
+    move_register(word);
+    value = word;
+  } else {
+    asm volatile("v_mov_b32 %0, %1" : "=v"(value) : "v"(value));
+  }
 #endif
 }
 
