@@ -1,11 +1,13 @@
 """The MX formats and NVFP4, short last groups, groups along k, and an epilogue's amax."""
 
+from itertools import pairwise
+
 import pytest
 import torch
-from support import DEVICE
 
 import ck_jit
 import ck_jit.torch
+from support import DEVICE
 
 FP4, E8M0, E4M3 = torch.float4_e2m1fn_x2, torch.float8_e8m0fnu, torch.float8_e4m3fn
 MAGNITUDES = [0, 0.5, 1, 1.5, 2, 3, 4, 6]
@@ -75,7 +77,7 @@ def test_the_last_group_may_be_short():
 
 def test_scales_that_fit_two_sizes_need_to_be_told():
     x, w, scale = randn(5, 192), randn(16, 192, dtype=E4M3), torch.rand(16, 2, device=DEVICE)
-    with pytest.raises(ck_jit.ArgumentError, match="groups of 96 and of 128.*group_size"):
+    with pytest.raises(ck_jit.ArgumentError, match=r"groups of 96 and of 128.*group_size"):
         ck_jit.gemm(x, w.T, b_scale=scale.T)
     for size in (96, 128):
         y = ck_jit.gemm(x, w.T, b_scale=scale.T, group_size=size)
@@ -89,7 +91,7 @@ def test_groups_along_k_give_each_expert_its_gradient():
         dy, x = randn(tokens, 24), randn(tokens, 40)
         before = ck_jit.counters(context=context).compiles
         dw = ck_jit.gemm(dy.T, x, group_offsets=offsets, context=context)
-        parts = [slice(*pair) for pair in zip(ends, ends[1:], strict=False)]
+        parts = [slice(*pair) for pair in pairwise(ends)]
         assert_near(dw, torch.stack([dy[i].double().T @ x[i].double() for i in parts]))
         assert not dw[1].any()
     assert ck_jit.counters(context=context).compiles == before
