@@ -88,9 +88,10 @@ def prepare(library: str, row: Fields) -> Callable[[], Row]:
         ours(t)
         error = difference(t[case.names[case.written]], case.peer(t))
         copies = copies_of(t, 1)
-        contenders = {"ck_jit": ours, "pytorch": case.peer}
-        launches = {name: [partial(f, x) for x in copies] for name, f in contenders.items()}
-        times = microseconds(launches, 3)
+        contenders: dict[str, Callable[[Tensors], object]] = {"ck_jit": ours, "pytorch": case.peer}
+        times = microseconds(
+            {name: [partial(f, x) for x in copies] for name, f in contenders.items()}, 3
+        )
         rates = {"tflops": case.flop() / 1e6, "gb_per_s": sum(x.nbytes for x in t.values()) / 1e3}
         rates = {name: round(x / times["ck_jit"]) for name, x in rates.items()}
         return {**row, "difference": error, **rates, **times}

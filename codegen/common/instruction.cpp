@@ -37,6 +37,13 @@ constexpr std::string_view kDoubleMma = "mma_f64(b, a, a2, sums, sums2);";
 constexpr std::string_view kScaledMfma =
     "sums = __builtin_amdgcn_{0}(b, a, sums, kTypeB == Type::f8e5m2, kTypeA == Type::f8e5m2, "
     "0, 127, 0, 127);";
+constexpr std::string_view kMxFp8 =
+    "sums = __builtin_amdgcn_{0}(b, a, sums, kTypeB == Type::f8e5m2, kTypeA == Type::f8e5m2, "
+    "ByteB, b_scales, ByteA, a_scales);";
+// Format 4 is e2m1, which fills half of the registers.
+constexpr std::string_view kMxFp4 =
+    "sums = __builtin_amdgcn_{0}((Vector<i32, 8>{{b[0], b[1], b[2], b[3]}}), "
+    "(Vector<i32, 8>{{a[0], a[1], a[2], a[3]}}), sums, 4, 4, ByteB, b_scales, ByteA, a_scales);";
 constexpr std::string_view kFma = "sums[0] = multiply_add(a, b, sums[0]);";
 // The elements stay packed in LDS, which halves its traffic, and are widened in registers.
 constexpr std::string_view kPackedFma =
@@ -46,7 +53,7 @@ constexpr std::string_view kPackedFma =
     "  }});";
 
 constexpr DType f64 = DType::f64, f32 = DType::f32, f16 = DType::f16, bf16 = DType::bf16;
-constexpr DType i8 = DType::i8, e4 = DType::f8e4m3, e5 = DType::f8e5m2;
+constexpr DType i8 = DType::i8, e4 = DType::f8e4m3, e5 = DType::f8e5m2, f4 = DType::f4e2m1;
 constexpr DType e4z = DType::f8e4m3fnuz, e5z = DType::f8e5m2fnuz;
 constexpr Lanes alone = Lanes::alone, blocked = Lanes::blocked;
 constexpr Lanes interleaved = Lanes::interleaved, paired = Lanes::paired_rows;
@@ -117,6 +124,14 @@ constexpr Instruction kInstructions[] = {
   {"fma",                                  ~kCdna2,                  bf16, bf16, alone,       1, "u32",                   4,  2, kPackedFma},
   {"mad",                                  kAll,                     i8,   i8,   alone,       1, "u32",                   4,  4, kPackedFma},
 };
+
+constexpr Instruction kScaledInstructions[] = {
+  {"mfma_scale_f32_16x16x128_f8f6f4",      kCdna4,                   f4,   f4,   blocked,     4, "Vector<i32, 4>",       16, 16, kMxFp4, 0, false, true},
+  {"mfma_scale_f32_16x16x128_f8f6f4",      kCdna4,                   e4,   e4,   blocked,     4, "Vector<i32, 8>",       32, 32, kMxFp8, 0, false, true},
+  {"mfma_scale_f32_16x16x128_f8f6f4",      kCdna4,                   e4,   e5,   blocked,     4, "Vector<i32, 8>",       32, 32, kMxFp8, 0, false, true},
+  {"mfma_scale_f32_16x16x128_f8f6f4",      kCdna4,                   e5,   e4,   blocked,     4, "Vector<i32, 8>",       32, 32, kMxFp8, 0, false, true},
+  {"mfma_scale_f32_16x16x128_f8f6f4",      kCdna4,                   e5,   e5,   blocked,     4, "Vector<i32, 8>",       32, 32, kMxFp8, 0, false, true},
+};
 // clang-format on
 
 const Instruction* find(Isa isa, Math math, DType a, DType b) {
@@ -144,19 +159,32 @@ const Instruction& instruction_for(Isa isa, DType a, DType b, Math math) {
   return *find(isa, math, f32, f32);
 }
 
+const Instruction* scaled_instruction_for(Isa isa, DType a, DType b) {
+  const auto in_lds = [&](DType type) { return type == f4 && a != b ? e4 : type; };
+  for (const Instruction& row : kScaledInstructions) {
+    if (row.a == in_lds(a) && row.b == in_lds(b) && (row.isas & on(isa)) != 0) return &row;
+  }
+  return nullptr;
+}
+
 std::string mma_source(std::string_view name, const Instruction& x, const Hardware& hardware) {
   constexpr std::array<std::string_view, 4> kLanes = {"alone", "blocked", "interleaved",
                                                       "paired_rows"};
+  constexpr std::string_view kPlain =
+      R"(static CK_DEVICE void mma(Slice a, [[maybe_unused]] Slice a2, Slice b, Accumulator& sums,
+                            [[maybe_unused]] Accumulator& sums2))";
+  constexpr std::string_view kScaled = R"(template <int ByteA, int ByteB>
+  static CK_DEVICE void mma(Slice a, u32 a_scales, Slice b, u32 b_scales, Accumulator& sums))";
   return fmt::format(R"(struct {} : MmaLayout<Type::{}, Type::{}, {}, {}, Lanes::{}, {}, {}> {{
-  static CK_DEVICE void mma(Slice a, [[maybe_unused]] Slice a2, Slice b, Accumulator& sums,
-                            [[maybe_unused]] Accumulator& sums2) {{
+  {} {{
     {}
   }}
 }};
 )",
                      name, name_of(x.a), name_of(x.b), device_scalar(x.partial_type()), x.slice,
                      kLanes.at(static_cast<std::size_t>(x.lanes)), hardware.wave_size,
-                     x.lane_groups, fmt::format(fmt::runtime(x.statement), x.name));
+                     x.lane_groups, x.takes_scales ? kScaled : kPlain,
+                     fmt::format(fmt::runtime(x.statement), x.name));
 }
 
 }  // namespace ck_jit::codegen

@@ -25,6 +25,7 @@ struct Instruction {
   std::string_view statement;  // adds a * b to `sums`; {0} is the name
   unsigned flushes = 0;        // the Isas on which it flushes 16-bit denormals
   bool tf32 = false;
+  bool takes_scales = false;  // an E8M0 for each 32 along k, of A and of B
 
   device::MmaShape shape(const Hardware& hardware) const {
     return {lanes, hardware.wave_size, lane_groups, slice_bytes};
@@ -36,6 +37,10 @@ struct Instruction {
 /// The fastest that is right for operands of these types. There is always one. Its own types may be
 /// wider, and a stager then converts.
 const Instruction& instruction_for(Isa isa, DType a, DType b, Math math);
+
+/// The one that applies both operands' MX scales itself, or null. Beside fp8, fp4 is widened to
+/// that.
+const Instruction* scaled_instruction_for(Isa isa, DType a, DType b);
 
 /// Declares the struct `name`, an Mma as templates/tile/mma.hpp describes it.
 std::string mma_source(std::string_view name, const Instruction& x, const Hardware& hardware);

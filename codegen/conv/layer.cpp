@@ -95,7 +95,8 @@ void set_axes(const Description& p, Layer& layer) {
   int64_t depth = std::max(layer.x_channels, layer.y_channels);
   for (int i = 0; i < p.dims; ++i) {
     layer.axes.at(layer.outermost() + i) = axis_of(p, i, layer.is_backward());
-    if ((depth *= p.kernel[i]) > kMostDepth) {
+    depth *= p.kernel[i];
+    if (depth > kMostDepth) {
       reject("a kernel of {} times a group's channels is more than the limit of {}",
              to_text(p.kernel, p.dims), kMostDepth);
     }

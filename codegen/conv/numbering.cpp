@@ -19,9 +19,8 @@ Numbering::Numbering(const Layer& layer, const Extent& extent, const Rule& rule)
 
 int64_t Numbering::span(const TensorRef& tensor, const Places& steps, int64_t tile) const {
   const bool spans_images = images > 1 && image_pitch % tile != 0;
-  double bytes =
-      spans_images ? static_cast<double>(tile / image_pitch + 1) * static_cast<double>(tensor.image)
-                   : 0;
+  const int64_t crossed = spans_images ? tile / image_pitch + 1 : 0;
+  double bytes = static_cast<double>(crossed) * static_cast<double>(tensor.image);
   // An axis that another encloses may start again within the tile.
   bool is_enclosed = spans_images;
   for (int a = 0; a < kAxes; ++a) {

@@ -24,8 +24,8 @@ std::vector<Extent> cases_of(const Layer& layer) {
   for (const Axis& axis : layer.axes) strides *= axis.stride;
   const double most = std::min(0x1p29 / channels, 0x1p28 / strides);
   std::vector<Extent> cases;
-  for (double pixels = std::max(most, 1.0); cases.size() < 8 || pixels * channels > 0x1p14;
-       pixels /= 1.6) {
+  double pixels = std::max(most, 1.0);
+  while (cases.size() < 8 || pixels * channels > 0x1p14) {
     for (std::size_t i = 0; i < 2; ++i) {
       const int64_t images = kBatches.at(cases.size() % kBatches.size());
       if (pixels >= 16 * static_cast<double>(images) || images <= 2) {
@@ -34,6 +34,7 @@ std::vector<Extent> cases_of(const Layer& layer) {
         cases.push_back(extent_near(layer, 1, pixels * 1.5));
       }
     }
+    pixels /= 1.6;
     // A patch's kernel may be as large as its image.
     if (layer.takes_patches() && layer.taps() > 1)
       cases.push_back(layer.extent_with(std::max<int64_t>(std::llround(pixels), 1), {1, 1, 1}));

@@ -18,7 +18,7 @@ struct ScaleKind {
   Type type;
   u32 size;
   bool zero_points;
-  bool folded;  // the loader multiplies it into the elements
+  bool folded;  // the loader, or the instruction, multiplies it into the elements
 
   // Whether the main loop multiplies each group's sums by it.
   constexpr bool scales_sums() const { return scaling >= Scaling::group && !folded; }

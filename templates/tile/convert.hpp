@@ -99,6 +99,8 @@ CK_DEVICE Packed<To, N> convert_less(const Packed<From, N>& run, float zero) {
     return by_words<To>(run, [&](int i) CK_INLINE {
       return convert_nibbles<To, HasZero, ZeroType>(run.words[i], zero);
     });
+  } else if constexpr (From == Type::f4e2m1 && To == Type::f8e4m3) {
+    return by_words<To>(run, [&](int i) CK_INLINE { return fp4_to_e4m3(run.words[i]); });
   } else if constexpr (From == Type::f4e2m1) {
     return by_words<To>(run, [&](int i) CK_INLINE {
       return widen_fp4<To, true>(run.words[i], 1, Fp4Table<To>::of(1));

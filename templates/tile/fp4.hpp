@@ -45,6 +45,12 @@ class Fp4Codes {
   u32 signs_, selectors_;
 };
 
+CK_DEVICE Packed<Type::f8e4m3, 8> fp4_to_e4m3(u32 word) {
+  const Words<2> magnitudes = {0x3c383000, 0x4c484440};
+  const Fp4Codes low(word, false), high(word, true);
+  return {{low.look_up(magnitudes) | low.signs(), high.look_up(magnitudes) | high.signs()}};
+}
+
 // The bytes of each magnitude times a scale: as an f16 for that type, and else as a bf16. Either
 // must hold them exactly.
 template <Type To>

@@ -114,8 +114,8 @@ TEST_P(Choices, EveryResolutionSharesItsLayersKernels) {
 }
 
 TEST_P(Choices, SoDoesEveryLengthOfSpeech) {
-  std::vector<std::string> lengths;
-  for (int i = 0; i < 200; ++i) lengths.push_back(std::to_string(11 + 7 * i * i));
+  std::vector<std::string> lengths(200);
+  for (int i = 0; i < 200; ++i) lengths[i] = std::to_string(11 + 7 * i * i);
   const std::string channels = "dtype=f16; in_channels=256; out_channels=128; ";
   expect_shared_kernels(channels + "kernel=11; dilation=5; padding=25", lengths);
   expect_shared_kernels(channels + "kernel=20; stride=10; padding=5; transposed=true", lengths);

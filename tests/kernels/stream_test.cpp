@@ -28,8 +28,8 @@ constexpr const char* kLayers[] = {
     "m=6; n=35; k=701; dtype=f32; math=tf32; batch=2; pointer_arrays=true",
     "m=13; n=77; k=2882; dtype=bf16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0; groups=3",
     "m=5; n=41; k=1328; dtype=f16; b_dtype=f4e2m1; b_scale=group:16:f8e4m3:r; epilogue=swiglu",
-    "m=19; n=50; k=1310; dtype=f8e4m3; b_dtype=f4e2m1; a_scale=group:32:f8e8m0; "
-    "b_scale=group:32:f8e8m0",
+    ("m=19; n=50; k=1310; dtype=f8e4m3; b_dtype=f4e2m1; a_scale=group:32:f8e8m0; "
+     "b_scale=group:32:f8e8m0"),
     "m=3; n=50; k=1336; dtype=f32; b_dtype=u4; b_scale=group:128:f16:zeros",
     "m=9; n=70; k=1301; dtype=f8e4m3; a_scale=group:32; b_scale=group:32",
     "m=7; n=35; k=701; dtype=f32; b_dtype=f16; epilogue=save_amax(largest, acc)",

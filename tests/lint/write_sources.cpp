@@ -31,6 +31,8 @@ int main(int count, char** arguments) try {
   write("sm_80", "m=4096; n=4096; k=4096; dtype=bf16");
   write("sim:gfx942", "m=4096; n=4096; k=4096; dtype=bf16; epilogue=gelu(acc + bias[n])");
   write("sim:gfx942", "m=8; n=4096; k=4224; dtype=bf16; b_dtype=u4; b_scale=group:128:bf16:zeros");
+  write("sim:gfx950",
+        "m=4096; n=4096; k=4096; dtype=f4e2m1; a_scale=group:32:f8e8m0; b_scale=group:32:f8e8m0");
   write("sim:gfx1030", "m=1; n=4096; k=4096; dtype=f16; b_dtype=u4");
   write("sim:gfx1100", "m=3; n=1; k=3; dtype=f32; batch=1000000");
   write("sim:gfx90a", "m=8; n=1001; k=65535; dtype=f16; layout=crr");

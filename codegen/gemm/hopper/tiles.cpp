@@ -241,7 +241,7 @@ void write_implicit_menu(MenuWriter& w, const Signature& s) {
     add({192}, {128, 192}, 3);
     if (splits != 0) continue;
     add({128}, {16, 32, 64}, 1, 0, 2);
-    if (s.implicit->depth_varies) continue;
+    if (s.implicit && s.implicit->depth_varies) continue;
     add({128}, {64, 96, 128, 160}, 1, kTwoTeams);
     add({256}, {32, 64}, 1, kTwoTeams);
   }

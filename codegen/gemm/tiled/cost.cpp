@@ -48,14 +48,15 @@ double vector_cycles(const Geometry& g, const Costs& c) {
          4 / g.hardware.simds();
 }
 
-/// Of an implicit GEMM's narrow loads. A unit works out 4 addresses in a cycle.
+/// Of narrow loads: an implicit GEMM's, and the instruction's scales. A unit works out 4 addresses
+/// in a cycle.
 double gather_cycles(const Geometry& g) {
   const auto loads = [&](bool is_b, int lines, DType type) {
     const int each = g.signature.loader(is_b).loads;
     return each == 1 ? 0 : real(lines) * g.tile.k * each / vector_length(type);
   };
-  return (loads(false, g.tile.m, g.signature.a.dtype) +
-          loads(true, g.tile.n, g.signature.b.dtype)) /
+  return (loads(false, g.tile.m, g.signature.a.dtype) + loads(true, g.tile.n, g.signature.b.dtype) +
+          real(g.scale_loads()) * g.shape.threads()) /
          4;
 }
 

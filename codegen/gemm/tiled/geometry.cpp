@@ -16,6 +16,15 @@ int sum_registers(const Geometry& g) {
          bits_of(g.instruction.partial_type()) / 32;
 }
 
+bool loader_folds(const Geometry& g, bool is_b) {
+  return g.signature.folds(is_b) && !g.instruction.takes_scales;
+}
+
+// A word for each step of four fragments, in each of its four states, and their addresses.
+int instruction_scale_registers(const Geometry& g) {
+  return g.instruction.takes_scales ? g.scale_loads() * (4 * g.shape.steps() + 2) + 2 : 0;
+}
+
 // The loads in flight, their offsets and factors, and the LDS addresses that they go to.
 int staging_registers(const Geometry& g, bool is_b) {
   const Signature& s = g.signature;
@@ -26,8 +35,9 @@ int staging_registers(const Geometry& g, bool is_b) {
   std::int64_t loads = ceil_div(elements, std::int64_t{vector} * g.shape.threads());
   if (loads > piece_loads / 2) loads = round_up(loads, piece_loads);
   const std::int64_t pieces = ceil_div(loads, piece_loads);
-  const std::int64_t factors =
-      (is_b && s.b_scale.zero_points) || s.folds(is_b) ? pieces * (along_k ? 1 : vector) * 3 : 0;
+  const std::int64_t factors = (is_b && s.b_scale.zero_points) || loader_folds(g, is_b)
+                                   ? pieces * (along_k ? 1 : vector) * 3
+                                   : 0;
   // A piece is converted all at once.
   const bool converts = is_b ? s.b.dtype != g.instruction.b : s.a.dtype != g.instruction.a;
   const std::int64_t converted = !converts ? 0
@@ -77,7 +87,7 @@ int feed_registers(const Geometry& g, bool is_b) {
 
 int rolling_registers(const Geometry& g) {
   const Signature& s = g.signature;
-  int loop = feed_registers(g, false) + feed_registers(g, true);
+  int loop = feed_registers(g, false) + feed_registers(g, true) + instruction_scale_registers(g);
   if (s.b.dtype != g.instruction.b) loop += 16;  // conversions overlap with all else
   if (s.scales_along_k()) {
     // The sums of two half columns, and each factor of the tiles under way with its address.
@@ -96,6 +106,13 @@ bool is_along_k(const Signature& signature, bool is_b) {
 }
 
 const Instruction& instruction_for(const Target& target, const Signature& s) {
+  // A line's scales are loaded by words.
+  const auto is_mx = [&](const Scale& scale, bool is_b) {
+    return s.folds(is_b) && scale.dtype == DType::f8e8m0 &&
+           scale.layout == (is_b ? s.b : s.a).layout;
+  };
+  const Instruction* scaled = scaled_instruction_for(target.hardware.isa, s.a.dtype, s.b.dtype);
+  if (scaled != nullptr && is_mx(s.a_scale, false) && is_mx(s.b_scale, true)) return *scaled;
   return s.instruction(target.hardware, s.math);
 }
 
@@ -182,10 +199,11 @@ int Geometry::registers() const {
     fragments += fragments / 2;  // widened elements
   }
   if (guards_subnormals()) fragments += shape.fragments_m() + shape.fragments_n() + 32;
-  int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true);
+  int loop = fragments + staging_registers(*this, false) + staging_registers(*this, true) +
+             instruction_scale_registers(*this);
   // The tables of folded scales, which overlap with the guard's work where there is one.
   for (const bool is_b : {false, true})
-    loop += !signature.folds(is_b) ? 0 : guards_subnormals() ? 64 : 16;
+    loop += !loader_folds(*this, is_b) ? 0 : guards_subnormals() ? 64 : 16;
   return sum_registers(*this) + totals_registers(*this) +
          std::max(loop, epilogue_registers(*this)) + kBookkeeping;
 }
@@ -221,6 +239,11 @@ int Geometry::factors() const {
   return a + (one_block ? 1 : shape.fragments_n() * (by_block ? 1 : shape.mma.lane_sums()));
 }
 
+int Geometry::scale_loads() const {
+  if (!instruction.takes_scales) return 0;
+  return static_cast<int>(ceil_div(shape.fragments_m(), 4) + ceil_div(shape.fragments_n(), 4));
+}
+
 int Geometry::residents() const {
   constexpr int kMostWaves = 8;
   const int by_lds = hardware.lds_bytes / shape.lds_bytes();
@@ -238,6 +261,9 @@ bool Geometry::fits() const {
   // The pipeline has no place to take the sums but the end of a tile.
   const bool takes_within = scale_depth() != tile.k || signature.wide_sums;
   if (!divides || (tile.stages != kPlain && takes_within)) return false;
+  if (instruction.takes_scales &&
+      (shape.line_bytes() != 128 || (tile.stages != kPlain && !tile.ring)))
+    return false;
   // A rolling pass has two halves.
   if (tile.ring && shape.fragments_m() * shape.mma.rows() < 32) return false;
 

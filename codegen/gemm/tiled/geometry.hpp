@@ -60,6 +60,8 @@ struct Geometry {
   int scale_depth() const;
   /// The scales that a lane loads for each such depth.
   int factors() const;
+  /// A wave's loads, for a tile, of scales that the instruction takes.
+  int scale_loads() const;
   /// Workgroups that run on one compute unit at once.
   int residents() const;
   /// The templates can be built with this tile, and it fits the target.

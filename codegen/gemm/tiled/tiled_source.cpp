@@ -17,11 +17,12 @@ std::string tile_members(const Geometry& g) {
   static constexpr bool kRolling = {}, kCopiesA = {}, kCopiesB = {};
   static constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
   static constexpr bool kSumsInAccumulators = {}, kGuardsSubnormals = {}, kHasChiplets = {};
+  static constexpr bool kInstructionScales = {};
 )",
                      t.m, t.n, t.k, t.waves_m, t.waves_n, g.scale_depth(), g.shape.buffers_a,
                      g.shape.buffers_b, g.pass_steps(), g.rolls(), g.copies(false), g.copies(true),
                      t.stages != kPlain, t.splits, t.generic, g.sums_in_accumulators(),
-                     g.guards_subnormals(), g.hardware.chiplets > 1);
+                     g.guards_subnormals(), g.hardware.chiplets > 1, g.instruction.takes_scales);
 }
 
 }  // namespace
@@ -30,6 +31,7 @@ void write_tiled(const GemmKernel& kernel, const Extension& extension, SourceWri
   const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
   writer.include("gemm/tiled/gemm.hpp");
   if (geometry.guards_subnormals()) writer.include("gemm/tiled/subnormals.hpp");
+  if (geometry.instruction.takes_scales) writer.include("gemm/tiled/instruction_scales.hpp");
   if (geometry.rolls()) writer.include("gemm/tiled/rolling_loop.hpp");
   if (geometry.copies(false) || geometry.copies(true)) writer.include("gemm/tiled/copied_feed.hpp");
   if (kernel.tile.direct) writer.include("gemm/tiled/direct_feed.hpp");

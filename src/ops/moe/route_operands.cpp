@@ -19,8 +19,9 @@ constexpr double kScale = 2.5, kScoreError = 1e-5;
 std::vector<int64_t> ranking(const Numbers& values) {
   std::vector<int64_t> places(values.size());
   std::iota(places.begin(), places.end(), 0);
-  std::stable_sort(places.begin(), places.end(),
-                   [&](int64_t x, int64_t y) { return values[x] > values[y]; });
+  std::sort(places.begin(), places.end(), [&](int64_t x, int64_t y) {
+    return values[x] != values[y] ? values[x] > values[y] : x < y;
+  });
   return places;
 }
 

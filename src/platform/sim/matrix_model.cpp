@@ -62,6 +62,7 @@ double element(Isa isa, Element type, const void* array, int index) {
     case Element::i8: return read<std::int8_t>(array, index);
     case Element::fp8: return byte(values_of<DType::f8e4m3fnuz>(), values_of<DType::f8e4m3>());
     case Element::bf8: return byte(values_of<DType::f8e5m2fnuz>(), values_of<DType::f8e5m2>());
+    case Element::fp4: return codegen::load_element(DType::f4e2m1, array, index);
   }
   return std::nan("");
 }
@@ -85,6 +86,22 @@ void gather(Isa isa, const MatrixCall* const* lanes, bool is_y, Operand& operand
   }
 }
 
+// gfx950's scaled instruction. A lane's 8-bit elements are two runs of 16 that lie 64 apart, so its
+// scale, which is that of part l / 16 of k, is not that of its own elements.
+void gather_scaled(const MatrixCall* const* lanes, bool is_y, Operand& operand) {
+  const Element type = is_y ? lanes[0]->y_element : lanes[0]->x_element;
+  const int run = type == Element::fp4 ? 32 : 16;
+  for (int lane = 0; lane < 4 * kSide; ++lane) {
+    for (int i = 0; i < 32; ++i) {
+      const int k = i / run * 64 + lane / kSide * run + i % run;
+      const MatrixCall& owner = *lanes[k / 32 * kSide + lane % kSide];
+      operand[k][lane % kSide] =
+          values_of<DType::f8e8m0>()[is_y ? owner.y_scale : owner.x_scale] *
+          element(Isa::cdna4, type, is_y ? lanes[lane]->y : lanes[lane]->x, i);
+    }
+  }
+}
+
 // A lane holds column l % 16 of the result. This is the row in each of its registers.
 int result_row(const MatrixCall& call, int lane, int reg) {
   const int part = lane / kSide;
@@ -100,8 +117,13 @@ int result_row(const MatrixCall& call, int lane, int reg) {
 void multiply(Isa isa, const MatrixCall* const* lanes) {
   const MatrixCall& first = *lanes[0];
   Operand x, y;
-  gather(isa, lanes, false, x);
-  gather(isa, lanes, true, y);
+  for (const bool is_y : {false, true}) {
+    if (first.k == kDeepest) {
+      gather_scaled(lanes, is_y, is_y ? y : x);
+    } else {
+      gather(isa, lanes, is_y, is_y ? y : x);
+    }
+  }
 
   std::array<std::array<double, kSide>, kSide> product = {};
   for (int row = 0; row < kSide; ++row) {

@@ -105,13 +105,22 @@ inline float rsq(float x) {
   return 1 / __builtin_sqrtf(__builtin_fabsf(x) < 0x1p-126F ? 0 * x : x);
 }
 
-// The format's number is 0 for e4m3 and 1 for e5m2. A scale of 127 is 2^0.
-template <int XFormat, int YFormat, int XScale, int YScale, class Operand, class Sums>
-Sums multiply_scaled(Operand x, Operand y, Sums c) {
-  static_assert(XFormat <= 1 && YFormat <= 1, "sim does not model fp6 or fp4");
-  static_assert(XScale == 127 && YScale == 127, "sim does not model MX scales");
-  constexpr Element kElements[] = {Element::fp8, Element::bf8};
-  return multiply<Family::mfma, 128>(kElements[XFormat], kElements[YFormat], x, y, c);
+// The format's number is 0 for e4m3, 1 for e5m2 and 4 for e2m1.
+template <int XFormat, int YFormat, class Operand, class Sums>
+Sums multiply_scaled(Operand x, Operand y, Sums c, u8 x_scale, u8 y_scale) {
+  static_assert(XFormat / 2 != 1 && YFormat / 2 != 1, "sim does not model fp6");
+  constexpr Element kElements[] = {Element::fp8, Element::bf8, Element::fp4};
+  const MatrixCall call = {Family::mfma,
+                           128,
+                           kElements[smaller(XFormat, 2)],
+                           kElements[smaller(YFormat, 2)],
+                           &x,
+                           &y,
+                           &c,
+                           x_scale,
+                           y_scale};
+  machine->multiply(machine, &call);
+  return c;
 }
 
 inline u32 permute(u32 high, u32 low, u32 selectors) {
@@ -217,7 +226,7 @@ inline i32 sdot4(i32 x, i32 y, i32 sum, bool /*clamp*/) {
 #define __builtin_amdgcn_mfma_f32_16x16x32_bf8_fp8(...) CK_MATRIX(mfma, 32, bf8, fp8, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(...) CK_MATRIX(mfma, 32, bf8, bf8, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, c, x_format, y_format, x_byte, x_scale, y_byte, y_scale) \
-  CK_SIM::multiply_scaled<x_format, y_format, ((x_scale) >> 8 * (x_byte) & 0xff), ((y_scale) >> 8 * (y_byte) & 0xff)>(x, y, c)
+  CK_SIM::multiply_scaled<x_format, y_format>(x, y, c, (x_scale) >> 8 * (x_byte), (y_scale) >> 8 * (y_byte))
 
 #define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...)           CK_MATRIX(wmma_gfx11, 16, f16, f16, __VA_ARGS__, 0)
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...)          CK_MATRIX(wmma_gfx11, 16, bf16, bf16, __VA_ARGS__, 0)

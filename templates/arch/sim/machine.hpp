@@ -5,7 +5,7 @@
 
 namespace ck_jit::device::sim {
 
-enum class Element { f64, f32, xf32, f16, bf16, i8, fp8, bf8 };
+enum class Element { f64, f32, xf32, f16, bf16, i8, fp8, bf8, fp4 };
 
 // Which lanes hold which elements, as AMD's manuals give it for each family.
 enum class Family { mfma, wmma_gfx11, wmma_gfx12 };
@@ -18,6 +18,7 @@ struct MatrixCall {
   const void* x;
   const void* y;
   void* c;
+  u8 x_scale = 127, y_scale = 127;  // as E8M0, of the lane's part of k
 };
 
 enum class Access { lds_read, lds_write, operand_read };

@@ -37,11 +37,13 @@ struct MainLoop {
   typename T::Lane lane = {};
   Tile tile = {};
   Totals<C> totals = {};
+  InstructionScales<C> scales = {};
   SubnormalGuard<C> guard = {};
 
   // The tile that may be partial goes first, so that the loop sees only whole ones.
   CK_DEVICE void run(u32 begin, u32 last) {
     totals.locate(gemm, rows, columns, lane);
+    if constexpr (C::kInstructionScales) scales.start(gemm, rows, columns, lane, last);
     if constexpr (C::kRolling) {
       RollingLoop<C>(*this, begin, last).run();
     } else {
@@ -66,11 +68,18 @@ struct MainLoop {
       a.store_lds();
       b.store_lds();
       totals.next_tile();
+      if constexpr (C::kInstructionScales) {
+        scales.arrive();
+        for_each_index<0, 2 * decltype(scales)::kWords>(
+            [&](auto turn) CK_INLINE { scales.transpose(turn.value); });
+        scales.next_tile();
+      }
       sync_block();
       if (next < last) {
         a.load_global(next);
         b.load_global(next);
         totals.fetch(gemm, next);
+        if constexpr (C::kInstructionScales) scales.fetch(next);
       }
 #pragma unroll
       for (int group = 0; group < kScaleGroups; ++group) {
@@ -93,7 +102,11 @@ struct MainLoop {
         guard.lift(operands, i);
       }
       guard.settle(tile, operands, lds, lane, step);
-      tile.mma(operands.a, operands.b);
+      if constexpr (C::kInstructionScales) {
+        scales.mma(tile, operands, step);
+      } else {
+        tile.mma(operands.a, operands.b);
+      }
     }
   }
 

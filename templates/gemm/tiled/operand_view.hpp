@@ -12,7 +12,8 @@ struct OperandViewBase : ViewBase<Side<C, IsB>::kType, Side<C, IsB>::kAlongK> {
   using Tensor = GemmOperands<C>;
   using Origin = Side<C, IsB>;
   static constexpr ScaleKind kScale = IsB ? C::kBScale : C::kAScale;
-  static constexpr bool kHasFactors = kScale.zero_points || kScale.folded;
+  static constexpr bool kHasFactors =
+      kScale.zero_points || (kScale.folded && !C::kInstructionScales);
   using Factors =
       Choose<kScale.zero_points, ZeroPoint<kScale.type>,
              Microscales<kScale.type, kScale.folded ? ceil_div(Origin::kVector, kScale.size) : 1>>;

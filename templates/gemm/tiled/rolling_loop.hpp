@@ -114,8 +114,13 @@ class RollingLoop {
       }
     }
     if constexpr (Slot == kAcquire) fetch_ahead(smaller(next + C::kTileK, walk_.last));
+    if constexpr (C::kInstructionScales && Slot == 0) loop_.scales.next_tile();
     read_and_move<Slot>(Slot < kAcquire ? next : next + C::kTileK);
-    multiply<Slot>(next);
+    if constexpr (C::kInstructionScales) {
+      multiply_scaled<Slot>();
+    } else {
+      multiply<Slot>(next);
+    }
     keep_order();
   }
 
@@ -137,6 +142,10 @@ class RollingLoop {
       next_factors_ = loop_.totals.fetched[0].moved();
       loop_.totals.fetch(loop_.gemm, k);
     }
+    if constexpr (C::kInstructionScales) {
+      loop_.scales.arrive();
+      loop_.scales.fetch(walk_.whole(k));
+    }
   }
 
   // Counts slots from the barrier that frees a buffer. A cp.async after a read costs three idle
@@ -156,6 +165,11 @@ class RollingLoop {
     constexpr int kPass = Slot / kPassSlots, kWithin = Slot % kPassSlots;
     read<kDue.in[kPassSlots + kWithin]>(kPass);
     read<kDue.in[kWithin]>((kPass + 1) % kPasses);
+    if constexpr (C::kInstructionScales && Slot >= kAcquire) {
+      constexpr int kTurns = 2 * InstructionScales<C>::kWords, kLeft = kSlots - kAcquire;
+      for_each_index<kTurns*(Slot - kAcquire) / kLeft, kTurns*(Slot + 1 - kAcquire) / kLeft>(
+          [&](auto turn) CK_INLINE { loop_.scales.transpose(turn.value); });
+    }
 
     constexpr int kSince = (Slot + kSlots - kRelease) % kSlots;
     for_each_index<moves_before(kSince), moves_before(kSince + 1)>([&](auto move) CK_INLINE {
@@ -218,6 +232,18 @@ class RollingLoop {
         keep_order();
       }
     }
+  }
+
+  // The instruction names the bytes of its scales by constants.
+  template <int Slot>
+  CK_DEVICE void multiply_scaled() {
+    constexpr int kColumn = Slot % kPassSlots / kColumnSlots, kPart = Slot % kColumnSlots;
+    constexpr int kAll = rows_of(kColumn);
+    for_each_index<kAll * kPart / kColumnSlots, kAll*(kPart + 1) / kColumnSlots>(
+        [&](auto n) CK_INLINE {
+          loop_.scales.template mma<first_row(kColumn) + decltype(n)::value, kColumn % kColumns>(
+              loop_.tile, steps_[0], Slot / kPassSlots);
+        });
   }
 
   // Scales one of `shares` shares of a column's sums, and adds it to the totals.

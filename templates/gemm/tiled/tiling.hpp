@@ -67,6 +67,10 @@ template <class C>
 using Step =
     typename Tiling<C>::Tile::template Operands<typename Tiling<C>::LdsA, typename Tiling<C>::LdsB>;
 
+// Empty where the instruction takes none. instruction_scales.hpp has the other case.
+template <class C, bool Takes = C::kInstructionScales>
+class InstructionScales {};
+
 // Does nothing where the instruction keeps subnormals. subnormals.hpp has the other case.
 template <class C, bool Guards = C::kGuardsSubnormals>
 struct SubnormalGuard {

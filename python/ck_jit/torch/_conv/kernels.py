@@ -24,7 +24,7 @@ _VECTOR = 8  # channels
 
 
 def geometry_of(settings: Sequence[Any]) -> Geometry:
-    return Geometry(*[tuple(x) for x in settings[:5]], *settings[5:7])  # type: ignore[call-arg]
+    return Geometry._make([*map(tuple, settings[:5]), *settings[5:7]])
 
 
 def _packed(x: Tensor, last: bool) -> Tensor:

@@ -62,7 +62,7 @@ def in_steps(
     results = product(activation(product(x[order // topk], w1, w1_bias)), w2, w2_bias)
     by_token = results[order.argsort()].unflatten(0, (tokens, topk))
     weights = torch.where(local < experts, topk_weights, 0).float()
-    return (by_token * weights[..., None]).sum(1).to(results.dtype)
+    return torch.sum(by_token * weights[..., None], 1).to(results.dtype)
 
 
 def _formula(*args: Any) -> Tensor:
