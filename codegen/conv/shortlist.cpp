@@ -34,10 +34,10 @@ std::vector<Extent> cases_of(const Layer& layer) {
         cases.push_back(extent_near(layer, 1, pixels * 1.5));
       }
     }
-    pixels /= 1.6;
     // A patch's kernel may be as large as its image.
     if (layer.takes_patches() && layer.taps() > 1)
       cases.push_back(layer.extent_with(std::max<int64_t>(std::llround(pixels), 1), {1, 1, 1}));
+    pixels /= 1.6;
   }
   return cases;
 }

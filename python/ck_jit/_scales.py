@@ -16,14 +16,18 @@ class GroupSizes(NamedTuple):
     def fitting(self, k: int, parts: int) -> list[int]:
         """Groups divide k, or else have a power of two of elements and a short last one."""
         if self.stated is not None:
-            sizes = {self.stated}
+            sizes = [self.stated]
         elif self.scale_dtype == "f8e4m3":
-            sizes = {16}
+            sizes = [16]
         else:
-            sizes = {32 << i for i in range(6)}
+            sizes = [32 << i for i in range(6)]
             exact = k // parts
-            if k % parts == 0 and exact % (32 if self.of_weights else 128) == 0:
-                sizes.add(exact)
+            if (
+                k % parts == 0
+                and exact % (32 if self.of_weights else 128) == 0
+                and exact not in sizes
+            ):
+                sizes.append(exact)
         return sorted(size for size in sizes if size > 0 and -(-k // size) == parts)
 
     def are_required(self) -> bool:

@@ -127,15 +127,15 @@ TEST(Templates, AnUnknownTypeDoesNotCompile) {
               HasSubstr("no conversion for this type"));
 }
 
-TEST(Templates, SimRefusesFormatsAndScalesThatItDoesNotModel) {
+TEST(Templates, SimRefusesFormatsThatItDoesNotModel) {
   const auto with = [](const std::string& arguments) {
     return error_of(
         "void run(const Buffers&) { Vector<i32, 8> x; Vector<float, 4> c;"
         "__builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, x, c, " +
         arguments + "); }");
   };
-  EXPECT_THAT(with("4, 0, 0, 127, 0, 127"), HasSubstr("does not model fp6 or fp4"));
-  EXPECT_THAT(with("0, 1, 0, 127, 0, 128"), HasSubstr("does not model MX scales"));
+  EXPECT_THAT(with("2, 0, 0, 127, 0, 127"), HasSubstr("does not model fp6"));
+  EXPECT_THAT(with("4, 3, 0, 127, 0, 128"), HasSubstr("does not model fp6"));
 }
 
 }  // namespace

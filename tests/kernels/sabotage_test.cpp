@@ -29,7 +29,7 @@ constexpr Sabotage kSabotages[] = {
     {"swapped_operands", "sim:gfx90a", kPlain, R"(\(b, a, sums)", "(a, b, sums"},
     {"k_mask", "sim:gfx942", kPlain, R"(erase_repeats\(loads\[i\].*;)", ""},
     {"barrier_before_store", "sim:gfx942", kPlain, R"(sync_block\(\);(\s+a.store_lds))", "$1"},
-    {"barrier_after_store", "sim:gfx1030", kPlain, R"((totals.next_tile\(\);\s+)sync_block\(\);)", "$1"},
+    {"barrier_after_store", "sim:gfx1030", kPlain, R"(sync_block\(\);(\s+if \(next < last))", "$1"},
     {"barrier_before_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // every wave)", "//"},
     {"barrier_after_refill", "sim:gfx942", kPipelined, R"(sync_block\(\);  // the next tile)", "//"},
     {"wait_for_copies", "sim:gfx950", kRing, R"(kOfA \* FeedA::kCopies)", "$& + 1"},

@@ -75,8 +75,11 @@ BAD_CALLS = [
     ({"epilogue": "acc * s", "operands": {"s": zeros(5)}}, r"'s' has the shape \(5,\)"),
     ({"epilogue": "save(h[m,n], acc)", "operands": {"h": READ_ONLY}}, "'h' is read-only"),
     (BYTES | {"a_scale": zeros(5, 1)}, r"a_scale has the shape \(5, 1\).*\(3, 1\) for channels"),
-    (BYTES | {"b_scale": zeros(3, 5)}, r"b_scale has the shape \(3, 5\).*\(256 / size, 5\)"),
-    (BYTES | {"b_scale": zeros(4, 5)}, "b_scale has groups of 64"),
+    (
+        BYTES | {"b_scale": zeros(3, 5)},
+        r"b_scale has the shape \(3, 5\).*\(ceil\(256 / size\), 5\)",
+    ),
+    (BYTES | {"b_scale": zeros(16, 5)}, "a power of two from 32"),
     (BYTES | {"a_scale": zeros(3, 4)[:, :2]}, "a_scale has unusable strides"),
     (
         BYTES | {"a": zeros(2, 3, 256, dtype=np.int8), "a_scale": zeros(3, 1)},
@@ -87,7 +90,7 @@ BAD_CALLS = [
         "a whole batch shares",
     ),
     (BYTES | {"b_zero": zeros(1, 5)}, "b_zero must have the type and the shape of b_scale"),
-    ({"a": HALVES, "b": zeros(8, 5, dtype=np.int32)}, "4-bit weights must be contiguous along k"),
+    ({"a": HALVES, "b": zeros(8, 5, dtype=np.int32)}, "4-bit elements must be contiguous along k"),
     (
         {
             "a": HALVES,
@@ -97,7 +100,7 @@ BAD_CALLS = [
         },
         "b_zero.*must lie like b_scale",
     ),
-    ({"group_offsets": OFFSETS}, r"groups need \(m, k\) and \(groups, k, n\)"),
+    ({"a": zeros(2, 3, 4), "group_offsets": OFFSETS}, r"groups need \(m, k\), and"),
     (
         {"b": zeros(3, 4, 5), "group_offsets": OFFSETS},
         r"group_offsets has the shape \(3,\).*\(4,\)",
