@@ -307,6 +307,7 @@ CK_DEVICE u32 pack_fp8(float low, float high) {
 }
 
 // The two codes in the lower or upper half of a word.
+#define CK_HAS_UNPACK_FP8
 template <int Mantissa, bool Upper>
 CK_DEVICE Vector<float, 2> unpack_fp8(u32 word) {
   if constexpr (Mantissa == 3) return __builtin_amdgcn_cvt_pk_f32_fp8(word, Upper);

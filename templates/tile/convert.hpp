@@ -68,7 +68,7 @@ CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
 // run.get(i), by the card's own instruction where it has one for the type.
 template <Type T, int N>
 CK_DEVICE float widened(const Packed<T, N>& run, int i) {
-#ifdef CK_PACKS_FNUZ
+#ifdef CK_HAS_UNPACK_FP8
   constexpr TypeTraits kType = kTraits<T>;
   if constexpr (kType.is_fp8() && (kType.encoding == Encoding::fnuz) == CK_PACKS_FNUZ) {
     const u32 word = run.words[i / 4];

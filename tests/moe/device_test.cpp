@@ -204,6 +204,8 @@ TEST_P(MoeCompiles, WithNoScratch) {
   for (const char* text :
        {"op=moe; dtype=bf16; hidden=2880; inter=2880; experts=32; topk=4; w_dtype=f4e2m1; "
         "w_scale=group:32:f8e8m0; bias=bf16; interleaved=true",
+        "op=moe; dtype=bf16; hidden=512; inter=256; experts=8; topk=2; w_dtype=f8e4m3; "
+        "w_scale=block:128",
         "op=moe_route; dtype=f32; experts=1024; topk=8; has_choice_bias=true; groups=8; "
         "topk_groups=4"}) {
     for (const codegen::KernelPtr& kernel : list_kernels(target, *parse(tokens + text))) {

@@ -74,7 +74,7 @@ class Direct {
       Sum of[S::kOutputs];
     };
 #pragma unroll
-    for (int n = 0; n < S::kColumnTaps * C::kThreadInputs; ++n) {
+    for (int n = 0; n < S::kColumnTaps * int{C::kThreadInputs}; ++n) {
       const int tap = n / C::kThreadInputs, input = n % C::kThreadInputs;
       const Own own = *reinterpret_cast<const Own*>(weights + n * kOutputs);
 #pragma unroll
