@@ -37,10 +37,6 @@ def read_masking(causal: Causal, window: Window) -> tuple[bool, bool, int, int]:
     return bool(causal), causal == "top_left", left, right
 
 
-def _given(**tensors: DLPackTensor | None) -> Tensors:
-    return {name: x for name, x in tensors.items() if x is not None}
-
-
 def attention(
     q: DLPackTensor,
     k: DLPackTensor,
@@ -96,7 +92,7 @@ def attention(
         stream: A framework's stream, or its handle. By default the framework's current one.
         context: By default, the default context.
     """
-    tensors: Tensors = {"q": q, "k": k, "v": v} | _given(
+    tensors: Tensors = {"q": q, "k": k, "v": v} | _call.given(
         out=out, sinks=sinks, kv_lens=kv_lens, page_table=page_table,
         q_offsets=q_offsets, kv_offsets=kv_offsets,
     )  # fmt: skip
@@ -140,6 +136,6 @@ def merge_attention(
     """Gives the result and the log-sum-exp over the keys of both. They may replace either pair."""
     parts = {"first": first, "first_lse": first_lse, "second": second, "second_lse": second_lse}
     made = iter(
-        _call.call(describe_merge, (), parts | _given(out=out, lse=lse), {}, stream, context)
+        _call.call(describe_merge, (), parts | _call.given(out=out, lse=lse), {}, stream, context)
     )
     return next(made) if out is None else out, next(made) if lse is None else lse

@@ -26,6 +26,10 @@ def number(name: str, value: object) -> float:
     return float(value)
 
 
+def given(**tensors: object) -> Tensors:
+    return {name: x for name, x in tensors.items() if x is not None}
+
+
 def add_operands(operands: Mapping[str, object], tensors: Tensors, numbers: Numbers) -> None:
     for name, x in operands.items():
         if isinstance(x, Real):

@@ -5,12 +5,7 @@ from typing import Any, Literal
 from ck_jit import _call
 from ck_jit._context import Context
 from ck_jit._frameworks import DLPackTensor, Tensor
-from ck_jit._launch import Tensors
 from ck_jit._moe_problem import describe_layer, describe_route
-
-
-def _given(**tensors: DLPackTensor | None) -> Tensors:
-    return {name: x for name, x in tensors.items() if x is not None}
 
 
 def moe(
@@ -66,9 +61,9 @@ def moe(
         context: By default, the default context.
     """
     tensors = {"x": x, "w1": w1, "w2": w2, "topk_ids": topk_ids, "topk_weights": topk_weights}
-    tensors |= _given(w1_bias=w1_bias, w1_scale=w1_scale, w1_zero=w1_zero, w1_factor=w1_factor)
-    tensors |= _given(w2_bias=w2_bias, w2_scale=w2_scale, w2_zero=w2_zero, w2_factor=w2_factor)
-    tensors |= _given(expert_map=expert_map, out=out)
+    tensors |= _call.given(w1_bias=w1_bias, w1_scale=w1_scale, w1_zero=w1_zero, w1_factor=w1_factor)
+    tensors |= _call.given(w2_bias=w2_bias, w2_scale=w2_scale, w2_zero=w2_zero, w2_factor=w2_factor)
+    tensors |= _call.given(expert_map=expert_map, out=out)
     options = activation, interleaved, group_size, math
     made = _call.call(describe_layer, options, tensors, {}, stream, context)
     return made[0] if out is None else out
@@ -105,7 +100,9 @@ def moe_route(
         context: By default, the default context.
     """
     ids, weights = out or (None, None)
-    tensors = _given(logits=logits, choice_bias=choice_bias, topk_ids=ids, topk_weights=weights)
+    tensors = _call.given(
+        logits=logits, choice_bias=choice_bias, topk_ids=ids, topk_weights=weights
+    )
     options = topk, scoring, renormalize, groups, topk_groups
     numbers = {"scale": _call.number("scale", scale)}
     made = _call.call(describe_route, options, tensors, numbers, stream, context)

@@ -20,6 +20,10 @@ def _aligned(x: Tensor | None) -> Tensor | None:
     return memory.clone().view(x.dtype).as_strided(x.shape, x.stride())
 
 
+def contiguous(tensors: Tensors) -> Tensors:
+    return {name: x if x is None else x.contiguous() for name, x in tensors.items()}
+
+
 def launch(
     describe: Describe,
     options: Options,

@@ -12,9 +12,8 @@ from torch import Tensor
 
 from ck_jit._errors import ArgumentError
 from ck_jit._gemm_problem import describe
-from ck_jit._launch import Tensors
 from ck_jit.torch import _autocast, _autograd
-from ck_jit.torch._copies import launch
+from ck_jit.torch._copies import contiguous, launch
 from ck_jit.torch._gradients import Gradients
 from ck_jit.torch._library import define, implement, ops
 from ck_jit.torch._math import math_for
@@ -33,10 +32,6 @@ def _result_shape(a: Tensor, b: Tensor, offsets: Tensor) -> tuple[Any, ...]:
     if offsets.dtype != torch.int32 or groups < 1 or offsets.shape != (groups + 1,):
         raise ArgumentError("offsets must be int32, with each group's start and the last one's end")
     return (a.shape[0], b.shape[2]) if b.ndim == 3 else (groups, a.shape[0], b.shape[1])
-
-
-def contiguous(tensors: Tensors) -> Tensors:
-    return {name: x if x is None else x.contiguous() for name, x in tensors.items()}
 
 
 def _kernel(a: Tensor, b: Tensor, offsets: Tensor) -> Tensor:

@@ -10,11 +10,10 @@ from torch import Tensor
 from ck_jit._errors import ArgumentError
 from ck_jit._moe_problem import describe_layer
 from ck_jit.torch import _autograd
-from ck_jit.torch._copies import launch
+from ck_jit.torch._copies import contiguous, launch
 from ck_jit.torch._library import define, implement, ops
 from ck_jit.torch._math import math_for
 from ck_jit.torch._moe.activation import activate
-from ck_jit.torch._moe.grouped import contiguous
 
 _REQUIRED = "x", "w1", "w2", "topk_ids", "topk_weights"
 _PLAIN = *_REQUIRED, "w1_bias", "w2_bias", "expert_map"

@@ -9,7 +9,7 @@ from torch import Tensor
 from ck_jit import _rows_problem
 from ck_jit._launch import Tensors
 from ck_jit._spec import dtype_named
-from ck_jit.torch._copies import launch
+from ck_jit.torch._copies import contiguous, launch
 from ck_jit.torch._rows import results
 
 
@@ -23,13 +23,9 @@ def _check(op: str, groups: int) -> Callable[..., None]:
     return partial(results.check_norm, op, groups)
 
 
-def _contiguous(tensors: Tensors) -> Tensors:
-    return {name: x if x is None else x.contiguous() for name, x in tensors.items()}
-
-
 def _channels_last(tensors: Tensors) -> Tensors:
     """For a call whose x lies so already."""
-    copies = _contiguous({name: x for name, x in tensors.items() if name not in ("x", "dy")})
+    copies = contiguous({name: x for name, x in tensors.items() if name not in ("x", "dy")})
     if "dy" in tensors and not tensors["dy"].movedim(1, -1).is_contiguous():
         copies["dy"] = tensors["dy"].movedim(1, -1).contiguous().movedim(-1, 1)
     return tensors | copies
@@ -50,9 +46,9 @@ def norm(
     check = _check(op, groups)
     if op != "group_norm":
         options = op, "m", _name(dtype), "", None, statistics
-        return tuple(launch(_rows_problem.describe, options, tensors, numbers, check, _contiguous))
+        return tuple(launch(_rows_problem.describe, options, tensors, numbers, check, contiguous))
     last = x.ndim > 2 and results.is_channels_last(op, x)
-    describe, relayout = _rows_problem.describe_group_norm, _channels_last if last else _contiguous
+    describe, relayout = _rows_problem.describe_group_norm, _channels_last if last else contiguous
     image_options = groups, last, _name(dtype), "", 1, statistics
     return tuple(launch(describe, image_options, tensors, numbers, check, relayout))
 
@@ -72,15 +68,15 @@ def norm_backward(
     last = results.is_channels_last(op, x)
     options = op, groups, last, weight_gradient, _name(bias_dtype)
     tensors = {"x": x, "dy": grad, "weight": weight, "mean": mean, "rstd": rstd}
-    relayout = _channels_last if last else _contiguous
+    relayout = _channels_last if last else contiguous
     return launch(_rows_problem.describe_norm_backward, options, tensors, {}, None, relayout)
 
 
 def softmax(x: Tensor, dtype: torch.dtype | None = None, log: bool = False) -> Tensor:
     options = "log_softmax" if log else "softmax", "mn", _name(dtype)
-    return launch(_rows_problem.describe, options, {"x": x}, {}, results.check_rows, _contiguous)[0]
+    return launch(_rows_problem.describe, options, {"x": x}, {}, results.check_rows, contiguous)[0]
 
 
 def softmax_backward(grad: Tensor, out: Tensor, dtype: torch.dtype, log: bool) -> Tensor:
     describe, tensors = _rows_problem.describe_softmax_backward, {"out": out, "dy": grad}
-    return launch(describe, (log, _name(dtype)), tensors, {}, None, _contiguous)[0]
+    return launch(describe, (log, _name(dtype)), tensors, {}, None, contiguous)[0]
