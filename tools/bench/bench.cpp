@@ -80,6 +80,7 @@ class Bench {
     // The engine keeps the kernels, so this compiles them all at once.
     run_jobs(problems.size(), default_jobs(),
              [&](std::size_t i) { const runtime::Plan plan(*engine_, *problems[i].problem); });
+    compile_candidates(problems);
 
     std::vector<Measurement> measurements;
     measurements.reserve(problems.size());
@@ -156,25 +157,50 @@ class Bench {
     return m;
   }
 
+  /// All at once, where it is known without a launch which they are.
+  void compile_candidates(const std::vector<ListedProblem>& problems) {
+    if (options_.candidates == 0) return;
+    codegen::Kernels kernels;
+    for (const ListedProblem& listed : problems) {
+      const codegen::FamilyPtr family =
+          listed.problem->family(device_.target(), device_.info.card());
+      const std::vector<int> buckets = family->buckets(*listed.problem);
+      if (buckets.size() != 1) continue;
+      codegen::Kernels own = family->candidates(buckets[0]);
+      own.resize(std::min<std::size_t>(own.size(), options_.candidates));
+      kernels.insert(kernels.end(), own.begin(), own.end());
+    }
+    compiled(kernels);
+  }
+
+  std::vector<check::Candidate*> compiled(const codegen::Kernels& kernels) {
+    std::vector<check::Candidate*> all, added;
+    for (const codegen::KernelPtr& kernel : kernels) {
+      const auto [entry, is_new] =
+          candidates_.try_emplace(kernel->name(), check::Candidate{kernel});
+      all.push_back(&entry->second);
+      if (is_new) added.push_back(all.back());
+    }
+    check::compile_all(added, engine_->service, default_jobs());
+    return all;
+  }
+
   /// Adds to `functions` the model's best few of the kernels that take the call.
   std::vector<Measurement::Candidate> add_candidates(
       const codegen::Family& family, const codegen::Problem& problem, const check::Trial& trial,
       const codegen::Call& call, std::vector<check::LaunchFunction>& functions) {
     if (options_.candidates == 0) return {};
-    std::vector<check::Candidate> candidates;
+    codegen::Kernels kernels;
     for (const codegen::KernelPtr& kernel : family.candidates(call.bucket)) {
-      if (static_cast<int>(candidates.size()) == options_.candidates) break;
-      if (kernel->accepts(call)) candidates.push_back({kernel});
+      if (static_cast<int>(kernels.size()) == options_.candidates) break;
+      if (kernel->accepts(call)) kernels.push_back(kernel);
     }
-    std::vector<check::Candidate*> all;
-    all.reserve(candidates.size());
-    for (check::Candidate& candidate : candidates) all.push_back(&candidate);
-    check::compile_all(all, engine_->service, default_jobs());
+    const std::vector<check::Candidate*> all = compiled(kernels);
 
     std::vector<Measurement::Candidate> rows;
-    for (const check::Candidate& candidate : candidates) {
-      if (!candidate.failure.empty()) fail(Status::compile_failed, "{}", candidate.failure);
-      rows.push_back({candidate.kernel->variant(), 0, candidate.kernel->seconds(call)});
+    for (const check::Candidate* candidate : all) {
+      if (!candidate->failure.empty()) fail(Status::compile_failed, "{}", candidate->failure);
+      rows.push_back({candidate->kernel->variant(), 0, candidate->kernel->seconds(call)});
     }
     for (auto& loaded : check::load_all(all, trial, family, problem)) {
       functions.push_back(std::move(loaded));
@@ -220,6 +246,7 @@ class Bench {
   std::unique_ptr<runtime::Engine> engine_;
   runtime::Device& device_;
   std::map<const codegen::Operation*, std::unique_ptr<Comparison>> comparisons_;
+  std::map<std::string, check::Candidate> candidates_;  // by name
 };
 
 }  // namespace
