@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "codegen/attention/kernel.hpp"
 
@@ -94,7 +93,7 @@ class AttentionFamily : public Family {
 
   Kernels kernels(int bucket) const override {
     Kernels list = ranked(bucket, false, 1);
-    if (const std::optional<Tiling> rival = rival_in(bucket)) list.push_back(kernel_of({{*rival}}));
+    for (const Tiling& rival : rivals_in(bucket)) list.push_back(kernel_of({{rival}}));
     return list;
   }
 
@@ -113,7 +112,7 @@ class AttentionFamily : public Family {
   }
 
   /// Of the best tiling, for the launches that suit it better.
-  std::optional<Tiling> rival_in(int bucket) const {
+  std::vector<Tiling> rivals_in(int bucket) const {
     if (bucket == kMiddle || signature_.op != CK_JIT_ATTENTION) return {};
     const std::vector<Tiling> all = tilings(Pass::forward, bucket, false);
     if (bucket == 0) {
@@ -121,14 +120,23 @@ class AttentionFamily : public Family {
       // a narrow head's small pages as fast as memory gives them.
       const Tiling larger = tilings(Pass::forward, kMiddle, false).front();
       const bool lags = signature_.page_size % larger.tokens != 0 && signature_.head_dim < 128;
-      if (larger.feed == Feed::hopper && all[0].feed != Feed::hopper && !lags) return larger;
+      if (larger.feed == Feed::hopper && all[0].feed != Feed::hopper && !lags) return {larger};
       return {};
     }
+    std::vector<Tiling> rivals;
+    const auto add_best = [&](auto suits) {
+      const auto found = std::find_if(all.begin(), all.end(), suits);
+      if (found != all.end()) rivals.push_back(*found);
+    };
     // Fewer rows may fill the card better.
-    for (const Tiling& t : all) {
-      if (t.rows() < all[0].rows() && t.rows() >= kBucketRows[kMiddle]) return t;
-    }
-    return {};
+    add_best([&](const Tiling& t) {
+      return t.rows() < all[0].rows() && t.rows() >= kBucketRows[kMiddle];
+    });
+    // Few keys leave nothing to overlap, and pad a shorter tile less.
+    add_best([&](const Tiling& t) {
+      return all[0].overlaps && !t.overlaps && t.rows() == all[0].rows() && t.tokens < 128;
+    });
+    return rivals;
   }
 
   KernelPtr kernel_of(const Blueprint& blueprint) const {

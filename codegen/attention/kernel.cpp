@@ -16,8 +16,9 @@ using device::attention::kPlainThreads;
 using std::int64_t;
 
 constexpr int kMostSplits = 64, kMostRounds = 2;
-// What a workgroup's start and end, and the merging kernel, are taken to cost, in keys.
-constexpr int64_t kBlockCost = 128, kMergeCost = 256;
+// What a workgroup's start and end, the merging kernel, and the extra step of an overlapped loop
+// are taken to cost, in keys.
+constexpr int64_t kBlockCost = 128, kMergeCost = 256, kOverlapCost = 32;
 // Where they only stream keys, Hopper's workgroups start later by so many cycles, and load their
 // next block ahead.
 constexpr double kHopperStart = 3000;
@@ -76,7 +77,8 @@ double AttentionKernel::seconds(const Call& call) const {
   const double key_cycles = streams ? key_bytes * call.card.compute_units * hardware.gigahertz /
                                           hardware.gigabytes_per_second
                                     : t.cycles / t.tokens;
-  const int64_t ends = looks_ahead ? kBlockCost / 2 : kBlockCost;
+  const int64_t ends =
+      (looks_ahead ? kBlockCost / 2 : kBlockCost) + (t.overlaps && !streams ? kOverlapCost : 0);
   const auto cycles = [&](int64_t keys) {
     return key_cycles * static_cast<double>(round_up(ceil_div(keys, splits), t.tokens) + ends);
   };
