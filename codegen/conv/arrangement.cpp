@@ -8,6 +8,7 @@
 #include "codegen/common/sizes.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 #include "codegen/gemm/tiled/tiled_loop.hpp"
+#include "templates/conv/hopper/halo.hpp"
 
 namespace ck_jit::codegen::conv {
 namespace {
@@ -87,6 +88,22 @@ bool has_im2col(const Layer& layer) {
          std::all_of(layer.axes.begin(), layer.axes.end(), fits);
 }
 
+// The registers that a shifted feed holds for each chunk.
+double shifted_words(const Layer& layer) {
+  const auto halo = device::conv::Halo::of(layer.axes[kInnermost]);
+  return static_cast<double>(halo.words()) / halo.taps;
+}
+
+bool can_shift(const Layer& layer) {
+  const Axis& row = layer.axes[kInnermost];
+  int masked_taps = 0;
+  for (const Axis& axis : layer.axes) masked_taps += axis.may_miss() ? axis.taps : 0;
+  // Both sides' rows must be whole vectors at once.
+  return !layer.channels_last && layer.phases() == 1 && row.stride == 1 && masked_taps <= 30 &&
+         row.taps <= 16 && ((row.taps - 1) * row.dilation - row.before - row.after) % 8 == 0 &&
+         shifted_words(layer) <= 4;
+}
+
 // Takes the copy engine for the filters or dy wherever it can load them.
 Arrangement with_other_in_boxes(const Layer& layer, Arrangement x) {
   if (!layer.sums_pixels()) x.other = gathered_filters(layer, x);
@@ -101,6 +118,7 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   constexpr int kTermRegisters = 2;
   const int runs = vector_of(layer) / feed.run, words = static_cast<int>(ceil_div(4, runs));
   if (feed.kind == Feed::boxes) return {};
+  if (feed.kind == Feed::shifted) return {false, false, 1};
   if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
   if (feed.kind == Feed::rows) return {false, false, 1, 16};
   // Where a load may be masked only by a branch, it has an address of its own meanwhile.
@@ -111,7 +129,7 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
 
 bool is_aligned_for(const Feed& feed, const TensorRef& ref, const Places& size, const Layer& layer,
                     const GemmKernel& kernel, bool spans_taps) {
-  const int64_t bytes = feed.kind == Feed::boxes ? 16 : bytes_of(layer.dtype, feed.run);
+  const int64_t bytes = feed.kind >= Feed::boxes ? 16 : bytes_of(layer.dtype, feed.run);
   const bool is_copied = kernel.tile.ring && bytes == 16 && feed.kind == Feed::gathered;
   const int64_t needed = kernel.target.is_nvidia() ? bytes : is_copied ? 4 : 1;
   TensorRef own = ref;
@@ -132,7 +150,7 @@ int row_run(const Layer& layer, const Arrangement& x, const Tile& tile) {
 }  // namespace
 
 std::string Arrangement::name() const {
-  constexpr std::array<const char*, 4> kKinds = {"runs", "rows", "channels", "boxes"};
+  constexpr std::array<const char*, 5> kKinds = {"runs", "rows", "channels", "boxes", "shifted"};
   const auto of = [&](const Feed& x) {
     return kKinds.at(x.kind) + (x.kind == Feed::gathered ? std::to_string(x.run) : "");
   };
@@ -175,7 +193,19 @@ std::vector<Arrangement> hopper_arrangements(const Layer& layer) {
     x.other = {Feed::boxes, true, 8}, x.by_image = true;
     all.push_back(x);
   }
+  if (can_shift(layer)) {
+    Arrangement x = all.back();
+    x.source = {Feed::shifted, layer.sums_pixels(), 1};
+    all.push_back(x);
+  }
   return all;
+}
+
+bool has_registers_for(const Layer& layer, const Arrangement& x, const Tile& tile) {
+  if (x.source.kind != Feed::shifted) return true;
+  const bool has_crews = x.other.kind == Feed::boxes;
+  const double words = shifted_words(layer) * tile.n * 8 / (has_crews ? 128 : 256);
+  return words <= 40 && (has_crews || tile.m <= 128);
 }
 
 Arrangement generic_arrangement(const Layer& layer) {
@@ -261,6 +291,8 @@ bool suits(const Layer& layer, const Arrangement& x, const GemmKernel& kernel, c
   const int64_t channels =
       std::min(layer.channels_last ? layer.inputs() : columns / least_taps + 2, layer.inputs());
   const bool spans_taps = runs_across_taps(layer, x);
+  if (x.source.kind == Feed::shifted && layer.source_size(extent)[kInnermost] % 8 != 0)
+    return false;
   if (!reaches(x.source, source, layer.source_size(extent), channels, true) ||
       !is_aligned_for(x.source, source, layer.source_size(extent), layer, kernel, spans_taps) ||
       (spans_taps && layer.channels_last &&
@@ -316,7 +348,7 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
   static constexpr u32 kFilterBits = {}, kTapPitch = {}, kTileChannels = {}, kRunA = {}, kRunB = {};
   static constexpr u32 kRowRun = {};
   static constexpr bool kFiltersAreMatrix = {}, kFillsTiles = {}, kPadsRows = {};
-  static constexpr bool kByImage = {}, kBoxesA = {}, kBoxesB = {};
+  static constexpr bool kByImage = {}, kBoxesA = {}, kBoxesB = {}, kShiftsRows = {};
 }};
 
 )",
@@ -326,7 +358,8 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
       w.axes[0], w.axes[1], w.axes[2], bits_of(layer.w_dtype), x.tap_pitch,
       tile_channels(layer, x, tile.k), a.run, b.run, row_run(layer, x, tile),
       filters_are_matrix(layer, x), fills_tiles, x.source.kind == Feed::rows,
-      x.by_image && !layer.sums_pixels(), a.kind == Feed::boxes, b.kind == Feed::boxes);
+      x.by_image && !layer.sums_pixels(), a.kind == Feed::boxes, b.kind == Feed::boxes,
+      x.source.kind == Feed::shifted);
 }
 
 }  // namespace ck_jit::codegen::conv

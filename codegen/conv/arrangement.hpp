@@ -12,6 +12,7 @@ struct Feed {
     rows,            // AMD's vectors of neighbouring pixels
     whole_channels,  // the filters beside those
     boxes,           // by Hopper's copy engine
+    shifted,         // Hopper's aligned vectors of pixels, shifted for each tap along a row
   };
   Kind kind = gathered;
   bool along_k = true;  // its vectors run along k, not across the lines
@@ -33,6 +34,8 @@ struct Arrangement {
 std::vector<Arrangement> tiled_arrangements(const Layer& layer, const Target& target);
 std::vector<Arrangement> hopper_arrangements(const Layer& layer);
 Arrangement generic_arrangement(const Layer& layer);
+/// Whether Hopper's producers can hold a step's loads.
+bool has_registers_for(const Layer& layer, const Arrangement& x, const Tile& tile);
 
 inline bool source_is_b(const Layer& layer) { return layer.sums_pixels() || !layer.channels_last; }
 

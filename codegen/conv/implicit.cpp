@@ -152,7 +152,7 @@ class ImplicitKernel final : public ConvKernel {
 };
 
 bool fits(const Layer& layer, const Arrangement& x, const Tile& tile) {
-  if (tile.splits && !layer.sums_pixels()) return false;
+  if ((tile.splits && !layer.sums_pixels()) || !has_registers_for(layer, x, tile)) return false;
   if (tile.loop == &tiled_loop() && tile.splits != layer.sums_pixels()) return false;
   // The copy engine is slow to fill a box that is mostly padding.
   const bool is_too_wide =

@@ -98,6 +98,14 @@ class Patches {
     return inside;
   }
 
+  // Of a row's first tap, for a loader that finds the row's ends itself.
+  static CK_DEVICE Own for_whole_row(Own column) {
+    static_assert(kByBits);
+    constexpr u32 kRowBits = (1U << first_bit(kInnermost - 1)) - 1;
+    column.keys[0] &= ~kRowBits;
+    return column;
+  }
+
  private:
   CK_DEVICE i32 place(const Pixel<L>& pixel, int a, Axis axis) const {
     return static_cast<i32>(pixel.at[a]) * axis.pixel_step() + member_.taps[a].start;

@@ -62,6 +62,19 @@ TEST_P(Conv, VectorsOfPixelsStayInsideTheirPlanes) {
   }
 }
 
+TEST_P(Conv, AlignedVectorsAreShiftedForEachTap) {
+  if (rig.target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "only Hopper shifts them";
+  for (const char* pass : kPasses) {
+    for (const char* layer :
+         {"in_channels=40; out_channels=72; size=7x24; kernel=3; padding=1",
+          "in_channels=32; out_channels=48; groups=2; size=328; kernel=7; dilation=3; padding=9",
+          "in_channels=13; out_channels=24; size=3x5x16; kernel=2x3x4; padding=1x0x3; "
+          "padding_after=0"}) {
+      EXPECT_TRUE(is_right_with({"shifted"}, fmt::format("{}dtype=f16; batch=3; {}", pass, layer)));
+    }
+  }
+}
+
 TEST_P(Conv, ProductsInDisguise) {
   for (const char* pass : kPasses) {
     EXPECT_TRUE(is_right_with(

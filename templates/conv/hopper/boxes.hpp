@@ -9,6 +9,11 @@ namespace ck_jit::device::hopper {
 
 using L = C::Layer;
 
+// Where the registers allow it, two crews of the producers take steps in turn. Each then has two
+// steps' time for its loads.
+constexpr u32 kCrews = L::kShiftsRows && L::kBoxesA ? 2 : 1;
+constexpr u32 kCrewWarps = C::kProducerWarps / kCrews;
+
 /// Where an operand's tile starts. Images that are members of their own count through all pixels.
 template <class Side>
 CK_DEVICE u32 first_line(const conv::Params& p, const Work& work) {

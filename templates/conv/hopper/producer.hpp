@@ -2,15 +2,17 @@
 #pragma once
 
 #include "templates/conv/hopper/gatherer.hpp"
+#include "templates/conv/hopper/row_shifter.hpp"
 #include "templates/conv/place.hpp"
 
 namespace ck_jit::device::hopper {
 
 using LoaderA = Choose<L::kBoxesA, BoxLoader<A>, Gatherer<A>>;
-using LoaderB = Choose<L::kBoxesB, BoxLoader<B>, Gatherer<B>>;
+using LoaderB =
+    Choose<L::kBoxesB, BoxLoader<B>, Choose<L::kShiftsRows, RowShifter<B>, Gatherer<B>>>;
 
 constexpr bool kCopies = L::kBoxesA || L::kBoxesB, kGathers = !L::kBoxesA || !L::kBoxesB;
-constexpr u32 kArrivals = (kCopies ? 1 : 0) + (kGathers ? C::kProducerWarps : 0);
+constexpr u32 kArrivals = (kCopies ? 1 : 0) + (kGathers ? kCrewWarps : 0);
 
 CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
   if (L::kBoxesA) prefetch_map(arguments.a);
@@ -22,6 +24,8 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
   const bool has_work = schedule.next(work);
+  u32 others = warp / kCrewWarps;  // the steps that are the other crew's, before this one's next
+  warp %= kCrewWarps;
   await_barriers();
   for (bool working = has_work; working; working = schedule.next(work)) {
     LoaderA a(arguments, work, warp);
@@ -29,17 +33,20 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     await_previous_grid();
     admit_next_grid();
-    a.start(first), b.start(first);
+    const u32 own_first = first + (kCrews > 1 ? others : 0);
+    if (kCrews == 1 || own_first < end) a.start(own_first), b.start(own_first);
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
+      others ^= 1;
+      if (kCrews > 1 && others == 0) continue;
       await(ring.empty(), ring.lap ^ 1);
-      if (kCopies && (!kGathers || warp == step % C::kProducerWarps) && elect_one()) {
+      if (kCopies && (!kGathers || warp == step / kCrews % kCrewWarps) && elect_one()) {
         arrive_expecting(ring.full(), LoaderA::kBytes + LoaderB::kBytes);
         a.start_copies(ring, step), b.start_copies(ring, step);
       }
       if constexpr (kGathers) {
         __syncwarp();
-        a.fill(ring, step, step + 1 < end), b.fill(ring, step, step + 1 < end);
+        a.fill(ring, step, step + kCrews < end), b.fill(ring, step, step + kCrews < end);
         publish_to_copy_engine();
         __syncwarp();
         if (lane_index() == 0) arrive(ring.full());
