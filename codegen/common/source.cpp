@@ -51,8 +51,9 @@ SourceWriter::SourceWriter(const Target& target, std::string_view title)
   include("arch/primitives.hpp");
 }
 
-void SourceWriter::include(std::string_view name) {
-  if (!included_.emplace(name).second) return;
+void SourceWriter::include(std::string_view name, std::string_view space) {
+  if (!included_.insert(fmt::format("{} {}", name, space)).second) return;
+  const auto folder_of = [](std::string_view file) { return file.substr(0, file.rfind('/')); };
   constexpr std::string_view kInclude = "#include \"templates/";
   std::string own;
   for (std::string_view rest = template_text(name); !rest.empty();) {
@@ -60,13 +61,17 @@ void SourceWriter::include(std::string_view name) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (line.substr(0, kInclude.size()) == kInclude) {
       const std::string_view quoted = line.substr(kInclude.size());
-      include(quoted.substr(0, quoted.find('"')));
+      const std::string_view other = quoted.substr(0, quoted.find('"'));
+      include(other, folder_of(other) == folder_of(name) ? space : "");
     } else if (line != "#pragma once") {
       own += line;
     }
     own += '\n';
   }
+  const std::string_view outer = space.substr(0, space.find(':'));
+  if (!space.empty()) source_.text += fmt::format("\n#define {} {}", outer, space);
   source_.text += fmt::format("\n#line 1 \"templates/{}\"\n{}", name, own);
+  if (!space.empty()) source_.text += fmt::format("#undef {}\n", outer);
 }
 
 void SourceWriter::declare(std::string_view declarations) {

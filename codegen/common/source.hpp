@@ -26,7 +26,10 @@ class SourceWriter {
 
   /// Adds a file under templates/, such as "tile/reduce.hpp", after all that it includes. Each file
   /// is added once, so an #include must not stand under an #if.
-  void include(std::string_view name);
+  ///
+  /// With a `space` such as "hopper::first", the files of that one's folder are added once more,
+  /// and their namespace `hopper` becomes it.
+  void include(std::string_view name, std::string_view space = {});
   /// Adds generated text, inside the namespace ck_jit::device.
   void declare(std::string_view declarations);
   /// Adds a kernel that calls `function` with its one argument. Both names are looked up in

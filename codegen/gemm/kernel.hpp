@@ -56,7 +56,7 @@ struct Implicit {
 
 /// Of a GEMM that shares its source and its workspace with other kernels, as an expert's do.
 struct Embedding {
-  bool is_embedded = false;   // so only the shared loops take it, and they do not split k
+  bool is_embedded = false;   // so it has no workspace of its own
   bool gathers_rows = false;  // of A, by GemmParams::row_sources
   bool interleaves = false;   // gate and up alternate in B's columns, and in all vectors along them
 };
@@ -152,6 +152,11 @@ struct GemmKernel {
   /// The cost model's estimate, for `members` products of these sizes.
   double seconds(const Sizes& sizes, std::int64_t members, int compute_units) const;
 };
+
+/// The rows of tiles in a shared loop's grid, spare ones between groups included.
+inline std::int64_t row_slots(const Signature& s, const Tile& tile, std::int64_t m) {
+  return s.groups.count > 0 ? device::slots_before(m, s.groups.count, tile.m) : ceil_div(m, tile.m);
+}
 
 /// A vector that is moved back to end at k must not leave two groups of scales in one half.
 inline bool moves_back_whole_groups(const Signature& s, std::int64_t k) {

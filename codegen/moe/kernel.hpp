@@ -1,4 +1,4 @@
-// A layer's code object: the sort, both products on the shared loops of GEMM, and the weighted sum.
+// A layer's code object: the sort, both products on the main loops of GEMM, and the weighted sum.
 #pragma once
 
 #include <memory>

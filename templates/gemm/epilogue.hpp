@@ -203,7 +203,7 @@ struct Epilogue {
 #pragma unroll
       for (u32 half = 0; half < C::kHalves; ++half) {
         if (!gemm.multiplies) break;
-        if constexpr (C::kInterleaves && kBScales > 1) {
+        if constexpr (C::kInterleaves && C::kBScale.scaling == Scaling::channel) {
           b_scale[half] = place.template load_of_columns<C::kBScale.type>(gemm.b_scale(half, 0));
           continue;
         }

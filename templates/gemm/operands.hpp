@@ -95,11 +95,9 @@ struct GemmOperands {
   CK_DEVICE u32 row_begin() const { return C::kGroups > 0 ? group_boundary(p, group) : 0; }
   CK_DEVICE u32 row_end() const { return C::kGroups > 0 ? group_boundary(p, group + 1) : m(); }
 
-  // A slot is a row of tiles in the grid. Group g starts at slot row_begin() / Rows + g. That
-  // leaves room for its tiles and ascends, so bisection finds a slot's group with no prefix sum.
   template <u32 Rows>
   CK_DEVICE u32 row_slots() const {
-    return C::kGroups > 0 ? m() / Rows + C::kGroups : ceil_div(m(), Rows);
+    return C::kGroups > 0 ? slots_before(m(), C::kGroups, Rows) : ceil_div(m(), Rows);
   }
 
   // Sets the group, and gives the slot's first row. A spare slot's is row_end() or more.
@@ -107,8 +105,8 @@ struct GemmOperands {
   CK_DEVICE u32 enter_slot(u32 slot) {
     if constexpr (C::kGroups == 0) return slot * Rows;
     group = last_group<C::kGroups>(
-        [&](u32 g) CK_INLINE { return group_boundary(p, g) / Rows + g <= slot; });
-    const u32 first_slot = row_begin() / Rows + group;
+        [&](u32 g) CK_INLINE { return slots_before(group_boundary(p, g), g, Rows) <= slot; });
+    const u32 first_slot = slots_before(row_begin(), group, Rows);
     return slot < first_slot ? m() : row_begin() + (slot - first_slot) * Rows;
   }
 

@@ -10,6 +10,12 @@ constexpr int kMaxOperands = 8;
 // Split-K: the columns that a row of partial sums is padded to, and how the adding kernel is cut.
 constexpr u32 kPartialPadding = 8, kPartialRun = 4, kPartialThreads = 64;
 
+// A slot is a row of tiles in the grid. So many hold the tiles of any groups that share these rows.
+// That ascends with the groups, so bisection finds a slot's group with no prefix sum.
+constexpr u32 slots_before(u32 rows, u32 groups, u32 tile_rows) {
+  return smaller(rows / tile_rows + groups, rows);
+}
+
 // Strides count elements, and 0 broadcasts.
 struct MatrixRef {
   u64 address;

@@ -5,7 +5,7 @@
 
 namespace ck_jit::device::moe {
 
-constexpr u32 kSortThreads = 256, kSortLdsBytes = 64;
+constexpr u32 kSortThreads = 512, kSortLdsBytes = 64;
 constexpr u32 kCombineThreads = 128, kCombineRun = 8;
 
 // A pair is a token and one of its experts. Sorted by expert, the pairs are the rows of both

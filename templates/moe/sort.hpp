@@ -26,10 +26,11 @@ CK_DEVICE u32 expert_of(const Params& p, u32 pair) {
 // too.
 template <class C>
 CK_DEVICE void sort(const Params& p) {
+  constexpr u32 kInFlight = 16;
   CK_LDS(lds, kSortLdsBytes);
   const u32 expert = block_x(), pairs = p.tokens * C::kTopk;
   u32 earlier = 0, own = 0;
-#pragma unroll 8
+#pragma unroll kInFlight
   for (u32 pair = thread_index(); pair < pairs; pair += kSortThreads) {
     const u32 found = expert_of<C>(p, pair);
     earlier += found < expert, own += found == expert;
@@ -38,11 +39,19 @@ CK_DEVICE void sort(const Params& p) {
   if (thread_index() == 0) store(word_at(p.offsets, expert), first);
 
   u32 row = first + sum_of_earlier_threads<kSortThreads>(own, lds);
-  for (u32 pair = thread_index(); own > 0; pair += kSortThreads) {
-    if (expert_of<C>(p, pair) != expert) continue;
-    store(word_at(p.sources, row), pair / C::kTopk);
-    store(word_at(p.rows, pair), expert < C::kExperts ? row : kDropped);
-    ++row, --own;
+  for (u32 next = thread_index(); own > 0; next += kInFlight * kSortThreads) {
+    u32 found[kInFlight];
+#pragma unroll
+    for (u32 i = 0; i < kInFlight; ++i)
+      found[i] = expert_of<C>(p, smaller(next + i * kSortThreads, pairs - 1));
+#pragma unroll
+    for (u32 i = 0; i < kInFlight; ++i) {
+      if (found[i] != expert || own == 0) continue;
+      const u32 pair = next + i * kSortThreads;
+      store(word_at(p.sources, row), pair / C::kTopk);
+      store(word_at(p.rows, pair), expert < C::kExperts ? row : kDropped);
+      ++row, --own;
+    }
   }
 }
 

@@ -85,7 +85,7 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
   const auto size = [&] { return static_cast<std::int64_t>(1 + random() % (4 << random() % 11)); };
   for (const char* fields : kHopperProblems) {
     for (int round = 0; round < 4; ++round) {
-      const bool whole_groups = std::string_view(fields).find(":128") != std::string_view::npos;
+      const bool whole_groups = std::string_view(fields).find("group:") != std::string_view::npos;
       const GemmProblem p = from_text(fmt::format("m={}; n={}; k={}; batch={}; {}", size(), size(),
                                                   round_up(size(), whole_groups ? 128 : 1),
                                                   round == 0 ? 3 : 1, fields));

@@ -48,11 +48,11 @@ struct Costs {
   double weight_batch = 131;
   double lone_weight_batch = 124;
   double weight_factors = 0.175;
-  double warp_panel = 192;
-  double warp_panel_line = 6.57;
-  double warp_rows_line = 0.449;
-  double warp_step = 71.3;
-  double lone_warp = 0.267;
+  double warp_panel = 129;
+  double warp_panel_line = 5.74;
+  double warp_rows_line = 2.65;
+  double warp_step = 61.5;
+  double lone_warp = 0.023;
   double fma = 0.506;
   double fma_wide_rows = 0.055;  // share lost where 64 lines of Y are read across k
   double fma_read = 4.36;
@@ -89,6 +89,7 @@ struct Costs {
   double few_blocks = 0.0337;
   double written_by_line = 0.0297;  // share lost by writing 128 bytes of a row at a time
   double memory_rereads = 0.328;
+  double group_rereads = 0.3;  // of B, by a group's blocks that have drifted apart
   double launch = 1440;
   double cluster = 19.1;
   double late_cluster = 21.2;
@@ -125,15 +126,15 @@ class Estimate {
         members_(static_cast<double>(members)),
         ragged_d_(sizes.n * bits_of(s_.d.dtype) % 128 != 0) {
     const auto groups = static_cast<double>(s_.groups.count);
-    b_matrices_ = std::clamp(m_, 1.0, std::max(groups, 1.0));
     patches_ = static_cast<double>(d_.patches);
     waves_ = static_cast<double>(d_.waves);
     if (groups > 0) {
-      // On average a group's last tile is half empty.
-      const double rows = t_.m * t_.cluster_m;
-      patches_ *=
-          std::max(m_ / rows + b_matrices_ / 2, b_matrices_) / static_cast<double>(d_.patches_m);
-      waves_ = patches_ / d_.resident_clusters + 0.5;
+      // Groups are uneven: their rows are taken to follow a geometric distribution.
+      const double has_more = std::max(m_, 1.0) / (m_ + groups);
+      b_matrices_ = std::max(groups * has_more, 1.0);
+      group_patches_ = 1 / (1 - std::pow(has_more, t_.m * t_.cluster_m));
+      patches_ *= b_matrices_ * group_patches_ / static_cast<double>(d_.patches_m);
+      waves_ = std::max(patches_ / d_.resident_clusters + 0.5, 1.0);
     }
     a_lines_ = std::min<double>(t_.m, m_);
     b_lines_ = std::min<double>(t_.n, n_ * g_.b.halves);
@@ -345,8 +346,9 @@ class Estimate {
 
   double memory_time(const Costs& c) const {
     const double a_mb = members_ * m_ * k_ * g_.a.bits / 8e6 / s_.loader(false).reuse;
+    const double b_reads = b_matrices_ * (1 + c.group_rereads * std::min(group_patches_ - 1, 2.0));
     const double b_mb =
-        members_ * b_matrices_ * n_ * g_.b.halves * k_ * g_.b.bits / 8e6 / s_.loader(true).reuse;
+        members_ * b_reads * n_ * g_.b.halves * k_ * g_.b.bits / 8e6 / s_.loader(true).reuse;
     const Side& streamed = streams_a() ? g_.a : g_.b;
     const double burst =
         streamed.along_k ? t_.k * streamed.bits / 8.0 : streamed.lines * streamed.bits / 8.0;
@@ -366,7 +368,8 @@ class Estimate {
   Division d_;
   double m_, n_, k_, members_;
   bool ragged_d_;
-  double b_matrices_, patches_, waves_;
+  double b_matrices_ = 1, patches_, waves_;
+  double group_patches_ = 1;  // down one group that has rows
   double a_lines_, b_lines_;  // of a tile, that lie inside the operand
   // The epilogue's work for each element of D.
   int output_bits_, matrices_ = 0, functions_ = 0, arithmetic_ = 0;

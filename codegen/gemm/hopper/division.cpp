@@ -76,6 +76,8 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   // Blocks that add up their slices of k reuse their ring for it, so they take one tile each.
   // Others stay for several, and as few of them run as finish in the same number of waves.
   clusters = t.cluster_k > 1 ? patches : ceil_div(patches, waves);
+  if (s.groups.count > 0 && t.cluster_k == 1)  // the waves are only a bound
+    clusters = std::min<std::int64_t>(patches, resident_clusters);
   if (may_help && has_tails(s, t)) add_helpers(s, t, *this);
 }
 

@@ -52,7 +52,7 @@ Side shifting_side(const Tile& tile) {
 
 // A quarter of a multiprocessor has 512 registers for each lane of its warps.
 bool registers_suffice(const Signature& s, const Geometry& g, int residents) {
-  const int others = s.epilogue.nodes.empty() ? 56 : 96;
+  const int others = g.by_warps ? 24 : s.epilogue.nodes.empty() ? 56 : 96;
   const int warps = divide_up(residents * g.threads, 128);
   return !g.moves_registers && g.sum_registers + others <= 512 / warps / 8 * 8;
 }
@@ -91,8 +91,8 @@ Geometry::Geometry(const Signature& s, const Tile& t)
     b.scales = staged_scales(s.b_scale, b, !swapped, !s.epilogue.gated);
   }
 
-  by_warps = s.b.dtype == DType::u4 && t.m <= 32 && t.k % 256 == 0 &&
-             (!varies_along_k(s.b_scale) || s.b_scale.size % 64 == 0);
+  by_warps = b.bits == 4 && t.m <= 32 && t.k % 256 == 0 &&
+             (!s.b_scale.zero_points || s.scale_size() % 64 == 0);
 
   blocks = divide_up(x().lines, 64 * teams.warpgroups);
   const int block_sums = y().lines / 2;
@@ -114,6 +114,12 @@ Geometry::Geometry(const Signature& s, const Tile& t)
     consumer_registers = sum_registers + (s.epilogue.operands.empty() ? 32 : 40);
     consumer_registers = std::max(divide_up(consumer_registers, 8) * 8, 136);
     producer_registers = moves_registers ? 256 - consumer_registers : 65536 / threads / 8 * 8;
+  }
+  if (s.embedding.gathers_rows && t.m > 32) {
+    // Each of their threads keeps the offsets of a sixteenth of the rows.
+    producer_warps = 4;
+    threads = 32 * (consumer_warps + producer_warps);
+    consumer_registers = std::min(consumer_registers, 224), producer_registers = 56;
   }
 
   stage_bytes = a.bytes + b.bytes;
@@ -170,6 +176,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
                                               : 64) &&
           shared_bytes <= shared_bytes_of_each(t.residents) && sums_bytes <= ring_bytes &&
           t.stages >= 2 && (!gathers || fits_beside_gatherers) &&
+          (!s.embedding.gathers_rows || (t.cluster_n == 1 && t.m <= 192)) &&
           (t.residents == 1 || (t.residents > 1 && registers_suffice(s, *this, t.residents))) &&
           (swapped || !reads_b_into_registers()) && (!swapped || blocks % b.halves == 0) &&
           (form != Form::dequantising || t.k % 128 == 0) &&

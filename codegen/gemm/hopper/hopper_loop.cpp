@@ -62,13 +62,13 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   };
   const auto describe = [&](int which, const Stored& x, const Side& side, bool is_streamed) {
     map(which == 0 ? arguments.a : arguments.b, x, side, side.box_height);
-    const int edge =
-        side.has_edge_box ? static_cast<int>(x.lines / side.halves % side.box_lines) : 0;
+    const int64_t lines = x.lines / (s.embedding.interleaves ? 1 : side.halves);
+    const int edge = side.has_edge_box ? static_cast<int>(lines % side.box_lines) : 0;
     if (edge > 0) map(arguments.edges[which], x, side, edge);
     arguments.loading[which] = {x.members > 1 ? ~0U : 0, x.outer_members > 1 ? ~0U : 0, is_streamed,
                                 edge > 0};
   };
-  describe(0, a, geometry.a, division.patches_n == 1);
+  if (!s.embedding.gathers_rows) describe(0, a, geometry.a, division.patches_n == 1);
   describe(1, b, geometry.b, division.patches_m <= division.band);
   arguments.first_row = window.first_row, arguments.first_column = window.first_column;
   launch_loaded(kernel, geometry, division, arguments, launcher);
@@ -93,6 +93,11 @@ class HopperLoop final : public MainLoop {
     return hopper::source(kernel, {kernel.name()});
   }
 
+  void embed(const GemmKernel& kernel, const Extension& extension,
+             SourceWriter& writer) const override {
+    hopper::embed(kernel, extension, writer);
+  }
+
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {
     const Signature& s = kernel.signature;
     const Tile& t = kernel.tile;
@@ -103,6 +108,9 @@ class HopperLoop final : public MainLoop {
         std::max<int64_t>({call.m, columns, call.k}) > kMaxCount / 2) {
       return false;
     }
+    // A line's scales lie within 32 bits of its first.
+    if (s.scale_size() > 0 && call.k / s.scale_size() * call.b_scale.k_step > kMaxCount)
+      return false;
     // A box starts at a multiple of 16 bytes, and the up half starts n columns in.
     if (s.epilogue.gated && s.b.layout == Layout::row_major && call.n % 8 != 0) return false;
     const int64_t tiles = (ceil_div(call.m, t.m) + t.cluster_m + s.groups.count) *
@@ -114,6 +122,7 @@ class HopperLoop final : public MainLoop {
                      !stored_b(kernel, call, {0, 0, call.m, call.n}).mappable())) {
       return false;
     }
+    if (s.embedding.is_embedded) return repacked_bytes(kernel, call, {0, 0, call.m, call.n}) == 0;
     return first_window(kernel, call).rows > 0;
   }
 

@@ -24,6 +24,8 @@ bool is_supported(const Signature& s);
 std::vector<Tile> tiles(const Signature& signature, Menu menu);
 /// The extension's files stand in for templates/gemm/hopper/producer.hpp.
 Source source(const GemmKernel& kernel, const Extension& extension);
+/// Adds the kernel that multiplies, and none of its helpers.
+void embed(const GemmKernel& kernel, const Extension& extension, SourceWriter& writer);
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                int compute_units);
 

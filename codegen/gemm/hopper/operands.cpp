@@ -103,6 +103,11 @@ Stored stored_b(const GemmKernel& kernel, const GemmParams& call, const Window& 
     b.members = s.groups.count;
     b.stride = bytes_of(s.b.dtype, call.b_group_stride);
   }
+  // The gate and the up half take the place of an outer batch.
+  if (s.embedding.interleaves) {
+    b.outer_members = 2, b.outer_stride = b.pitch;
+    b.pitch *= 2, b.lines /= 2;
+  }
   // One column of each class makes a line, and such lines are equally aligned.
   if (kernel.tile.shifts) {
     const auto shift = static_cast<int64_t>(b.address % 16);
@@ -154,7 +159,7 @@ bool takes_vectors(const Signature& s, const GemmParams& call) {
         !in_rows(ref->matrix, operand.dtype, operand.layout)) {
       return false;
     }
-    if (operand.indexing == Indexing::by_column &&
+    if (operand.indexing == Indexing::by_column && !s.embedding.interleaves &&
         (!paired(ref->matrix, operand.dtype) || ref->group_stride % 2 != 0)) {
       return false;
     }

@@ -84,21 +84,42 @@ std::string instruction_source(const Signature& s, const Geometry& g) {
 
 }  // namespace
 
-Source source(const GemmKernel& kernel, const Extension& extension) {
+void embed(const GemmKernel& kernel, const Extension& extension, SourceWriter& writer) {
   const Signature& s = kernel.signature;
   const Geometry geometry(s, kernel.tile);
   if (!geometry.valid) reject("the tile {} cannot run this problem", to_text(kernel.tile));
-  SourceWriter writer = begin_source(kernel.target, s, extension.name);
   for (const std::string& file : extension.ahead) writer.include(file);
-  writer.declare(extension.declarations +
-                 config_source(s, fmt::format("  using Params = {};\n{}{}{}", extension.params,
-                                              tile_members(s, kernel.tile, geometry),
-                                              instruction_source(s, geometry), extension.members)));
+  // The templates read one Config, so each kernel of a source has its own copy of them.
+  Extension nested = extension;
+  if (!nested.space.empty()) nested.space = "hopper::" + nested.space;
+  writer.declare(nested.within(
+      extension.declarations +
+      config_source(s, fmt::format("  using Params = {};\n{}{}{}", extension.params,
+                                   tile_members(s, kernel.tile, geometry),
+                                   instruction_source(s, geometry), extension.members))));
   for (const std::string& file : extension.files) writer.include(file);
-  if (!s.implicit) writer.include("gemm/hopper/producer.hpp");
-  writer.include(fmt::format("gemm/hopper/{}.hpp", loop_template(geometry)));
-  writer.include("gemm/hopper/kernel.hpp");
-  writer.list_entry("ck_jit_gemm");
+  const auto include = [&](std::string_view file) {
+    writer.include(fmt::format("gemm/hopper/{}.hpp", file), nested.space);
+  };
+  if (!s.implicit) include("producer");
+  include(loop_template(geometry));
+  include("kernel");
+
+  const std::string entry = s.embedding.is_embedded ? extension.name : "ck_jit_gemm";
+  writer.declare(fmt::format(R"(extern "C" __global__ void __launch_bounds__({0}, {1})
+    {2}(const __grid_constant__ {3}::Arguments arguments) {{
+  {3}::run_block(arguments);
+}}
+)",
+                             geometry.threads, kernel.tile.residents, entry,
+                             nested.space.empty() ? "hopper" : nested.space));
+  writer.list_entry(entry);
+}
+
+Source source(const GemmKernel& kernel, const Extension& extension) {
+  const Signature& s = kernel.signature;
+  SourceWriter writer = begin_source(kernel.target, s, extension.name);
+  embed(kernel, extension, writer);
   if (kernel.tile.splits) {
     writer.include("gemm/hopper/add_slices.hpp");
     writer.list_entry("ck_jit_add_few_slices");

@@ -16,12 +16,18 @@ bool is_multiplied(DType type) {
 
 bool takes_weights(const Signature& s) {
   const Scale& scale = s.b_scale;
-  const bool fits_stages = !varies_along_k(scale) || scale.size == 32 || scale.size == 64 ||
-                           scale.size == 128 || scale.size % 512 == 0 || scale.size == 256;
+  const bool fits_stages = !varies_along_k(scale) || scale.size % 512 == 0 || 256 % scale.size == 0;
+  // f16 lacks the range for fp4's conversion, and for MX's scales.
+  const bool needs_bf16 = s.b.dtype == DType::f4e2m1 || bits_of(scale.dtype) == 8;
   // Zero points of another type would be rounded before they are subtracted.
-  return (s.b.dtype == DType::u4 || is_multiplied(s.b.dtype)) && s.b.layout == Layout::col_major &&
+  return (bits_of(s.b.dtype) == 4 || is_multiplied(s.b.dtype)) && s.b.layout == Layout::col_major &&
          fits_stages && (!scale.zero_points || scale.dtype == s.a.dtype) &&
-         !varies_along_k(s.a_scale) && bits_of(scale.dtype) >= 16;
+         !varies_along_k(s.a_scale) && (!needs_bf16 || s.a.dtype == DType::bf16);
+}
+
+bool packs_aligned(const Signature& s) {
+  const std::int64_t line = s.b.layout == Layout::col_major ? s.sizes.k : s.sizes.n;
+  return s.sizes.k * bits_of(s.a.dtype) % 128 == 0 && line * bits_of(s.b.dtype) % 128 == 0;
 }
 
 struct Cluster {
@@ -72,6 +78,12 @@ class MenuWriter {
 
  private:
   void add_deepest(Tile tile, int shared_bytes) {
+    if (tile.splits && signature_.embedding.is_embedded) return;
+    // These have no registers left to find their groups.
+    const Teams teams = Teams::of(tile);
+    const bool is_crowded = (teams.count > 1 && tile.n > 128) ||
+                            (teams.warpgroups == 3 && !signature_.epilogue.operands.empty());
+    if (signature_.groups.count > 0 && is_crowded) return;
     const int least = form_of(signature_) == Form::scalar ? 2 : 3;
     const int fitting = shared_bytes / Geometry(signature_, tile).stage_bytes;
     for (tile.stages = std::min(fitting, kMaxStages); tile.stages >= least; --tile.stages) {
@@ -162,7 +174,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
 }
 
 // Converting takes the time, so these spread it over as many warps as they can.
-void write_dequantising_menu(MenuWriter& w, Menu menu) {
+void write_dequantising_menu(MenuWriter& w, Menu menu, bool is_gated) {
   w.add({16}, {64}, 4, 1, {kAlone, kK2, kK3}, kSwapped | kHalfShared);
   w.add({16}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   w.add({16}, {128}, 2, 2, {kAlone}, kSwapped | kSplits | kHalfShared);
@@ -175,12 +187,18 @@ void write_dequantising_menu(MenuWriter& w, Menu menu) {
   w.add({16}, {128}, 4, 2, {kAlone, kK2, kK3, kK4}, kSwapped);
   w.add({8, 16}, {192}, 4, 3, {kAlone}, kSwapped);
   w.add({8}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
-  w.add({8, 16}, {128}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
-  w.add({8, 16, 32}, {256}, 2, 2, {kAlone, kK2}, kSwapped);
+  if (is_gated) {
+    w.add({8, 16}, {128}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+    w.add({8, 16}, {256}, 2, 2, {kAlone, kK2}, kSwapped);
+  }
+  w.add({32}, {256}, 2, 2, {kAlone, kK2}, kSwapped);
   w.add({16, 32}, {64}, 2, 1, {kAlone, kK2}, kSwapped | kHalfShared);
   w.add({32}, {128}, 2, 2, {kAlone, kK2, kK4}, kSwapped);
   w.add({64}, {256}, 1, 2, {kAlone, kK2}, kSwapped);
   w.add({128, 192}, {128}, 1, 2, {kN2}, kSwapped);
+  // Blocks that share a multiprocessor hide each other's waits for their first factors.
+  for (const int residents : {2, 3}) w.add({8, 16, 32}, {128}, 2, 1, {kAlone}, kSwapped, residents);
+  w.add({8, 16}, {128}, 2, 2, {kAlone}, kSwapped, 2);
 }
 
 // Repacking B costs more than these forms lose, unless A has thousands of rows.
@@ -253,7 +271,9 @@ void write_implicit_menu(MenuWriter& w, const Signature& s) {
 }  // namespace
 
 bool is_supported(const Signature& s) {
-  if (s.wide_sums || s.depth_groups > 0 || s.saves_amax() || s.embedding.is_embedded) return false;
+  if (s.wide_sums || s.depth_groups > 0 || s.saves_amax()) return false;
+  // Nothing repacks these operands, or rounds gathered rows to tf32.
+  if (s.embedding.is_embedded && !(is_half(s.a.dtype) && packs_aligned(s))) return false;
   if (s.sizes.k != kDynamic && !has_whole_groups(s, s.sizes.k)) return false;
   if (s.a.dtype == DType::f32 && s.b.dtype != DType::f32) return false;
   // A box starts at a multiple of 16 bytes, and a group at any row.
@@ -280,15 +300,10 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
   }
   switch (form_of(signature)) {
     case Form::scalar: write_scalar_menu(writer, menu); break;
-    case Form::dequantising: write_dequantising_menu(writer, menu); break;
+    case Form::dequantising: write_dequantising_menu(writer, menu, signature.epilogue.gated); break;
     default: write_matrix_menu(writer, menu);
   }
   if (menu == Menu::full && wants_shifts(signature)) write_shifting_menu(writer);
-  // Groups cannot share B across a cluster without wasting rows, so larger tiles do it for them.
-  if (signature.groups.count > 0 && menu == Menu::full) {
-    writer.add({192}, {192}, 1, 3, {kN2});
-    writer.add({128}, {256}, 1, 2, {kAlone});
-  }
   // A swapped tile is too narrow for both halves of a gated B.
   if (signature.epilogue.gated && menu == Menu::full)
     writer.add({8}, {32}, 4, 1, {kAlone}, kHalfShared);

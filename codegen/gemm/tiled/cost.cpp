@@ -138,7 +138,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   Workload work = {static_cast<std::int64_t>(std::min(all_tiles, kMostSteps / real(steps))), steps,
                    compute_units};
   // How many tiles the groups have is known only on the device, so they are split all or none.
-  const std::int64_t slots = s.groups.count > 0 ? sizes.m / t.m + s.groups.count : row_tiles;
+  const std::int64_t slots = row_slots(s, t, sizes.m);
   if (t.splits && (s.groups.count == 0 || work.tiles < compute_units)) {
     work.chiplets = compute_units % hardware.chiplets == 0 ? hardware.chiplets : 1;
     work.one_resident = residents_ == 1 && s.groups.count == 0;

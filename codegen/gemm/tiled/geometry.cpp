@@ -280,9 +280,7 @@ bool Geometry::fits() const {
 }
 
 std::int64_t Geometry::blocks(std::int64_t m, std::int64_t n) const {
-  const std::int64_t groups = signature.groups.count;
-  return (groups > 0 ? m / tile.m + groups : ceil_div(m, tile.m)) *
-         ceil_div(n, tile.n / signature.b_columns_per_output());
+  return row_slots(signature, tile, m) * ceil_div(n, tile.n / signature.b_columns_per_output());
 }
 
 }  // namespace ck_jit::codegen

@@ -15,30 +15,37 @@ CK_DEVICE void warp_mma(Sum* sums, const u32 (&upper)[2], const u32 (&lower)[2],
   if (!kBf16) CK_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", y, upper, lower, sums, (sums + 2));
 }
 
-template <bool kFractions>
-CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factors, u32 warp) {
-  const u32 line = lane_index() / 4, quarter = lane_index() % 4;
+/// Where a lane reads its first weights, and the rows of A that go with them. The four lanes of a
+/// line take their parts in different orders, which keeps them off each other's banks. Like the
+/// swizzle, that is an exclusive or of the address.
+struct Places {
+  u32 weights, rows;
+
+  CK_DEVICE explicit Places(u32 warp) {
+    const u32 line = lane_index() / 4, quarter = lane_index() % 4;
+    weights = B::kOffset + swizzled<128>(warp_line(warp, 0) + line, quarter * 32 + quarter * 8);
+    rows = A::kOffset + quarter * A::kLines * 128 + swizzled<128>(line, quarter * 32);
+    pin(weights), pin(rows);  // or the compiler works them out again in every step
+  }
+};
+
+template <bool kUnusual>
+CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factors, Places first) {
 #pragma unroll
   for (int part = 0; part < C::kTileK / 64; ++part) {
-    // The four lanes take their 16 weights in different orders, which keeps them off each other's
-    // banks.
     const int panel = part / 4;
-    const u32 own = part % 4 ^ quarter;
     Words<2> weights[kOwnLines];
 #pragma unroll
     for (int i = 0; i < kOwnLines; ++i) {
       const u32 lines_on = panel * B::kLines + warp_line(0, i / 2) + i % 2 * 8;
-      weights[i] = shared_at<Words<2>>(
-          stage + B::kOffset + swizzled<128>(warp_line(warp, 0) + line, quarter * 32 + own * 8) +
-          lines_on * 128);
+      weights[i] = shared_at<Words<2>>(((stage + first.weights) ^ part % 4 * 8) + lines_on * 128);
     }
 #pragma unroll
     for (int word = 0; word < 2; ++word) {
       Words<4> rows[A::kLines / 8];
 #pragma unroll
       for (int j = 0; j < A::kLines / 8; ++j) {
-        rows[j] = shared_at<Words<4>>(stage + A::kOffset + quarter * A::kLines * 128 +
-                                      swizzled<128>(line, own * 32 + word * 16) +
+        rows[j] = shared_at<Words<4>>(((stage + first.rows) ^ (part % 4 * 32 + word * 16)) +
                                       (panel * 4 * A::kLines + j * 8) * 128);
       }
 #pragma unroll
@@ -48,8 +55,9 @@ CK_DEVICE void multiply_stage(PairedSums& sums, u32 stage, const Factors& factor
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const int own_line = block * 2 + i / 2;
-          pairs[i / 2][i % 2] = factors.apply<kFractions>(
-              raised_nibbles(weights[own_line][word], half * 2 + i % 2), own_line, panel);
+          pairs[i / 2][i % 2] =
+              factors.apply<kUnusual>(convert_nibbles(weights[own_line][word], half * 2 + i % 2),
+                                      own_line, part * 64 / kGroupK);
         }
 #pragma unroll
         for (int j = 0; j < A::kLines / 8; ++j)
@@ -63,15 +71,16 @@ template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task& task,
                         Issued issued) {
   PairedSums paired = {};
+  const Places places(task.warp);
 #pragma unroll 1
   for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     const Factors factors(reader);
     reader.fetch(step + 1);
     await(ring.full(), ring.lap);
-    if (factors.has_fractions) {
-      multiply_stage<true>(paired, ring.operands(), factors, task.warp);
+    if (factors.is_unusual) {
+      multiply_stage<true>(paired, ring.operands(), factors, places);
     } else {
-      multiply_stage<false>(paired, ring.operands(), factors, task.warp);
+      multiply_stage<false>(paired, ring.operands(), factors, places);
     }
     __syncwarp();
     ring.release();

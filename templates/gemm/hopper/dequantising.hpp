@@ -10,7 +10,14 @@ namespace ck_jit::device::hopper {
 constexpr int kBatchK = 64;
 using Fragments = Batch<kBatchK>;
 
-template <bool kFractions>
+/// Of each word of fp4, the byte that holds this lane's pair.
+CK_DEVICE u32 own_bytes(Words<4> x) {
+  const u32 selectors = 0x40 + lane_index() % 4 * 0x11;
+  return __byte_perm(__byte_perm(x[0], x[1], selectors), __byte_perm(x[2], x[3], selectors),
+                     0x5410);
+}
+
+template <bool kUnusual>
 CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& factors, u32 warp,
                              int first_k) {
   const u32 first_line = warp_line(warp, 0) + lane_index() / 4;
@@ -24,10 +31,11 @@ CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& fac
       const u32 vector =
           stage + swizzled<B::kLineBytes>(first_line, byte / 16 * 16) + lines_on * B::kLineBytes;
       const u32 weights =
-          kNibbles ? raised_nibbles(shared_at<Words<4>>(vector)[eighth % 4], lane_index() % 4)
-                   : convert_bytes(shared_at<u16>(vector + byte % 16 + lane_index() % 4 * 2));
+          kFp4       ? convert_nibbles(own_bytes(shared_at<Words<4>>(vector)), eighth % 4)
+          : kNibbles ? convert_nibbles(shared_at<Words<4>>(vector)[eighth % 4], lane_index() % 4)
+                     : convert_bytes(shared_at<u16>(vector + byte % 16 + lane_index() % 4 * 2));
       fragments[line / 2][eighth / 2][eighth % 2 * 2 + line % 2] =
-          factors.apply<kFractions>(weights, line, group);
+          factors.apply<kUnusual>(weights, line, group);
     }
   }
 }
@@ -39,7 +47,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task
     const Factors factors(reader);
     reader.fetch(step + 1);
     return [factors, warp = task.warp](Fragments& fragments, u32 stage, int first_k) {
-      if (factors.has_fractions) {
+      if (factors.is_unusual) {
         convert_batch<true>(fragments, stage, factors, warp, first_k);
       } else {
         convert_batch<false>(fragments, stage, factors, warp, first_k);

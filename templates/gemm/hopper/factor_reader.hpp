@@ -6,14 +6,12 @@
 namespace ck_jit::device::hopper {
 
 constexpr int kOwnLines = C::kBlocks * 2;
-// The stretch of k within which a thread's weights of one line share their factors.
-constexpr int kGroupK = C::kByWarps ? 256
-                        : C::kBScale.scaling >= Scaling::group
-                            ? smaller<int>(C::kBScale.size, C::kTileK)
-                            : C::kTileK;
+constexpr int kScaleK = C::kBScale.scaling >= Scaling::group ? C::kBScale.size : C::kTileK;
+// The stretch of the main loop's k within which a thread's weights of one line share their factors.
+constexpr int kGroupK = C::kByWarps ? 4 * smaller(kScaleK, 64) : smaller(kScaleK, C::kTileK);
 constexpr int kStageGroups = C::kTileK / kGroupK;
 
-constexpr bool kScalesWeights = C::kHasWeightFactors && C::kScalesAlongK;
+constexpr bool kScalesWeights = C::kHasWeightFactors && C::kBScale.scaling >= Scaling::group;
 // A scaled weight may lie outside f16's range. So each line's scales are divided by a power of two
 // that puts its largest weight near the top of that range, and its sums are multiplied by it.
 constexpr bool kNormalises = kScalesWeights && C::kA.type == Type::f16;
@@ -60,9 +58,9 @@ class FactorReader {
     if (!C::kHasWeightFactors) return;
 #pragma unroll
     for (int group = 0; group < kStageGroups; ++group) {
-      const u32 k = min(first_k_ + step * C::kTileK + group * kGroupK, p_.k - 1);
-      const i64 along =
-          C::kBScale.scaling >= Scaling::group ? k / C::kBScale.size * p_.b_scale.k_step : 0;
+      const u32 k = min(first_k_ + step * C::kTileK + start_of(group), p_.k - 1);
+      const auto k_step = static_cast<u32>(p_.b_scale.k_step);
+      const u32 along = C::kBScale.scaling >= Scaling::group ? k / C::kBScale.size * k_step : 0;
 #pragma unroll
       for (int line = 0; line < kOwnLines; ++line) {
         scale[line][group] = Factor::load_whole(advance<C::kBScale.type>(scales_[line], along));
@@ -76,6 +74,13 @@ class FactorReader {
   float per_unit[kOwnLines];
 
  private:
+  // by_warps.hpp has the order in which a lane takes its 64 weights of a panel.
+  static CK_DEVICE u32 start_of(int group) {
+    const u32 k = group * kGroupK;
+    if (!C::kByWarps || kGroupK == 256) return k;
+    return k / 256 * 256 + (k / 64 % 4 ^ lane_index() % 4) * 16;
+  }
+
   // Four lanes share each line, and so the search for its largest scale.
   CK_DEVICE void find_units(u32 steps) {
     const u32 begin = first_k_ / C::kTileK * C::kTileK;

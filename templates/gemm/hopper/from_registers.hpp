@@ -22,7 +22,7 @@ CK_DEVICE void multiply_from_registers(Sums& sums, Ring& ring, u32 steps, Begin 
   for (u32 step = 0; step < steps; ++step) {
     const auto read = begin(step);
     const u32 stage = stage_over_16(ring);
-    await(ring.full(), ring.lap);
+    ring.await_for_products();
 #pragma unroll
     for (int batch = 0; batch < C::kTileK / kBatchK; ++batch) {
       Batch<kBatchK>& own = batches[batch % 2];

@@ -94,8 +94,7 @@ CK_DEVICE void set_up_barriers(const Ring& ring, u32 warp) {
   publish_barriers();
 }
 
-extern "C" __global__ void __launch_bounds__(C::kThreads, C::kResidents)
-    ck_jit_gemm(const __grid_constant__ Arguments arguments) {
+CK_DEVICE void run_block(const Arguments& arguments) {
   extern __shared__ __align__(1024) u8 shared_memory[];
   const Ring ring = {lds_address(shared_memory)};
   const u32 warp = warp_id();

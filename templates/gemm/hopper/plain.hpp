@@ -13,7 +13,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
 #pragma unroll 1
   for (u32 step = 0; step < task.steps; ++step) {
     const u32 stage = stage_over_16(ring);
-    await(ring.full(), ring.lap);
+    ring.await_for_products();
     begin_products();
 #pragma unroll
     for (int k = 0; k < C::kTileK; k += kInstructionK) {

@@ -1,7 +1,8 @@
-// The producer: one warp that keeps the ring full. The copy engine pads k with zeros.
+// The producer, which keeps the ring full: one warp, or up to four if they gather rows. The copy
+// engine pads k with zeros.
 #pragma once
 
-#include "templates/gemm/hopper/schedule.hpp"
+#include "templates/gemm/hopper/row_gatherer.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -36,8 +37,9 @@ class TileLoader {
         if (map == nullptr) continue;
         const u32 to = ring.operands() + Side::kOffset +
                        (panel * Side::kLines + own_box(i) * Side::kBoxLines) * Side::kLineBytes;
+        const u32 half = own_box(i) * Side::kBoxLines / kOutputColumns;
         const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
-                                member_, outer_member_};
+                                member_, kHalvesAreMembers ? half : outer_member_};
         if (kSharers == 1) load_box(to, *map, at, ring.full(), policy_);
         if (kSharers > 1) multicast_box(to, *map, at, ring.full(), policy_, Sharers<Side>::ranks());
       }
@@ -51,6 +53,7 @@ class TileLoader {
   static constexpr u32 kBoxes = Side::kLines / Side::kBoxLines;
   static constexpr u32 kOwnBoxes = (kBoxes + kSharers - 1) / kSharers;
   static constexpr u32 kPanels = C::kTileK / Side::kPanelK, kLineBytes = kPanels * Side::kLineBytes;
+  static constexpr bool kHalvesAreMembers = Side::kIsB && C::kInterleaves;  // of B's map
 
   struct Box {
     const TensorMap* map;  // null: nothing to load
@@ -75,7 +78,8 @@ class TileLoader {
     const u32 origin = Side::kIsB ? arguments.first_column : arguments.first_row;
     if (Side::kShifts)
       return {map, (work.column - origin) / kClasses, start_of_class(p, box) / 8 * 8};
-    return {map, channel_of<Side>(p, work, box * Side::kBoxLines) - origin, 0};
+    const u32 channel = channel_of<Side>(p, work, box * Side::kBoxLines);
+    return {map, channel / (kHalvesAreMembers ? 2 : 1) - origin, 0};
   }
 
   static CK_DEVICE u32 own_box(u32 i) { return i * kSharers + Sharers<Side>::own(); }
@@ -102,18 +106,19 @@ CK_DEVICE void load_scales(const GemmParams& p, const Work& work, const Ring& ri
   }
 }
 
+constexpr bool kThreadsCopy = C::kStageScaleBytes > 0 || C::kGathersRows;
 /// That fill a stage.
-constexpr u32 kArrivals = C::kStageScaleBytes > 0 ? 1 + 32 : 1;
+constexpr u32 kArrivals = 1 + (kThreadsCopy ? 32 * C::kProducerWarps : 0);
 
 CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
-  prefetch_map(arguments.a);
+  if (!C::kGathersRows) prefetch_map(arguments.a);
   prefetch_map(arguments.b);
   if (arguments.loading[0].has_edge != 0) prefetch_map(arguments.edges[0]);
   if (arguments.loading[1].has_edge != 0) prefetch_map(arguments.edges[1]);
 }
 
 /// False if the block had no tile.
-CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 /*warp*/) {
+CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
   const bool has_work = schedule.next(work);
@@ -122,6 +127,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 /*warp*/) {
   for (bool working = has_work; working; working = schedule.next(work)) {
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
+    const RowGatherer rows(arguments, work, warp);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
@@ -129,16 +135,17 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 /*warp*/) {
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
-      if (elect_one()) {
-        arrive_expecting(ring.full(), a.bytes + b.bytes);
+      if ((C::kProducerWarps == 1 || warp == 0) && elect_one()) {
+        arrive_expecting(ring.full(), (C::kGathersRows ? 0 : a.bytes) + b.bytes);
         b.load(ring, step);
-        a.load(ring, step);
+        if (!C::kGathersRows) a.load(ring, step);
       }
+      if (C::kGathersRows) rows.load(ring, step);
       if (C::kStageScaleBytes > 0) {
         load_scales<A>(arguments.gemm, work, ring, step);
         load_scales<B>(arguments.gemm, work, ring, step);
-        arrive_after_words(ring.full());
       }
+      if (kThreadsCopy) arrive_after_words(ring.full());
     }
   }
 

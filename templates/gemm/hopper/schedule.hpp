@@ -163,6 +163,13 @@ struct Ring {
     stage = (stage + steps) % C::kStages;
   }
 
+  /// The matrix instruction reads as the copy engine writes, so it needs a fence after threads'
+  /// copies.
+  CK_DEVICE void await_for_products() const {
+    await(full(), lap);
+    if (C::kGathersRows) publish_to_copy_engine();
+  }
+
   /// Tells every block that multicasts into this stage that the calling warp is done with it.
   CK_DEVICE void release() const {
     if (lane_index() >= kPatchBlocks) return;
@@ -206,6 +213,7 @@ struct Sharers {
 template <class Side>
 CK_DEVICE u32 channel_of(const GemmParams& p, const Work& work, u32 line) {
   if (!Side::kIsB) return work.row + line;
+  if (C::kInterleaves) return 2 * (work.column + line % kOutputColumns) + line / kOutputColumns;
   return work.column + (C::kGated ? line / kOutputColumns * p.n + line % kOutputColumns : line);
 }
 

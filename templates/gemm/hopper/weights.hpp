@@ -34,9 +34,21 @@ CK_DEVICE u32 masked_into(u32 x, u32 mask, u32 bits) {
 // A small integer put in the mantissa of 128 (bf16) or 1024 (f16) is added to it.
 constexpr u32 kIntegerBase = kBf16 ? 0x43004300 : 0x64006400;
 
-/// Pair 0 to 3 of the word's eight elements, each plus the base.
-CK_DEVICE u32 raised_nibbles(u32 word, u32 pair) {
-  return masked_into(word >> pair * 4, 0x000f000f, kIntegerBase);
+// An fp4's three bits at the low end of a bf16's exponent stand for 2^-126 times its value.
+constexpr u32 kFp4Shift = 126;
+constexpr bool kNibbles = C::kB.type == Type::u4, kFp4 = C::kB.type == Type::f4e2m1;
+static_assert(kBf16 || !kFp4);
+
+/// Pair 0 to 3 of the word's eight elements: integers plus the base, or floats less the shift.
+CK_DEVICE u32 convert_nibbles(u32 word, u32 pair) {
+  if (kNibbles) return masked_into(word >> pair * 4, 0x000f000f, kIntegerBase);
+  // A selector of 8 gives a byte of zeros here. The product has each code both at the sign and at
+  // the exponent, and leaves the busier logic unit alone.
+  u32 codes;
+  asm("prmt.b32 %0, %1, %2, %3;"
+      : "=r"(codes)
+      : "r"(word & 0x0f0f0f0f), "r"(word >> 4 & 0x0f0f0f0f), "r"(0x8480 + pair * 0x0101));
+  return codes * 0x1040 & 0x81c081c0;
 }
 
 CK_DEVICE u32 convert_bytes(u16 bytes) {
@@ -52,11 +64,15 @@ CK_DEVICE u32 convert_bytes(u16 bytes) {
   return kBf16 ? pack_bf16(f16_to_float(halves), f16_to_float(halves >> 16)) : halves;
 }
 
-constexpr bool kNibbles = C::kB.type == Type::u4;
+/// Gives the pair for two powers of two, from the exponent's bits.
+constexpr u32 kExponentPair = 0x00800080;
+constexpr bool kIsMx = kFp4 && kScalesWeights && C::kBScale.type == Type::f8e8m0;
 
-/// One stage's factors, as pairs. A weight stands for (raised - offset - fraction) * scale: the
-/// offset takes away the base with the zero point, which leaves a fraction only if that is no
-/// integer.
+/// One stage's factors, as pairs. An integer weight stands for (raised - offset - fraction) *
+/// scale: the offset takes away the base with the zero point. MXFP4's scales also undo the shift.
+///
+/// A stage is unusual, and takes one more instruction for each pair, if a zero point is no integer
+/// or a shifted scale would overflow.
 struct Factors {
   CK_DEVICE explicit Factors(const FactorReader& read) {
     const auto twice = [](const FactorReader::Factor& x) {
@@ -64,13 +80,16 @@ struct Factors {
                                            : pair_of(x.get(0), x.get(0));
     };
     constexpr u32 kMinusBase = kIntegerBase | 0x80008000;
-    u32 fractions = 0;
+    u32 fractions = 0, largest = 0;
 #pragma unroll
     for (int i = 0; i < kOwnLines * kStageGroups; ++i) {
       const int line = i / kStageGroups, group = i % kStageGroups;
       if (kNormalises) {
         const float normalised = read.scale[line][group].get(0) * read.per_unit[line];
         scale[line][group] = pair_of(normalised, normalised);
+      } else if (kIsMx) {
+        const u32 code = read.scale[line][group].words[0];
+        scale[line][group] = (code + kFp4Shift) * kExponentPair, largest = max(largest, code);
       } else if (kScalesWeights) {
         scale[line][group] = twice(read.scale[line][group]);
       }
@@ -82,19 +101,27 @@ struct Factors {
           kNibbles ? subtract_pairs(zero, subtract_pairs(offset[line][group], kIntegerBase)) : 0;
       fractions |= fraction[line][group];
     }
-    has_fractions = kNibbles && C::kBScale.zero_points && __any_sync(~0U, fractions != 0);
+    is_unusual = (kIsMx || (kNibbles && C::kBScale.zero_points)) &&
+                 __any_sync(~0U, fractions != 0 || largest + kFp4Shift > 254);
   }
 
-  template <bool kFractions>
+  template <bool kUnusual>
   CK_DEVICE u32 apply(u32 weights, int line, int group) const {
+    if (kFp4 && (kUnusual || !kIsMx))
+      weights = multiply_pairs(weights, (127 + kFp4Shift) * kExponentPair);
+    if (kIsMx && kUnusual) {
+      const u32 code = scale[line][group] / 128 % 512 - kFp4Shift;
+      const float unshifted = FactorReader::Factor{{code}}.get(0);
+      return multiply_pairs(weights, pair_of(unshifted, unshifted));
+    }
     if (kNibbles || C::kBScale.zero_points) weights = subtract_pairs(weights, offset[line][group]);
-    if (kFractions) weights = subtract_pairs(weights, fraction[line][group]);
+    if (kUnusual) weights = subtract_pairs(weights, fraction[line][group]);
     return kScalesWeights ? multiply_pairs(weights, scale[line][group]) : weights;
   }
 
   u32 scale[kOwnLines][kStageGroups], offset[kOwnLines][kStageGroups],
       fraction[kOwnLines][kStageGroups];
-  bool has_fractions;
+  bool is_unusual;
 };
 
 }  // namespace ck_jit::device::hopper
