@@ -29,8 +29,9 @@ FP8_SCALES = {
     "fp8, block scales": ("group:128:c", "block:128"),
 }
 FOUR_BITS = {
-    "4-bit weights": "group:128:bf16",
-    "4-bit weights with zero points": "group:128:bf16:zeros",
+    "4-bit weights": ("u4", "group:128:bf16"),
+    "4-bit weights with zero points": ("u4", "group:128:bf16:zeros"),
+    "MXFP4 weights": ("f4e2m1", "group:32:f8e8m0"),
 }
 
 
@@ -45,8 +46,8 @@ def feature_problems() -> Iterator[Row]:
                 yield layer | {"label": "SwiGLU", "n": n // 2, "epilogue": "silu(gate) * up"}
             for label, (a, b) in FP8_SCALES.items():
                 yield layer | {"label": label, "dtype": "f8e4m3", "a_scale": a, "b_scale": b}
-            for label, scale in FOUR_BITS.items() if m <= 16 else ():
-                yield layer | {"label": label, "b_dtype": "u4", "b_scale": scale}
+            for label, (dtype, scale) in FOUR_BITS.items() if m <= 16 else ():
+                yield layer | {"label": label, "b_dtype": dtype, "b_scale": scale}
             for groups in (8, 64) if (n, k) in EXPERT_LAYERS else ():
                 yield layer | {"label": f"{groups} groups", "groups": groups}
 
