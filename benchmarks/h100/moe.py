@@ -10,6 +10,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache, partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -26,7 +27,8 @@ def weights(experts: int, hidden: int, inter: int) -> tuple[Tensors, Tensors]:
     """The same values in bf16 and in MXFP4."""
     values = torch.tensor([*E2M1, *(-x for x in E2M1)], dtype=torch.bfloat16, device="cuda")
     pairs = torch.stack([values.repeat(16), values.repeat_interleave(16)], -1)
-    plain, packed = {}, {}
+    plain: dict[str, torch.Tensor] = {}
+    packed: dict[str, torch.Tensor] = {}
     for name, (n, k) in {"w1": (2 * inter, hidden), "w2": (hidden, inter)}.items():
         codes = torch.randint(256, (experts, n, k // 32, 16), dtype=torch.uint8, device="cuda")
         scales = torch.randint(119, 122, (experts, n, k // 32), dtype=torch.uint8, device="cuda")
@@ -100,7 +102,7 @@ def prepare(library: str, row: Fields) -> Callable[[], Row]:
         for ours, form in contenders.values():
             ours(t | case.weights()[form])
             errors.append(difference(t["out"], expected))
-        calls = {
+        calls: dict[str, list[Callable[[], Any]]] = {
             name: [partial(f, x | case.weights()[form]) for x in launches]
             for name, (f, form) in (contenders | {"pytorch": (case.peer, 0)}).items()
         }
