@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "codegen/common/quote.hpp"
+#include "src/platform/external/external_platform.hpp"
 #include "src/run/call.hpp"
 #include "src/run/handles.hpp"
 #include "src/run/plan.hpp"
@@ -100,6 +101,20 @@ ck_jit_status ck_jit_run(ck_jit_context* context, const ck_jit_problem* problem,
     const FilledStruct filled(checked(problem).operation(), args);
     run(engine_of(context), checked(problem), filled.get(), stream,
         {args->allocate, args->user_data});
+  });
+}
+
+ck_jit_status ck_jit_describe_launches(ck_jit_context* context, const ck_jit_problem* problem,
+                                       const ck_jit_args* args, ck_jit_launch_callback visit,
+                                       void* user_data) {
+  return guarded([&] {
+    Engine& engine = engine_of(context);
+    if (visit == nullptr) reject("visit is null");
+    if (engine.service.options().device.rfind(kExternal, 0) != 0)
+      reject("to describe launches, the context's device must be such as external:gfx942");
+    const FilledStruct filled(checked(problem).operation(), args);
+    const LaunchVisitor visitor(visit, user_data);
+    run(engine, checked(problem), filled.get(), nullptr, {args->allocate, args->user_data});
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/common/errors.hpp"
 #include "src/platform/cuda/cuda_platform.hpp"
+#include "src/platform/external/external_platform.hpp"
 #include "src/platform/hip/hip_platform.hpp"
 #include "src/platform/sim/sim_platform.hpp"
 #include "src/system/process_state.hpp"
@@ -30,9 +31,11 @@ std::unique_ptr<Platform> make_platform(const Options& options) {
   if (device == "hip") return make_hip_platform(options.rocm_path);
   if (device == "cuda" || device.rfind("cuda:", 0) == 0) return make_cuda_platform(device);
   if (device.rfind("sim:", 0) == 0) return make_sim_platform(device);
+  if (device.rfind("external:", 0) == 0) return make_external_platform(device);
   reject(
-      "the device (CK_JIT_DEVICE) is '{}', but must be hip, cuda, or sim with a target, as in "
-      "sim:gfx942",
+      "the device (CK_JIT_DEVICE) is '{}', but must be hip, cuda, or sim or external with a "
+      "target, "
+      "as in sim:gfx942",
       device);
 }
 

@@ -205,8 +205,14 @@ int hipModuleLaunchKernel(void* handle, unsigned x, unsigned y, unsigned z, unsi
   const void* image = function.module->image;
   insist(std::memcmp(image, "\177ELF", 4) == 0, "the image was freed while its module was loaded");
   const std::lock_guard lock(runtime.mutex);
-  runtime.launches.push_back({function.name, function.module, current, elf_flags(image), stream,
-                              std::string(static_cast<const char*>(extra[1]), bytes)});
+  runtime.launches.push_back({function.name,
+                              function.module,
+                              current,
+                              elf_flags(image),
+                              stream,
+                              std::string(static_cast<const char*>(extra[1]), bytes),
+                              {x, y, z},
+                              threads});
   return 0;
 }
 

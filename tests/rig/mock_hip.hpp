@@ -3,6 +3,7 @@
 // device, stream capture, and errors that stick.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <string>
@@ -41,6 +42,8 @@ struct Launch {
   std::uint32_t elf_flags;
   void* stream;
   std::string argument;
+  std::array<unsigned, 3> blocks;
+  unsigned threads;
 };
 
 struct Controls {

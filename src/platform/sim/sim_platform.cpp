@@ -5,20 +5,18 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <cstring>
 #include <map>
 #include <mutex>
 
 #include "codegen/common/errors.hpp"
+#include "src/platform/named_card.hpp"
 #include "src/platform/sim/grid_runner.hpp"
 #include "src/platform/sim/guarded_memory.hpp"
 
 namespace ck_jit::runtime {
 namespace {
-
-constexpr int kMostComputeUnits = 4096;
 
 // While a thread captures, what it launches or frees waits here.
 thread_local std::vector<std::function<void()>>* captured_launches = nullptr;
@@ -85,20 +83,15 @@ struct SimGraph final : Graph {
 
 class SimPlatform final : public Platform {
  public:
-  SimPlatform(codegen::Target target, int compute_units, sim::Traffic* traffic)
-      : target_(std::move(target)), compute_units_(compute_units), traffic_(traffic) {}
+  SimPlatform(NamedCard card, sim::Traffic* traffic) : card_(std::move(card)), traffic_(traffic) {}
 
   std::string_view name() const override { return "sim"; }
   int device_count() override { return 1; }
   int current_device() override { return 0; }
-  DeviceInfo describe(int /*device*/) override {
-    return {target_.id(), "simulated " + target_.processor, compute_units_,
-            target_.card_with(compute_units_).chiplets,
-            is_rdna(target_.hardware.isa) ? (compute_units_ + 1) / 2 : compute_units_};
-  }
+  DeviceInfo describe(int /*device*/) override { return card_.info("simulated"); }
 
   std::unique_ptr<Module> load(std::string code, const std::vector<std::string>& entries) override {
-    return std::make_unique<SimModule>(target_.hardware, traffic_, code, entries);
+    return std::make_unique<SimModule>(card_.target.hardware, traffic_, code, entries);
   }
 
   void* borrow_scratch(std::size_t bytes, Stream /*stream*/) override {
@@ -147,8 +140,7 @@ class SimPlatform final : public Platform {
   }
 
  private:
-  codegen::Target target_;
-  int compute_units_;
+  NamedCard card_;
   sim::Traffic* traffic_;
   std::mutex mutex_;
   std::map<void*, std::unique_ptr<sim::GuardedMemory>> allocations_;
@@ -157,19 +149,9 @@ class SimPlatform final : public Platform {
 }  // namespace
 
 std::unique_ptr<Platform> make_sim_platform(std::string_view device, sim::Traffic* traffic) {
-  const std::size_t slash = device.find('/');
-  codegen::Target target = codegen::parse_target(device.substr(0, slash));
-  int units = target.hardware.compute_units;
-  if (slash != std::string_view::npos) {
-    const char* end = device.data() + device.size();
-    const auto [stop, status] = std::from_chars(device.data() + slash + 1, end, units);
-    if (status != std::errc() || stop != end) units = 0;
-  }
-  if (!target.simulated || units < 1 || units > kMostComputeUnits) {
-    reject("'{}' is no simulated device; write sim:gfx942, or sim:gfx942/N for 1 to {} CUs", device,
-           kMostComputeUnits);
-  }
-  return std::make_unique<SimPlatform>(std::move(target), units, traffic);
+  NamedCard card = read_card(device);
+  if (!card.target.simulated) reject("'{}' is no simulated device; write sim:gfx942", device);
+  return std::make_unique<SimPlatform>(std::move(card), traffic);
 }
 
 }  // namespace ck_jit::runtime
