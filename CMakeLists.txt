@@ -45,6 +45,7 @@ add_subdirectory(codegen)
 add_subdirectory(cache)
 add_subdirectory(src)
 if(CK_JIT_BUILD_TOOLS)
+  add_subdirectory(blas)
   add_subdirectory(tools)
 endif()
 # An unoptimised build spends half its time on these headers.

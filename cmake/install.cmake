@@ -15,6 +15,9 @@ install(EXPORT ck_jit-targets NAMESPACE ck_jit:: DESTINATION ${package_dir}
 # A file of their own, so that the library is found where the tools are not installed.
 if(CK_JIT_BUILD_TOOLS)
   install(TARGETS ck-jit ck-jit-warm EXPORT ck_jit-tools RUNTIME COMPONENT ck_jit_tools)
+  install(TARGETS ck_jit_blas LIBRARY COMPONENT ck_jit_runtime)
+  install(DIRECTORY python/autoload DESTINATION ${CMAKE_INSTALL_DATADIR}/ck_jit
+    COMPONENT ck_jit_tools PATTERN __pycache__ EXCLUDE)
   install(EXPORT ck_jit-tools NAMESPACE ck_jit:: DESTINATION ${package_dir} COMPONENT ck_jit_tools)
 endif()
 

@@ -26,7 +26,9 @@ if(SKBUILD)
   set(to_library lib)
   # A wheel holds no links, so the library's file is named by its soname.
   set_target_properties(ck_jit PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
-  install(TARGETS ck_jit LIBRARY DESTINATION ck_jit/lib COMPONENT ck_jit_python NAMELINK_SKIP)
+  install(TARGETS ck_jit ck_jit_blas LIBRARY DESTINATION ck_jit/lib COMPONENT ck_jit_python NAMELINK_SKIP)
+  install(DIRECTORY autoload DESTINATION ck_jit/share/ck_jit COMPONENT ck_jit_python
+    PATTERN __pycache__ EXCLUDE)
   install(TARGETS ck-jit-helper DESTINATION ck_jit/libexec/ck_jit COMPONENT ck_jit_python)
   install(TARGETS ck-jit ck-jit-warm DESTINATION ck_jit/bin COMPONENT ck_jit_python)
 else()

@@ -20,6 +20,9 @@ foreach(from LIBDIR BINDIR)
       APPEND PROPERTY COMPILE_DEFINITIONS CK_JIT_${from}_TO_${to}="${path}")
   endforeach()
 endforeach()
+file(RELATIVE_PATH path ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE system/own_files.cpp
+  APPEND PROPERTY COMPILE_DEFINITIONS CK_JIT_BINDIR_TO_LIBDIR="${path}")
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/tools/helper ${PROJECT_BINARY_DIR}/tools/helper)
 add_dependencies(ck_jit_runtime ck-jit-helper)

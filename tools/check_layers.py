@@ -53,7 +53,7 @@ def fault_in(path: str, included: str) -> str | None:
 
 def main() -> None:
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "--"]
-    folders = ["cache", "codegen", "src", "templates", "tools"]
+    folders = ["blas", "cache", "codegen", "src", "templates", "tools"]
     files = subprocess.check_output([*listing, *(f"{x}/*.?pp" for x in folders)], text=True)
     faults = [
         f"{path} includes {included}, {fault}"

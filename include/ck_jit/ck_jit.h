@@ -86,6 +86,13 @@ CK_JIT_API ck_jit_status ck_jit_context_get_device_info(ck_jit_context* context,
 /* Returns when all prefetches and background compiles are done, with their first failure. */
 CK_JIT_API ck_jit_status ck_jit_context_wait(ck_jit_context* context);
 
+/* Lends the library's own scratch memory on the current device, for what this thread queues on
+ * `stream` until it returns it. No launch that may overlap those gets it, in a graph's replays
+ * either. Neither function waits for the device. */
+CK_JIT_API ck_jit_status ck_jit_borrow_scratch(ck_jit_context* context, size_t bytes, void* stream,
+                                               void** memory);
+CK_JIT_API ck_jit_status ck_jit_return_scratch(ck_jit_context* context, void* memory, void* stream);
+
 /* ---- Problems ----
  * The setters fill the fields of ck_jit::GemmProblem, which <ck_jit/types.hpp> describes. The
  * values are checked when the problem is used. */

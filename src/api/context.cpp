@@ -117,3 +117,23 @@ ck_jit_status ck_jit_context_get_device_info(ck_jit_context* context, ck_jit_dev
 ck_jit_status ck_jit_context_wait(ck_jit_context* context) {
   return guarded([&] { engine_of(context).service.wait(); });
 }
+
+ck_jit_status ck_jit_borrow_scratch(ck_jit_context* context, size_t bytes, void* stream,
+                                    void** memory) {
+  return guarded([&] {
+    constexpr size_t kMostScratchBytes = size_t{512} << 20;
+    required(memory, "memory") = nullptr;
+    if (bytes == 0 || bytes > kMostScratchBytes)
+      ck_jit::reject("bytes is {}; it must be from 1 to {}", bytes, kMostScratchBytes);
+    *memory = engine_of(context).current_device().platform.borrow_scratch(bytes, stream);
+    if (*memory == nullptr)
+      ck_jit::fail(ck_jit::Status::out_of_memory, "there are no {} bytes of scratch memory", bytes);
+  });
+}
+
+ck_jit_status ck_jit_return_scratch(ck_jit_context* context, void* memory, void* stream) {
+  return guarded([&] {
+    if (memory != nullptr)
+      engine_of(context).current_device().platform.return_scratch(memory, stream);
+  });
+}

@@ -53,6 +53,13 @@ std::vector<std::string> helper_places() {
   return places;
 }
 
+std::string blas_library() {
+  const std::filesystem::path name = "libck_jit_blas.so";
+  const std::string in_build_tree = in_own_folder("../lib" / name);
+  const std::string installed = in_own_folder(CK_JIT_BINDIR_TO_LIBDIR / name);
+  return std::filesystem::exists(in_build_tree) ? in_build_tree : installed;
+}
+
 std::string data_folder() {
   return in_own_folder(way(CK_JIT_LIBDIR_TO_DATADIR, CK_JIT_BINDIR_TO_DATADIR));
 }

@@ -12,6 +12,9 @@ std::string own_folder();
 /// Where the compile helper may be, in order.
 std::vector<std::string> helper_places();
 
+/// Where a program finds libck_jit_blas.so. It need not exist.
+std::string blas_library();
+
 /// share/ck_jit, which holds the system caches. It need not exist.
 std::string data_folder();
 

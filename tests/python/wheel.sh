@@ -25,4 +25,6 @@ printf 'm,n,k,dtype,layout\n1..8,3,2,f32,rrr\n' | ck-jit-warm --arch sim:gfx942 
 CK_JIT_ON_MISS=fail python -c '
 import ck_jit, numpy
 assert (ck_jit.gemm(numpy.ones((4, 2), "f"), numpy.ones((2, 3), "f")) == 2).all()'
+# shellcheck disable=SC2016
+[[ $(ck-jit run -- sh -c 'cat /proc/$$/maps; ls "$PYTHONPATH"') == *libck_jit_blas.so*ck_jit_autoload.py* ]]
 python "$top/tests/compat/0.1/program.py"

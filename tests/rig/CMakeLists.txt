@@ -9,3 +9,8 @@ pkg_check_modules(ck_jit_sqlite REQUIRED IMPORTED_TARGET sqlite3)
 add_library(test_rig STATIC rig.cpp)
 target_link_libraries(test_rig PUBLIC ck_jit_runtime PkgConfig::ck_jit_sqlite)
 target_compile_options(test_rig PRIVATE -O0)
+
+add_library(mock_rocblas SHARED mock_rocblas.cpp)
+set_target_properties(mock_rocblas PROPERTIES OUTPUT_NAME rocblas CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(mock_rocblas PRIVATE -O0)

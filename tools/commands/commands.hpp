@@ -12,4 +12,9 @@ void add_verify(Command& program);
 void add_tune(Command& program);
 void add_cache(Command& program);
 
+/// Cuts what follows "--" off a command line of `ck-jit run`, so that no parser reads it. Null if
+/// there is none.
+char** take_program(int& argc, char** argv);
+void add_run(Command& program, char** to_run);
+
 }  // namespace ck_jit::tools
