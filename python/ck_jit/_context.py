@@ -22,10 +22,12 @@ class Context:
             if value is not None
         }
         self._native = _native.Context(texts)
+        self._device = texts.get("device")
 
 
 _PROCESS_DEFAULT = _native.Context()
 default = _PROCESS_DEFAULT
+_default_device: str | None = None
 
 
 def set_default_context(context: Context | None) -> None:
@@ -33,8 +35,14 @@ def set_default_context(context: Context | None) -> None:
 
     None restores the process's own, which reads the environment.
     """
-    global default
+    global default, _default_device
     default = _PROCESS_DEFAULT if context is None else native_of(context)
+    _default_device = None if context is None else context._device
+
+
+def is_simulated() -> bool:
+    """Whether the default context is on `sim`. To ask the library would start the GPU's runtime."""
+    return (_default_device or os.environ.get("CK_JIT_DEVICE", "")).strip().startswith("sim")
 
 
 def native_of(context: Context | None) -> _native.Context:

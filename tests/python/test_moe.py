@@ -177,9 +177,8 @@ def test_the_layers_gradients(compiled):
 
 def test_an_activation_with_no_gradient_says_so():
     x, *others = layer()
-    for text, message in (("gate > 0 ? up : 0", "select"), ("bf16(gate) * up", r"bf16\(gate\)")):
-        with pytest.raises(ck_jit.ArgumentError, match=message):
-            ours.moe(x.requires_grad_(), *others, activation=text)
+    with pytest.raises(ck_jit.ArgumentError, match="'i8' has no gradient"):
+        ours.moe(x.requires_grad_(), *others, activation="i8(gate) * up")
 
 
 @pytest.mark.parametrize("model", ["mixtral", "gpt_oss"])

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 import ck_jit
-from ck_jit.torch import Linear, swap_linear_layers, warm
+from ck_jit.torch import Linear, restore_linear_layers, swap_linear_layers, warm
 from support import DEVICE, assert_close, default_context, needs_gpu, random
 
 transformers = pytest.importorskip("transformers")
@@ -131,8 +131,22 @@ def test_layers_that_may_compute_otherwise_are_left():
     model[2].forward = torch.relu
     with pytest.raises(ck_jit.ArgumentError, match="call swap_linear_layers first"):
         warm(model, 8)
-    swap_linear_layers(model, where=lambda name, layer: name != "3")
+    with pytest.warns(UserWarning, match=r"not swapped: 1 \(a Own\), 2 \(its forward was replaced"):
+        swap_linear_layers(model, where=lambda name, layer: name != "3")
     assert [type(layer) for layer in model] == [Linear, Own, nn.Linear, nn.Linear]
+    with pytest.warns(UserWarning, match="no layer was swapped"):
+        swap_linear_layers(nn.ReLU())
+
+
+def test_an_encoder_calls_its_swapped_layers_until_they_are_restored():
+    block = nn.TransformerEncoderLayer(16, 2, 16, batch_first=True, device=DEVICE).eval()
+    x = random(1, 3, 16)
+    with torch.no_grad():
+        expected = block(x)
+        swap_linear_layers(block, where=lambda name, layer: "linear" in name)
+        assert products(lambda: assert_close(block(x), expected)) == 2
+        assert type(restore_linear_layers(block).linear1) is nn.Linear
+    assert block.activation_relu_or_gelu == 1
 
 
 @needs_gpu

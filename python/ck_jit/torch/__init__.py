@@ -1,11 +1,15 @@
 """PyTorch operators on ck_jit's kernels, and layers that use them.
 
-Importing this registers them in `torch.ops.ck_jit`, and attention and experts with transformers.
+Importing this registers them in `torch.ops.ck_jit`, the back end with torch.compile, and attention
+and experts with transformers.
 """
 
 from typing import TYPE_CHECKING
 
-from ck_jit.torch import _huggingface
+from ck_jit.torch import _registration
+from ck_jit.torch._aten import environment as _environment
+from ck_jit.torch._aten.enabling import Enabled, disable, enable
+from ck_jit.torch._aten.summary import Summary
 from ck_jit.torch._attention.functions import attention, scaled_dot_product_attention
 from ck_jit.torch._conv.functions import (
     conv1d,
@@ -16,13 +20,16 @@ from ck_jit.torch._conv.functions import (
     conv_transpose3d,
 )
 from ck_jit.torch._functions import linear, matmul, scaled_mm
-from ck_jit.torch._layers import Linear, swap_linear_layers, warm
+from ck_jit.torch._fused.functions import gemm
+from ck_jit.torch._layers import Linear, restore_linear_layers, swap_linear_layers, warm
 from ck_jit.torch._math import set_math
 from ck_jit.torch._moe.functions import grouped_mm, moe
 from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rms_norm, softmax
 
 __all__ = [
+    "Enabled",
     "Linear",
+    "Summary",
     "attention",
     "conv1d",
     "conv2d",
@@ -30,6 +37,9 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "disable",
+    "enable",
+    "gemm",
     "group_norm",
     "grouped_mm",
     "layer_norm",
@@ -37,6 +47,7 @@ __all__ = [
     "log_softmax",
     "matmul",
     "moe",
+    "restore_linear_layers",
     "rms_norm",
     "scaled_dot_product_attention",
     "scaled_mm",
@@ -46,7 +57,8 @@ __all__ = [
     "warm",
 ]
 
-_huggingface.register()
+_registration.register()
+_environment.enable_if_asked()
 
 if TYPE_CHECKING:
     from ck_jit.torch._conv1d import Conv1D as Conv1D

@@ -18,6 +18,10 @@ def cast(x: Argument) -> Argument | Tensor:
         return x
     kind = x.device.type
     if kind in KEYS and torch.is_autocast_enabled(kind):
+        # Autocast keeps one copy of a weight for its whole region, but only for its own operators.
+        # This one changes nothing else.
+        if kind == "cuda" and x.requires_grad and not torch.compiler.is_compiling() and x.is_leaf:
+            return torch.einsum("...->...", x)
         return x.to(torch.get_autocast_dtype(kind))
     return x
 

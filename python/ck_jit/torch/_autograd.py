@@ -106,7 +106,8 @@ def recorder(name: str, derivatives: Derivatives) -> Callable[..., Any]:
 
 
 def _is_differentiated(args: Sequence[Any]) -> bool:
-    tensors = [x for x in args if isinstance(x, Tensor)]
+    flat = (y for x in args for y in (x if isinstance(x, list) else (x,)))
+    tensors = [x for x in flat if isinstance(x, Tensor)]
     # A graph of Dynamo's enters a dual level without telling forward_ad, so each tensor is asked.
     return needs_gradient(tensors) or any(torch._unpack_dual(x, 0)[1] is not None for x in tensors)
 

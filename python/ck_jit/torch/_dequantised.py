@@ -14,7 +14,8 @@ def _is_fp4(x: Tensor) -> bool:
 
 
 def depth_of(x: Tensor, is_b: bool) -> int:
-    return x.shape[0 if is_b else 1] * (2 if _is_fp4(x) else 1)
+    packed = 2 if _is_fp4(x) else 8 if is_b and x.dtype == torch.int32 else 1
+    return x.shape[-2 if is_b else -1] * packed
 
 
 def scaling_in(name: str, a: Tensor, b: Tensor, scale: Tensor, is_b: bool) -> tuple[str, int]:
@@ -24,6 +25,9 @@ def scaling_in(name: str, a: Tensor, b: Tensor, scale: Tensor, is_b: bool) -> tu
 
 
 def _values(x: Tensor) -> Tensor:
+    if x.dtype == torch.int32:
+        elements = torch.arange(8, dtype=torch.int32, device=x.device)
+        return (x[..., None] >> (elements // 2 * 4 + elements % 2 * 16) & 15).flatten(-2).float()
     if not _is_fp4(x):
         return x.to(x.dtype if x.element_size() == 8 else torch.float32)
     pairs = x.view(torch.uint8).long()
@@ -39,20 +43,43 @@ def working_type(result: torch.dtype) -> torch.dtype:
 class Scaled:
     """An operand and its scale, oriented as (channels, k)."""
 
-    def __init__(self, a: Tensor, b: Tensor, scale: Tensor | None, is_b: bool) -> None:
+    def __init__(
+        self, a: Tensor, b: Tensor, scale: Tensor | None, is_b: bool, zero: Tensor | None = None
+    ) -> None:
         self.is_b, self.scale = is_b, scale
         self.values = _values(b.mT if is_b else a)
         self.factors = self.values.new_ones(())
-        if scale is None:
-            return
-        scaling, self.size = scaling_in("scale", a, b, scale, is_b)
-        self.grid = (scale.mT if is_b else scale) if scale.ndim == 2 else scale.reshape(-1, 1)
-        self.factors = self.grid.to(self.values.dtype)
-        self.block = self.size if scaling == "block" else 1
-        self.along_k = scaling in ("group", "block")
+        if scale is not None:
+            scaling, self.size = scaling_in("scale", a, b, scale, is_b)
+            self.block = self.size if scaling == "block" else 1
+            self.along_k = scaling in ("group", "block")
+            self.factors = self.spread(scale)
+        if zero is not None:
+            self.values = self.values - self.spread(zero)
+        elif is_b and b.dtype == torch.int32:
+            self.values = self.values - 8
+
+    def _grid(self, x: Tensor) -> Tensor:
+        return (x.mT if self.is_b else x) if x.ndim == 2 else x.reshape(-1, 1)
+
+    def spread(self, like_scale: Tensor) -> Tensor:
+        """So that it broadcasts over the values."""
+        each = self._grid(like_scale).to(self.values.dtype)
+        if not self.along_k:
+            return each
+        each = each.repeat_interleave(self.size, 1)[:, : self.values.shape[1]]
+        return each.repeat_interleave(self.block, 0)[: self.values.shape[0]]
+
+    def _summed(self, each: Tensor) -> Tensor:
+        """Over the elements that share a factor."""
+        assert self.scale is not None
+        count, parts = self._grid(self.scale).shape
         if self.along_k:
-            self.factors = self.factors.repeat_interleave(self.size, 1)[:, : self.values.shape[1]]
-            self.factors = self.factors.repeat_interleave(self.block, 0)[: self.values.shape[0]]
+            padding = 0, parts * self.size - each.shape[1], 0, count * self.block - each.shape[0]
+            each = torch.nn.functional.pad(each, padding)
+            each = each.reshape(count, self.block, parts, self.size).sum((1, 3))
+        each = each.sum_to_size(count, parts)
+        return (each.mT if self.is_b else each).reshape(self.scale.shape)
 
     def dequantised(self, dtype: torch.dtype) -> Tensor:
         return (self.values * self.factors).to(dtype)
@@ -62,12 +89,7 @@ class Scaled:
         return own.mT if self.is_b else own
 
     def scale_gradient(self, grad: Tensor) -> Tensor:
-        assert self.scale is not None
-        each = grad * self.values
-        count, parts = self.grid.shape
-        if self.along_k:
-            padding = 0, parts * self.size - each.shape[1], 0, count * self.block - each.shape[0]
-            each = torch.nn.functional.pad(each, padding)
-            each = each.reshape(count, self.block, parts, self.size).sum((1, 3))
-        each = each.sum_to_size(count, parts)
-        return (each.mT if self.is_b else each).reshape(self.scale.shape)
+        return self._summed(grad * self.values)
+
+    def zero_gradient(self, grad: Tensor) -> Tensor:
+        return -self._summed(grad * self.factors)

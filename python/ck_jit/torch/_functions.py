@@ -66,15 +66,17 @@ def scaled_mm(
     b_scale: Tensor | None,
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
+    b_zero: Tensor | None = None,
 ) -> Tensor:
     """`(a * a_scale) @ (b * b_scale) + bias` for (m, k) and (k, n), with m dynamic.
 
     Both are fp8, fp4 or int8, or only `b` is and `a` is wider. A scale's shape says whether it has a
     factor for the tensor, or for each channel, group or block, as in `ck_jit.gemm`. The result is
-    bfloat16 by default, or of a's type if that is wider.
+    bfloat16 by default, or of a's type if that is wider. An int32 `b` holds the 4-bit weights of
+    `ck_jit.pack_weights`, and `b_zero` their zero points.
     """
     tensors = a, b, a_scale, b_scale, bias
-    if is_direct(tensors) and not needs_gradient(tensors):
-        return _kernels.scaled_mm(*tensors, out_dtype)
-    result: Tensor = ops.scaled_mm(*tensors, out_dtype)
+    if is_direct((*tensors, b_zero)) and not needs_gradient((*tensors, b_zero)):
+        return _kernels.scaled_mm(*tensors, out_dtype, b_zero)
+    result: Tensor = ops.scaled_mm(*tensors, out_dtype, b_zero)
     return result

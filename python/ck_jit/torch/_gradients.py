@@ -95,24 +95,26 @@ def matmul(ctx: Any, grad: Tensor) -> Gradients:
 
 
 def prepare_scaled_mm(ctx: Any, inputs: Sequence[Any], out: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:4])
+    ctx.save_for_backward(*inputs[:4], inputs[6])
 
 
 def scaled_mm(ctx: Any, grad: Tensor) -> Gradients:
     """Those of the product of the dequantised operands."""
-    a, b, a_scale, b_scale = ctx.saved_tensors
+    a, b, a_scale, b_scale, b_zero = ctx.saved_tensors
     needs = ctx.needs_input_grad
-    left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True)
+    left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True, b_zero)
     dtype = working_type(grad.dtype)
     grad = grad.to(dtype)
-    grads: list[Tensor | None] = [None] * 6
+    grads: list[Tensor | None] = [None] * 7
     for index, own, other, outer, dynamic in (
         (0, left, right, grad, "m"),
         (1, right, left, grad.mT, "mk"),
     ):
-        if needs[index] or needs[index + 2]:
+        of_zero = own is right and needs[6]
+        if needs[index] or needs[index + 2] or of_zero:
             whole = product(outer, other.dequantised(dtype), dynamic).to(own.values.dtype)
             grads[index] = own.operand_gradient(whole) if needs[index] else None
             grads[index + 2] = own.scale_gradient(whole) if needs[index + 2] else None
+            grads[6] = own.zero_gradient(whole) if of_zero else None
     grads[4] = grad.sum(0) if needs[4] else None
     return tuple(grads)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,7 +25,7 @@ def _dense(x: Tensor) -> Tensor:
     return x if x.ndim >= 2 and x.mT.is_contiguous() else x.contiguous()
 
 
-def _all_dense(tensors: Tensors) -> Tensors:
+def all_dense(tensors: Tensors) -> Tensors:
     return {name: x if x is None else _dense(x) for name, x in tensors.items()}
 
 
@@ -47,7 +48,7 @@ def _describe_linear(specs: Specs, math: str) -> Description:
 
 
 def _dense_layer(tensors: Tensors) -> Tensors:
-    return _all_dense(tensors) | {"x": tensors["x"].contiguous()}
+    return all_dense(tensors) | {"x": tensors["x"].contiguous()}
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -55,22 +56,26 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return launch(_describe_linear, (math_for(x),), tensors, {}, _results.linear, _dense_layer)[0]
 
 
-def _dense_factors(tensors: Tensors) -> Tensors:
-    dense = _all_dense(tensors)
+def dense_factors(tensors: Tensors) -> Tensors:
+    dense = all_dense(tensors)
     if any(dense[name] is not x for name, x in tensors.items()):
         return dense
     # They broadcast by turns, in more runs than the library has levels of batch.
-    batch = torch.broadcast_shapes(*(x.shape[:-2] for x in tensors.values()))
-    return {name: x.expand(*batch, -1, -1).contiguous() for name, x in tensors.items()}
+    batch = torch.broadcast_shapes(tensors["a"].shape[:-2], tensors["b"].shape[:-2])
+    return tensors | {x: tensors[x].expand(*batch, -1, -1).contiguous() for x in "ab"}
 
 
 def matmul(a: Tensor, b: Tensor, dynamic: str = "m") -> Tensor:
     options, tensors = (None, "", math_for(a), dynamic), {"a": a, "b": b}
-    return launch(_gemm_problem.describe, options, tensors, {}, _results.matmul, _dense_factors)[0]
+    return launch(_gemm_problem.describe, options, tensors, {}, _results.matmul, dense_factors)[0]
 
 
 def _describe_scaled(specs: Specs, out_dtype: torch.dtype, math: str) -> Description:
     return _describe_biased(specs, dtype_named("out_dtype", out_dtype), math)
+
+
+def _check_scaled(*tensors: Any) -> None:
+    _results.scaled_mm(*tensors[:-1])
 
 
 def scaled_mm(
@@ -80,7 +85,15 @@ def scaled_mm(
     b_scale: Tensor | None,
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
+    b_zero: Tensor | None = None,
 ) -> Tensor:
     options = out_dtype or _results.scaled_dtype(a), math_for(a)
-    tensors = {"a": a, "b": b, "a_scale": a_scale, "b_scale": b_scale, _BIAS: bias}
-    return launch(_describe_scaled, options, tensors, {}, _results.scaled_mm, _all_dense)[0]
+    tensors = {
+        "a": a,
+        "b": b,
+        "a_scale": a_scale,
+        "b_scale": b_scale,
+        _BIAS: bias,
+        "b_zero": b_zero,
+    }
+    return launch(_describe_scaled, options, tensors, {}, _check_scaled, all_dense)[0]

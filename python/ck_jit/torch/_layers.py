@@ -1,8 +1,9 @@
 """Layers, and whole models."""
 
 import sys
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeVar, cast
 
 import torch
@@ -19,6 +20,7 @@ from ck_jit.torch._functions import linear
 from ck_jit.torch._math import math_for
 
 Model = TypeVar("Model", bound=nn.Module)
+_MOST_NAMED = 5
 
 
 class Linear(nn.Linear):
@@ -41,6 +43,24 @@ def _replacements() -> dict[type, type[nn.Module]]:
     return {nn.Linear: Linear, Conv1D.__bases__[0]: Conv1D}
 
 
+def _why_left(layer: nn.Module, replaceable: Container[type]) -> str | None:
+    if type(layer) not in replaceable:
+        return f"a {type(layer).__name__}"
+    if "forward" in vars(layer):
+        return "its forward was replaced"
+    return None if type(layer.weight) is nn.Parameter else "its weight is no plain parameter"
+
+
+def _choose_encoder_paths(model: nn.Module) -> None:
+    """An encoder's fast path reads the weights and calls no layer. It needs a known activation."""
+    for block in model.modules():
+        if isinstance(block, nn.TransformerEncoderLayer):
+            known = vars(block).pop("_stock_activation", block.activation_relu_or_gelu)
+            block.activation_relu_or_gelu = known
+            if isinstance(block.linear1, Linear) or isinstance(block.linear2, Linear):
+                vars(block).update(_stock_activation=known, activation_relu_or_gelu=0)
+
+
 def swap_linear_layers(
     model: Model, *, where: Callable[[str, nn.Module], bool] | None = None
 ) -> Model:
@@ -48,17 +68,38 @@ def swap_linear_layers(
 
     Only their class changes, so parameters, tied weights, hooks and the state dict stay.
     `where(name, layer)` can choose among them. A subclass, a layer whose `forward` was replaced
-    and one whose weight is no plain parameter may compute something else, and are left alone.
+    and one whose weight is no plain parameter may compute something else. They are left alone,
+    with a warning.
     """
-    replacements = _replacements()
+    replacements, left = _replacements(), []
+    ours = tuple(replacements.values())
     for name, layer in model.named_modules():
-        if (
-            type(layer) in replacements
-            and "forward" not in vars(layer)
-            and type(layer.weight) is nn.Parameter
-            and (where is None or where(name, layer))
-        ):
+        if not isinstance(layer, tuple(replacements)) or isinstance(layer, ours):
+            continue
+        if where is not None and not where(name, layer):
+            continue
+        if (reason := _why_left(layer, replacements)) is None:
             layer.__class__ = replacements[type(layer)]
+        else:
+            left.append(f"{name or 'the model'} ({reason})")
+    if left:
+        more = f" and {len(left) - _MOST_NAMED} more" if len(left) > _MOST_NAMED else ""
+        named = ", ".join(left[:_MOST_NAMED])
+        warnings.warn(
+            f"not swapped: {named}{more}. ck_jit.torch.enable() serves them", stacklevel=2
+        )
+    elif not any(isinstance(x, ours) for x in model.modules()):
+        warnings.warn("no layer was swapped", stacklevel=2)
+    _choose_encoder_paths(model)
+    return model
+
+
+def restore_linear_layers(model: Model) -> Model:
+    """Undoes `swap_linear_layers`, in place, for tools that go by a layer's exact class."""
+    originals = {ours: stock for stock, ours in _replacements().items()}
+    for layer in model.modules():
+        layer.__class__ = originals.get(type(layer), type(layer))
+    _choose_encoder_paths(model)
     return model
 
 

@@ -40,7 +40,7 @@ _register("matmul", 'Tensor a, Tensor b, str dynamic="m"')
 _register(
     "scaled_mm",
     "Tensor a, Tensor b, Tensor? a_scale, Tensor? b_scale, Tensor? bias=None, "
-    "ScalarType? out_dtype=None",
+    "ScalarType? out_dtype=None, Tensor? b_zero=None",
 )
 
 # scaled_mm's types are the caller's choice, and PyTorch maps it one member at a time.

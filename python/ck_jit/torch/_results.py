@@ -78,6 +78,7 @@ def scaled_mm(
     b_scale: Tensor | None,
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
+    b_zero: Tensor | None = None,
 ) -> Result:
     check_devices(a=a, b=b, a_scale=a_scale, b_scale=b_scale, bias=bias)
     dtype_named("a", a.dtype)

@@ -41,6 +41,12 @@ def scaled_mm(ctx: Any, primals: Sequence[Any], tangents: Sequence[Any]) -> Tens
     for index, tangent in enumerate(tangents[:4]):
         if tangent is not None:
             a, b, a_scale, b_scale = (tangent if i == index else primals[i] for i in range(4))
-            left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True)
+            zero = None if index == 1 else primals[6]
+            left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True, zero)
             terms.append(product(left.dequantised(dtype), right.dequantised(dtype).mT, "m"))
+    if tangents[6] is not None:
+        a, b, a_scale, b_scale = primals[:4]
+        left, right = Scaled(a, b, a_scale, False), Scaled(a, b, b_scale, True)
+        change = (-right.spread(tangents[6]) * right.factors).expand_as(right.values)
+        terms.append(product(left.dequantised(dtype), change.to(dtype).mT, "m"))
     return _total(ctx, terms, None if tangents[4] is None else tangents[4].to(dtype))

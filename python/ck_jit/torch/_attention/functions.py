@@ -117,17 +117,42 @@ def scaled_dot_product_attention(
     if (
         needs_stock_operator(query, key, value, attn_mask)
         or (attn_mask is not None and type(attn_mask).__name__ == "CausalBias")
-        or query.dtype == torch.float64
-        or min(query.ndim, key.ndim, value.ndim) < 2
-        or query.numel() == 0
-        or not 0 < value.shape[-1] <= _MAX_HEAD_DIM
-        or query.shape[-1] > _MAX_HEAD_DIM
+        or not is_within_limits(query, key, value)
     ):
         return F.scaled_dot_product_attention(*args, scale=scale, enable_gqa=enable_gqa)
+    return served_attention(*args, scale, enable_gqa)
 
+
+def is_within_limits(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    return (
+        query.dtype != torch.float64
+        and min(query.ndim, key.ndim, value.ndim) >= 2
+        and query.numel() > 0
+        and 0 < value.shape[-1] <= _MAX_HEAD_DIM
+        and query.shape[-1] <= _MAX_HEAD_DIM
+    )
+
+
+def _batch_of(query: Tensor, key: Tensor, value: Tensor) -> torch.Size:
+    batch = query.shape[:-3]
+    if batch == key.shape[:-3] == value.shape[:-3]:  # broadcast_shapes costs more than a launch
+        return batch
+    return torch.Size(torch.broadcast_shapes(batch, key.shape[:-3], value.shape[:-3]))
+
+
+def served_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None,
+    dropout_p: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> Tensor:
     heads = max(x.shape[-3] if x.ndim > 2 else 1 for x in (query, key, value))
     kv_heads = _kv_heads(heads, key, value, enable_gqa)
-    batch = torch.broadcast_shapes(query.shape[:-3], key.shape[:-3], value.shape[:-3])
+    batch = _batch_of(query, key, value)
     k, v = (
         _as_four_axes(
             x.repeat_interleave(kv_heads // x.shape[-3], -3)

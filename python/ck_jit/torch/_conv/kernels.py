@@ -51,18 +51,24 @@ def _check(first: Tensor, second: Tensor, bias: Tensor | None = None) -> None:
     check_floats(input=first, weight=second, bias=bias)
 
 
-def _run(op: str, tensors: Tensors, size: Sequence[int], settings: Sequence[Any]) -> Tensor:
+def _run(
+    op: str,
+    tensors: Tensors,
+    size: Sequence[int],
+    settings: Sequence[Any],
+    epilogue: str = "",
+    dtype: str | None = None,
+) -> Tensor:
     last, first = settings[_LAST], next(iter(tensors.values()))
-    epilogue = "" if tensors.get(_BIAS) is None else "acc + bias[n]"
-    options = op, geometry_of(settings), last, tuple(size), epilogue, None, math_for(first)
+    options = op, geometry_of(settings), last, tuple(size), epilogue, dtype, math_for(first)
 
     def relayout(given: Tensors) -> Tensors:
         return {
-            name: x if x is None else _packed(x, last and name != _BIAS)
-            for name, x in given.items()
+            name: x if x is None else _packed(x, last and x.ndim > 2) for name, x in given.items()
         }
 
-    return launch(_conv_problem.describe, options, tensors, {}, _check, relayout)[0]
+    check = _check if dtype is None else None
+    return launch(_conv_problem.describe, options, tensors, {}, check, relayout)[0]
 
 
 def _filters(weight: Tensor, spreads: bool, settings: Sequence[Any]) -> Tensor:
@@ -70,13 +76,24 @@ def _filters(weight: Tensor, spreads: bool, settings: Sequence[Any]) -> Tensor:
     return _packed(weight, settings[_LAST] or (spreads and weight.shape[1] >= _VECTOR))
 
 
-def conv(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
+def fused(
+    x: Tensor,
+    weight: Tensor,
+    epilogue: str,
+    operands: Tensors,
+    dtype: str | None,
+    settings: Sequence[Any],
+) -> Tensor:
     tensors = {
         "x": _lying(x, settings[_LAST]),
         "w": _filters(weight, settings[_TRANSPOSED], settings),
-        _BIAS: bias,
+        **operands,
     }
-    return _run("conv", tensors, (), settings)
+    return _run("conv", tensors, (), settings, epilogue, dtype)
+
+
+def conv(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
+    return fused(x, weight, "" if bias is None else "acc + bias[n]", {_BIAS: bias}, None, settings)
 
 
 def conv_input_grad(dy: Tensor, weight: Tensor, size: Sequence[int], *settings: Any) -> Tensor:

@@ -18,9 +18,9 @@ from ck_jit.torch._conv import kernels
 from ck_jit.torch._gradients import Gradients
 from ck_jit.torch._library import define, implement, library, ops
 
-_SETTINGS = (
+SETTINGS = (
     "int[] stride, int[] before, int[] after, int[] dilation, int[] output_padding, int groups, "
-    "bool transposed, bool channels_last) -> Tensor"
+    "bool transposed, bool channels_last"
 )
 _GROUPS = 5
 _SIGNATURES = {
@@ -109,7 +109,9 @@ def _mapped(
 
 for _name, _tensors in _SIGNATURES.items():
     _kernel = getattr(kernels, _name)
-    _operator = define(_name, _tensors + _SETTINGS, _kernel, getattr(kernels, f"fake_{_name}"))
+    _operator = define(
+        _name, f"{_tensors}{SETTINGS}) -> Tensor", _kernel, getattr(kernels, f"fake_{_name}")
+    )
     _derivatives = _autograd.Derivatives(
         _prepare, partial(_gradients, _name), partial(_tangent, _name)
     )

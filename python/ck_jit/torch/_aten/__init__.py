@@ -1,0 +1,1 @@
+"""PyTorch's own operators on ck_jit's kernels."""

@@ -1,0 +1,1 @@
+"""Products, convolutions and norms with the work around them in the same launch."""

@@ -1,0 +1,183 @@
+"""torch.compile(backend="ck_jit"), against eager PyTorch."""
+
+import random as seeds
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import ck_jit.torch  # noqa: F401
+from ck_jit.torch._compile import backend
+from small_models import MAKERS, assert_all_close, made, mixtral, step
+from support import DEVICE, assert_close, random
+
+VIEWS = {
+    "t",
+    "view",
+    "_unsafe_view",
+    "reshape",
+    "permute",
+    "transpose",
+    "expand",
+    "slice",
+    "unsqueeze",
+}
+ARITHMETIC = {"mm", "addmm", "bmm", "baddbmm", "convolution", "convolution_backward", "_grouped_mm"}
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """For each graph that is compiled, its operators but the views."""
+    graphs, fuse = [], backend.fuse
+
+    def recording(module):
+        fuse(module)
+        names = (x.target._opname for x in module.graph.nodes if hasattr(x.target, "_opname"))
+        graphs.append([name for name in names if name not in VIEWS | {"sym_size", "detach"}])
+
+    torch._dynamo.reset()
+    monkeypatch.setattr(backend, "fuse", recording)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield graphs
+
+
+def compiled(function, inductor=False, **options):
+    return torch.compile(function, backend="ck_jit", options={"inductor": inductor}, **options)
+
+
+def check(function, *inputs, **options):
+    with torch.no_grad():
+        ours, stock = compiled(function, fullgraph=True, **options)(*inputs), function(*inputs)
+    assert (ours.dtype, ours.stride()) == (stock.dtype, stock.stride())
+    assert_close(ours, stock)
+
+
+def layer(x, weight, bias):
+    return F.gelu(F.linear(x, weight, bias)) * 0.5 + x
+
+
+def test_a_layer_is_one_launch_at_every_size(launches):
+    weight, bias, run = random(16, 16), random(16), compiled(layer, dynamic=True)
+    for tokens in (3, 7):
+        x = random(2, tokens, 16)
+        assert_close(run(x, weight, bias), layer(x, weight, bias))
+    assert launches == [["gemm"]]
+
+
+def test_training_saves_from_the_same_launch(launches):
+    inputs = [random(*shape, requires_grad=True) for shape in ((2, 3, 16), (16, 16), (16,))]
+    results = [f(*inputs).square().sum() for f in (compiled(layer), layer)]
+    for pair in zip(*(torch.autograd.grad(y, inputs) for y in results), strict=True):
+        assert_close(*pair)
+    assert launches[0] == ["gemm"]
+    assert launches[1].count("gemm") == 2
+
+
+@pytest.mark.parametrize("cut", [lambda y: y.chunk(2, -1), lambda y: (y[..., 16:], y[..., :16])])
+def test_a_gated_layer(cut, launches):
+    def gated(x, weight, bias):
+        gate, up = cut(F.linear(x, weight, bias))
+        return F.silu(gate) * up
+
+    check(gated, random(2, 3, 16), random(32, 16), random(32))
+    assert launches == [["gemm"]]
+
+
+def test_a_convolution_takes_its_batch_norm_and_residual(launches):
+    parts = nn.Sequential(nn.Conv2d(8, 8, 3, padding=1), nn.BatchNorm2d(8)).to(DEVICE).eval()
+    nn.init.uniform_(parts[1].running_var, 1, 2)
+    image = random(2, 8, 4, 4).contiguous(memory_format=torch.channels_last)
+    check(lambda x: (parts(x) + x).relu_(), image)
+    assert launches[0][-1] == "fused_conv"
+    assert "relu" not in launches[0]
+
+
+def test_a_written_out_norm_takes_its_residual(launches):
+    def block(x, residual, weight):
+        total = x + residual
+        wide = total.float()
+        normal = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)
+        return torch.stack([weight * normal.to(x.dtype), total])
+
+    check(block, *(random(*shape, dtype=torch.bfloat16) for shape in ((3, 16), (3, 16), (16,))))
+    check(
+        lambda x, y, w: F.layer_norm(x + y, (16,), w, w), random(3, 16), random(3, 16), random(16)
+    )
+    assert launches == [["add_norm", "stack"], ["add_norm"]]
+
+
+@pytest.mark.parametrize(("batch", "dynamic"), [((2, 3), True), ((2,), False)])
+def test_written_out_attention(batch, dynamic, launches):
+    def attend(q, k, v, mask):
+        return F.dropout((q @ k.mT / 4 + mask).softmax(-1), 0.1, False) @ v
+
+    check(attend, *(random(*batch, n, 16) for n in (5, 7, 7)), random(5, 7), dynamic=dynamic)
+    assert launches == [["attention"]]
+
+
+STEPS = [
+    lambda y, z: y + z, lambda y, z: z - y, lambda y, z: y * z[0], lambda y, z: y / (z[..., :1].abs() + 1),
+    lambda y, z: 1 - y, lambda y, z: -y * -0.5, lambda y, z: y.tanh() ** 3, lambda y, z: y.sigmoid() * y,
+    lambda y, z: F.relu6(y), lambda y, z: F.leaky_relu(y, 0.2), lambda y, z: F.hardswish(y),
+    lambda y, z: y.clamp(min=-1), lambda y, z: y.clamp(max=1), lambda y, z: y.clamp(1, -1),
+    lambda y, z: torch.add(y, z, alpha=2), lambda y, z: y + y.sum(), lambda y, z: y + z[0, 0, 0],
+    lambda y, z: z.mT.contiguous().mT + y, lambda y, z: y.view(4, 8).relu().view(2, 4, 4),
+    lambda y, z: (y.double() + z).float(), lambda y, z: torch.div(y, 1e9, rounding_mode="floor"),
+    lambda y, z: y + z[:, :1], lambda y, z: F.gelu(y, approximate="tanh"), lambda y, z: y.mT @ z,
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("start", range(0, len(STEPS), 4))
+def test_chains_of_operators_keep_their_meaning(start, launches):
+    steps = seeds.Random(0).sample(STEPS, len(STEPS))[start : start + 4]
+
+    def chain(x, weight, z):
+        y = first = F.linear(x, weight)
+        for each in steps:
+            y = each(y, z)
+        return y + first
+
+    check(chain, random(2, 4, 8), random(4, 8), random(2, 4, 4))
+
+
+def test_a_chain_past_an_epilogues_limits(launches):
+    def chain(x, weight, vectors):
+        y = F.linear(x, weight)
+        for vector in vectors:
+            y = F.leaky_relu(y * y.sigmoid() + vector)
+        return y
+
+    check(chain, random(3, 8), random(4, 8), [random(4) for _ in range(12)])
+
+
+def test_a_mixture_of_experts(launches):
+    """Under torch.compile, transformers calls PyTorch's grouped product only in bfloat16."""
+    model, run = made(mixtral)
+    with torch.no_grad():
+        assert_close(run(compiled(model.bfloat16())), run(model))
+    assert launches[0].count("aten__grouped_mm") == 2
+    assert not ARITHMETIC.intersection(launches[0])
+
+
+@pytest.mark.parametrize("maker", [x for x in MAKERS if x is not mixtral])
+def test_a_model(maker, launches):
+    model, run = made(maker)
+    with torch.no_grad():
+        assert_all_close([run(compiled(model))], [run(model)])
+    if maker.__name__ in ("llama", "resnet", "unet"):
+        assert_all_close(step(compiled(model), run), step(model, run))
+    assert launches
+    assert not ARITHMETIC.intersection(name for graph in launches for name in graph)
+
+
+def test_inductor_gets_the_rest(launches):
+    def block(x, weight, bias):
+        y = F.silu(F.layer_norm(layer(x, weight, bias), (16,), bias))
+        return F.linear(F.gelu(y).softmax(-1), weight).square().sum()
+
+    inputs = [random(*shape, requires_grad=True) for shape in ((2, 3, 16), (16, 16), (16,))]
+    results = [f(*inputs) for f in (compiled(block, inductor=True, dynamic=True), block)]
+    for pair in zip(*(torch.autograd.grad(y, inputs) for y in results), strict=True):
+        assert_close(*pair)
+    assert launches[0].count("gemm") == 2
