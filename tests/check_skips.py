@@ -67,6 +67,7 @@ def excuses(rocm):
         r"cannot mount": lambda: fails("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"),
         r"lies in a temporary folder": lambda: any(map(Path.cwd().is_relative_to, TEMPORARY)),
         r"could not import 'cupy'": lambda: not importlib.util.find_spec("cupy"),
+        r"vLLM is not installed": lambda: not importlib.util.find_spec("vllm"),
         r"only AMD loads": lambda: device.startswith("cuda"),
         r"could not be downloaded": lambda: True,  # any network may fail
         r"there is no hipcc": lambda: not shutil.which("hipcc"),
