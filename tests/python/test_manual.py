@@ -48,6 +48,10 @@ def test_the_manual(tmp_path, monkeypatch):
     run_examples(TOP / "docs/python.md", {})
 
 
+def test_the_page_on_unchanged_programs():
+    run_examples(TOP / "docs/unchanged.md", {})
+
+
 @needs_sim
 def test_a_program_written_against_0_1():
     runpy.run_path(str(TOP / "tests/compat/0.1/program.py"), run_name="__main__")
