@@ -7,6 +7,7 @@
 #include "codegen/common/errors.hpp"
 #include "src/service/claim.hpp"
 #include "src/service/entries.hpp"
+#include "src/service/warm_command.hpp"
 #include "src/system/digest.hpp"
 
 namespace ck_jit::runtime {
@@ -157,9 +158,9 @@ void KernelService::handle_miss(Kernel& kernel, OnMiss on_miss) {
   count_miss(kernel);
   if (on_miss == OnMiss::fail) {
     fail(Status::cache_miss,
-         "no cache has the kernel {} for {}, and CK_JIT_ON_MISS forbids compiling. Pre-warm this "
-         "problem with ck-jit-warm: {}",
-         kernel.request_.name, kernel.request_.target.id(), kernel.request_.problem);
+         "no cache has the kernel {} ({}), and CK_JIT_ON_MISS forbids compiling. To pre-warm it, "
+         "run: {}",
+         kernel.request_.name, kernel.request_.problem, warm_command(kernel.request_));
   }
   {
     const StateLock lock;

@@ -24,6 +24,29 @@ TEST_F(Inspect, GivesAListOneRowAKernel) {
   EXPECT_THAT(run(inspect + "-o k.co").errors, HasSubstr("there are 2"));
 }
 
+TEST_F(Shell, AWideTableGoesOnBelow) {
+  const std::string warm = "ck-jit-warm --arch gfx942 --dry-run -m 4 -n 64 -k 64 --dtype f16";
+  EXPECT_THAT(run(warm).out, testing::StartsWith("state "));
+  const std::string narrow = run("COLUMNS=90 " + warm).out;
+  EXPECT_THAT(narrow, testing::MatchesRegex("#  state .*\n\n#  .*problem\n1  .*m=4; n=64.*"));
+  EXPECT_LE(std::stoi(run("COLUMNS=90 " + warm + " | head -n -1 | wc -L").out), 90);
+}
+
+TEST_F(Shell, ASingleCountOfTokensSaysWhatItCovers) {
+  const std::string warm = "ck-jit-warm --arch gfx942 --dry-run $EXAMPLES/llama3-8b --tokens ";
+  EXPECT_THAT(run(warm + "64").errors, HasSubstr("--tokens 1..64 covers every count"));
+  EXPECT_EQ(run(warm + "1..64").errors, "");
+}
+
+TEST_F(Shell, BenchReportsWhatItMeasuredInItsTime) {
+  write("list.csv", "m,n,k,dtype\n4,8,8,f32\n5,8,8,f32\n");
+  const Result result =
+      run("ck-jit bench --device sim:gfx942 --rounds 1 --seconds 0.001 --json list.csv");
+  EXPECT_EQ(result.status, 0) << result.errors;
+  EXPECT_EQ(result.number("m"), 4);
+  EXPECT_EQ(result.number("unmeasured"), 1);
+}
+
 TEST_F(Inspect, ReplacesNothingButACodeObject) {
   write("list.csv", "m,n,k,dtype\n4,64,64,f16\n");
   write("other.csv", "m,n,k\n");

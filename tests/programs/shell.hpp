@@ -56,7 +56,7 @@ class Shell : public testing::Test {
   Result run(const std::string& script) const {
     write("script",
           "cd \"$(dirname \"$0\")\"\n"
-          "unset CK_JIT_DEVICE CK_JIT_ON_MISS CK_JIT_RECORD\n"
+          "unset CK_JIT_DEVICE CK_JIT_ON_MISS CK_JIT_RECORD COLUMNS\n"
           "export CK_JIT_CACHE=$PWD/own.db CK_JIT_SYSTEM_CACHE=\n"
           "export PATH='" CK_JIT_PROGRAMS "':$PATH EXAMPLES='" CK_JIT_EXAMPLES
           "'\n"

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -98,3 +99,22 @@ def test_importing_loads_no_framework_and_exit_does_not_wait():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not shutil.which("ck-jit-warm"), reason="ck-jit-warm is not on PATH")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, **y: ck_jit.gemm(x[0], x[0].T, epilogue="-acc > 1 ? 2 : acc", dynamic="mn", **y),
+        lambda x, **y: ck_jit.softmax(x, **y),
+        lambda x, **y: ck_jit.conv(x, x, padding=1, **y),
+        lambda x, **y: ck_jit.attention(x[None], x[None], x[None], window=(None, 1), **y),
+    ],
+)
+def test_a_miss_gives_the_command_that_warms_it(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("CK_JIT_CACHE", str(tmp_path))
+    x = random(2, 8, 16)
+    with pytest.raises(ck_jit.Error) as miss:
+        call(x, context=ck_jit.Context(on_miss="fail"))
+    subprocess.run(str(miss.value).partition("run: ")[2], shell=True, check=True)
+    assert call(x, context=ck_jit.Context(on_miss="fail")).isfinite().all()

@@ -27,6 +27,8 @@ struct BenchOptions {
     command.option("--candidates", candidates, "Also time this many of the cost model's best tiles")
         .within(0, 10000);
     command.option("--rounds", rounds, "Replays of each graph; the median counts").within(1, 1000);
+    command.option("--seconds", seconds, "Start no problem after this time, and report the others")
+        .within(0, 1e9);
     command.option("--tflops", tflops, "The device's best rate, for the floor").within(0, 1e6);
     command.option("--bandwidth", bandwidth, "Its best GB/s, for the floor").within(0, 1e6);
     command.flag("--tuned", tuned, "Use the cache, with what `ck-jit tune` stored there");
@@ -37,7 +39,7 @@ struct BenchOptions {
   std::string device;
   PeerOptions peer;
   int candidates = 0, rounds = 15;
-  double tflops = 0, bandwidth = 0;
+  double seconds = 0, tflops = 0, bandwidth = 0;
   bool tuned = false, json = false;
 };
 
@@ -77,20 +79,30 @@ class Bench {
       listed.problem = listed.problem->at_largest();
       comparison_of(*listed.problem);  // a library that cannot be opened is reported at once
     }
-    // The engine keeps the kernels, so this compiles them all at once.
-    run_jobs(problems.size(), default_jobs(),
-             [&](std::size_t i) { const runtime::Plan plan(*engine_, *problems[i].problem); });
-    compile_candidates(problems);
-
     std::vector<Measurement> measurements;
     measurements.reserve(problems.size());
-    for (const ListedProblem& listed : problems) measurements.push_back(measure(listed));
-    report(measurements);
+    const auto start = runtime::Clock::now();
+    // Enough to keep the compilers busy. A run that ends early has compiled little in vain.
+    const std::size_t at_once = options_.seconds > 0 ? 2 * default_jobs() : problems.size();
+    for (std::size_t i = 0; i < problems.size(); ++i) {
+      const runtime::Seconds spent = runtime::Clock::now() - start;
+      if (i > 0 && options_.seconds > 0 && spent.count() > options_.seconds) break;
+      if (i % at_once == 0) compile({&problems[i], &problems[i] + std::min(at_once, problems.size() - i)});
+      measurements.push_back(measure(problems[i]));
+    }
+    report(measurements, problems.size() - measurements.size());
     const auto right = [](const Measurement& m) { return m.fault.empty(); };
     return std::all_of(measurements.begin(), measurements.end(), right) ? kSuccess : kFailure;
   }
 
  private:
+  /// The engine keeps the kernels.
+  void compile(const std::vector<ListedProblem>& problems) {
+    run_jobs(problems.size(), default_jobs(),
+             [&](std::size_t i) { const runtime::Plan plan(*engine_, *problems[i].problem); });
+    compile_candidates(problems);
+  }
+
   /// Null for an operation that has no peer.
   Comparison* comparison_of(const codegen::Problem& problem) {
     const codegen::Operation* operation = &problem.operation();
@@ -215,7 +227,7 @@ class Bench {
     return {};
   }
 
-  void report(const std::vector<Measurement>& measurements) const {
+  void report(const std::vector<Measurement>& measurements, std::size_t unmeasured) const {
     std::vector<Record> rows;
     for (const Measurement& m : measurements) {
       rows.push_back(problem_row(m));
@@ -231,6 +243,7 @@ class Bench {
     }
     Record summary = {{"device", describe_device(device_.platform, device_.index)},
                       {"peer", peer_name()}};
+    if (unmeasured > 0) summary["unmeasured"] = unmeasured;
     if (options_.json) {
       summary.update({{"results", rows}, {"labels", label_rows(measurements)}});
       return print_json(summary);

@@ -73,6 +73,10 @@ ProblemList ProblemOptions::read() const {
   if (empty()) reject("no problem was given; name a list, or use -m, -n, -k and --dtype");
   ProblemList list = read_problems(lists_, options_);
   for (const std::string& remark : list.remarks) note("{}", remark);
+  if (const std::string& tokens = options_.model.tokens;
+      !tokens.empty() && tokens.find("..") == std::string::npos) {
+    note("--tokens {0} covers that count alone; --tokens 1..{0} covers every count up to it", tokens);
+  }
   for (const auto& [reason, skipped] : list.skipped) {
     note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);
   }

@@ -1,9 +1,13 @@
 #include "tools/cli/report.hpp"
 
 #include <fmt/ranges.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
+#include <cstdlib>
 
 namespace ck_jit::tools {
 namespace {
@@ -34,7 +38,52 @@ struct Column {
   std::vector<std::string> cells;  // the heading first
   std::size_t width = 0;
   bool numeric = false;
+
+  std::size_t with_gap() const { return std::max(width, key.size()) + 2; }
 };
+
+std::size_t terminal_width() {
+  if (const char* stated = std::getenv("COLUMNS")) {
+    if (const long width = std::strtol(stated, nullptr, 10); width > 0) return width;
+  }
+  winsize size = {};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : INT_MAX;
+}
+
+/// A table that is too wide goes on below, and its rows are then numbered. No cell is cut.
+std::vector<std::vector<Column>> parts_within(std::size_t width, const std::vector<Column>& columns) {
+  if (columns.empty()) return {};
+  std::size_t used = 0;
+  for (const Column& column : columns) used += column.with_gap();
+  if (used <= width + 2 || columns.size() == 1) return {columns};
+
+  Column numbers = {"#", {"#"}, 0, true};
+  while (numbers.cells.size() < columns[0].cells.size())
+    numbers.cells.push_back(std::to_string(numbers.cells.size()));
+  numbers.width = numbers.cells.back().size();
+  std::vector<std::vector<Column>> parts;
+  for (const Column& column : columns) {
+    if (used + column.with_gap() > width + 2) {
+      parts.push_back({numbers});
+      used = numbers.with_gap();
+    }
+    parts.back().push_back(column);
+    used += column.with_gap();
+  }
+  return parts;
+}
+
+void print_columns(const std::vector<Column>& columns) {
+  for (std::size_t row = 0; row < columns[0].cells.size(); ++row) {
+    std::string line;
+    for (const Column& column : columns) {
+      const std::size_t width = column.with_gap() - 2;
+      line += column.numeric ? fmt::format("{:>{}}  ", column.cells[row], width)
+                             : fmt::format("{:<{}}  ", column.cells[row], width);
+    }
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
 
 }  // namespace
 
@@ -62,15 +111,12 @@ void print_table(const std::vector<Record>& rows) {
       column->numeric |= field.value().is_number();
     }
   }
-  for (std::size_t row = 0; row <= rows.size() && !rows.empty(); ++row) {
-    std::string line;
-    for (const Column& column : columns) {
-      if (column.width == 0) continue;
-      const std::size_t width = std::max(column.width, column.key.size());
-      line += column.numeric ? fmt::format("{:>{}}  ", column.cells[row], width)
-                             : fmt::format("{:<{}}  ", column.cells[row], width);
-    }
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  const auto is_empty = [](const Column& x) { return x.width == 0; };
+  columns.erase(std::remove_if(columns.begin(), columns.end(), is_empty), columns.end());
+  const std::vector<std::vector<Column>> parts = parts_within(terminal_width(), columns);
+  for (const std::vector<Column>& part : parts) {
+    if (&part != parts.data()) fmt::print("\n");
+    print_columns(part);
   }
 }
 
