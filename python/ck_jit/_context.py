@@ -1,7 +1,8 @@
 """Contexts, and what is asked of one besides launches: warm-up, tuning and counters."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ck_jit import _native
@@ -38,6 +39,17 @@ def set_default_context(context: Context | None) -> None:
     global default, _default_device
     default = _PROCESS_DEFAULT if context is None else native_of(context)
     _default_device = None if context is None else context._device
+
+
+@contextmanager
+def simulating() -> Iterator[None]:
+    global default, _default_device
+    before = default, _default_device
+    set_default_context(Context(device="sim:gfx942", cache="off"))
+    try:
+        yield
+    finally:
+        default, _default_device = before
 
 
 def is_simulated() -> bool:

@@ -11,6 +11,7 @@ def _become(name: str) -> NoReturn:
     # Python ignores these, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    os.environ.setdefault("CK_JIT_PYTHON", sys.executable)
     os.execv(Path(__file__).parent / "bin" / name, [name, *sys.argv[1:]])
 
 

@@ -3,7 +3,8 @@
 A call like an earlier one costs a dictionary lookup, its outputs' allocation and the launch.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from torch.compiler import is_compiling
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
 from ck_jit._frameworks import PYTORCH, dtype_in
-from ck_jit._launch import CACHE_SIZE, Describe, Numbers, Options, Tensors, prepare
+from ck_jit._launch import CACHE_SIZE, Describe, Fields, Launch, Numbers, Options, Tensors, prepare
 from ck_jit._native import are_plain_tensors, torch_signature
 from ck_jit._placement import StrideError
 from ck_jit._spec import CPU, DTYPES, Device, Spec
@@ -63,9 +64,33 @@ def takes(tensors: Iterable[Any]) -> bool:
     return True
 
 
+# It is told of each distinct call, and gives what makes that call's outputs in place of a launch.
+Rehearse = Callable[[Fields, Launch], Callable[[], list[Tensor]]]
+
+
+class _Rehearsed:
+    def __init__(self, outputs: Callable[[], list[Tensor]]) -> None:
+        self.outputs = outputs
+
+    def run(self, *call: object) -> list[Tensor]:
+        return self.outputs()
+
+
 # For tensors that must be copied first, the arguments of their StrideError.
-_Entry = _native.TorchLaunch | tuple[str, Spec, str]
+_Entry = _native.TorchLaunch | _Rehearsed | tuple[str, Spec, str]
 _cache: dict[Hashable, _Entry] = {}
+_rehearse: Rehearse | None = None
+
+
+@contextmanager
+def rehearsing(rehearse: Rehearse) -> Iterator[None]:
+    global _cache, _rehearse
+    before = _cache, _rehearse
+    _cache, _rehearse = {}, rehearse
+    try:
+        yield
+    finally:
+        _cache, _rehearse = before
 
 
 def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:
@@ -89,6 +114,8 @@ def _entry(describe: Describe, options: Options, tensors: Tensors, numbers: Numb
         prepared = prepare(describe, options, specs, list(numbers))
     except StrideError as error:
         return error.arguments
+    if _rehearse is not None:
+        return _Rehearsed(_rehearse(describe(specs, *options).fields, prepared))
     device = prepared.device
     return _native.TorchLaunch(
         prepared.native,

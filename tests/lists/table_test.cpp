@@ -161,6 +161,19 @@ TEST(Record, SurvivesAWriterThatWasKilledAnywhere) {
   }
 }
 
+TEST(Record, HoldsEveryOperationAmongAnApplicationsOwnJson) {
+  const std::string softmax = R"({"op": "softmax", "m": "4", "n": "9", "dtype": "f32"})";
+  const std::string conv =
+      R"({"dtype":"f16","op":"conv","in_channels":8,"out_channels":8,"size":"9x9","kernel":3})";
+  const std::string others = conv + "\n" + R"({"op": "query", "rows": 3})" + "\n";
+  EXPECT_EQ(read_text(softmax + "\n" + others).problems.size(), 2U);
+  for (std::size_t kept = 1; kept < softmax.size(); ++kept) {
+    const ProblemList list = read_text(others + softmax.substr(0, kept));
+    EXPECT_EQ(list.problems.size(), 1U);
+    EXPECT_EQ(list.skipped.at("a record that was cut short").calls, 1);
+  }
+}
+
 TEST(Limits, AreStated) {
   EXPECT_THAT(fault_in("{\"x\":" + std::string(100, '[')),
               HasSubstr("deeper than the limit of 32"));

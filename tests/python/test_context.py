@@ -118,3 +118,19 @@ def test_a_miss_gives_the_command_that_warms_it(call, tmp_path, monkeypatch):
         call(x, context=ck_jit.Context(on_miss="fail"))
     subprocess.run(str(miss.value).partition("run: ")[2], shell=True, check=True)
     assert call(x, context=ck_jit.Context(on_miss="fail")).isfinite().all()
+
+
+@pytest.mark.skipif(not shutil.which("ck-jit-warm"), reason="ck-jit-warm is not on PATH")
+def test_runs_of_every_operation_share_a_record_that_warms_them(tmp_path):
+    x, record = random(2, 8, 16), tmp_path / "seen.jsonl"
+    calls = [
+        lambda **y: ck_jit.rms_norm(x, **y),
+        lambda **y: ck_jit.conv(x, x, **y),
+        lambda **y: ck_jit.attention(x[None], x[None], x[None], **y),
+        lambda **y: ck_jit.moe_route(x[0], 2, **y),
+        lambda **y: ck_jit.gemm(x[0], x[0].T, **y),
+    ]
+    for call in calls:
+        call(context=ck_jit.Context(record=record))
+    command = ["ck-jit-warm", "--arch", "gfx942", "--dry-run", "--json", record]
+    assert json.loads(subprocess.check_output(command))["problems"] == len(calls)

@@ -87,7 +87,8 @@ class Bench {
     for (std::size_t i = 0; i < problems.size(); ++i) {
       const runtime::Seconds spent = runtime::Clock::now() - start;
       if (i > 0 && options_.seconds > 0 && spent.count() > options_.seconds) break;
-      if (i % at_once == 0) compile({&problems[i], &problems[i] + std::min(at_once, problems.size() - i)});
+      if (i % at_once == 0)
+        compile({&problems[i], &problems[i] + std::min(at_once, problems.size() - i)});
       measurements.push_back(measure(problems[i]));
     }
     report(measurements, problems.size() - measurements.size());

@@ -54,6 +54,10 @@ ProblemOptions::ProblemOptions(Command& command) {
 
   ModelOptions& model = options_.model;
   const std::string heading = "For a model's config.json";
+  command.option("--trace", model.traced, "Run this model in PyTorch, with no weights, for every size")
+      .not_empty()
+      .shown_as("FOLDER")
+      .under(heading);
   command.option("--tokens", model.tokens, "Token counts, such as 1..8192")
       .shown_as("RANGE")
       .under(heading);
@@ -66,7 +70,7 @@ ProblemOptions::ProblemOptions(Command& command) {
 
 bool ProblemOptions::empty() const {
   const auto absent = [](const auto& field) { return field.second.empty(); };
-  return lists_.empty() && std::all_of(options_.defaults.begin(), options_.defaults.end(), absent);
+  return lists_.empty() && options_.model.traced.empty() && std::all_of(options_.defaults.begin(), options_.defaults.end(), absent);
 }
 
 ProblemList ProblemOptions::read() const {
@@ -74,8 +78,9 @@ ProblemList ProblemOptions::read() const {
   ProblemList list = read_problems(lists_, options_);
   for (const std::string& remark : list.remarks) note("{}", remark);
   if (const std::string& tokens = options_.model.tokens;
-      !tokens.empty() && tokens.find("..") == std::string::npos) {
-    note("--tokens {0} covers that count alone; --tokens 1..{0} covers every count up to it", tokens);
+      !lists_.empty() && !tokens.empty() && tokens.find("..") == std::string::npos) {
+    note("--tokens {0} covers that count alone; --tokens 1..{0} covers every count up to it",
+         tokens);
   }
   for (const auto& [reason, skipped] : list.skipped) {
     note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);

@@ -51,7 +51,8 @@ std::size_t terminal_width() {
 }
 
 /// A table that is too wide goes on below, and its rows are then numbered. No cell is cut.
-std::vector<std::vector<Column>> parts_within(std::size_t width, const std::vector<Column>& columns) {
+std::vector<std::vector<Column>> parts_within(std::size_t width,
+                                              const std::vector<Column>& columns) {
   if (columns.empty()) return {};
   std::size_t used = 0;
   for (const Column& column : columns) used += column.with_gap();

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "codegen/common/errors.hpp"
+#include "src/ops/operations.hpp"
 #include "tools/lists/bench_table.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
@@ -189,14 +190,27 @@ class LogReader {
         collector_.skip(source_.line_number(), "an error of rocBLAS's that was cut short");
         return recognised_ = true;
       }
-      const bool has_sizes = contains(text, "\"k\"") || contains(text, "\"K\"");
-      if (records_ && brace == 0 && (has_sizes || starts_with("{\"m\":", text.substr(0, 5)))) {
+      if (records_ && brace == 0 && is_record(text))
         return read_call(text, source_.line_number(), read_record);
-      }
     }
     if (table_.read_line(line, has_calls_)) return recognised_ = true;
     extend_yaml_item(line, text);
     return false;
+  }
+
+  /// Or the start of one. An application's own lines of JSON are none, though they may have an
+  /// "op".
+  bool is_record(Text text) const {
+    if (contains(text, "\"k\"") || contains(text, "\"K\"") ||
+        starts_with("{\"m\":", text.substr(0, 5)))
+      return true;
+    const auto is_named = [&](const ops::Entry& entry) {
+      const std::string name = fmt::format("\"{}\"", entry.operation.name);
+      return starts_with("{\"op\": " + name, text) ||
+             (contains(text, "\"op\"") && contains(text, name));
+    };
+    return !collector_.default_for("op").empty() ||
+           std::any_of(ops::operations().begin(), ops::operations().end(), is_named);
   }
 
   /// A shell's command goes on after a backslash, and another may follow it on its line.

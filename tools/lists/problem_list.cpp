@@ -7,6 +7,7 @@
 #include "src/service/warm_file.hpp"
 #include "tools/lists/readers.hpp"
 #include "tools/lists/text.hpp"
+#include "tools/lists/tracer.hpp"
 
 namespace ck_jit::tools {
 namespace {
@@ -56,12 +57,15 @@ Content read_source(TextSource& source, Collector& collector) {
 
 ProblemList read_problems(const std::vector<std::string>& paths, const ReadOptions& options) {
   Collector collector(options);
-  if (paths.empty()) {
+  const bool is_traced = !options.model.traced.empty();
+  if (is_traced) {
+    trace_model(options.model.traced, collector);
+  } else if (paths.empty()) {
     collector.begin_file("the command line");
     collector.at_line(0, [&] { collector.add({}); });
   }
 
-  bool read_a_model = false;
+  bool read_a_model = is_traced;
   for (const std::string& path : paths) {
     // A model's folder stands for its config.
     std::error_code ignored;

@@ -41,6 +41,7 @@ struct ModelOptions {
   std::string tokens;  // a size or a range
   std::int64_t tensor_parallel = 1;
   bool training = false;
+  std::string traced = {};  // a model's folder
 };
 
 struct ReadOptions {

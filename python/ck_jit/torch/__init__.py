@@ -25,6 +25,7 @@ from ck_jit.torch._layers import Linear, restore_linear_layers, swap_linear_laye
 from ck_jit.torch._math import set_math
 from ck_jit.torch._moe.functions import grouped_mm, moe
 from ck_jit.torch._rows.functions import group_norm, layer_norm, log_softmax, rms_norm, softmax
+from ck_jit.torch._trace.rehearsal import trace
 
 __all__ = [
     "Enabled",
@@ -54,6 +55,7 @@ __all__ = [
     "set_math",
     "softmax",
     "swap_linear_layers",
+    "trace",
     "warm",
 ]
 

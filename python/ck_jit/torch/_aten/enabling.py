@@ -1,7 +1,8 @@
 """Puts the kernels into PyTorch's dispatcher, and takes them out again."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, get_args
 
 import torch
@@ -84,6 +85,13 @@ def _install(library: torch.library.Library, override: Override, calls: Calls, k
     )
 
 
+@contextmanager
+def overriding() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        yield
+
+
 def _update() -> None:
     global _library
     if _library is not None:
@@ -93,8 +101,7 @@ def _update() -> None:
         return
     scope, key = _scopes[-1], "CPU" if _context.is_simulated() else "CUDA"
     _library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+    with overriding():
         for override in OVERRIDES:
             if override.family in scope.families:
                 _install(_library, override, scope._calls[override.operator], key)
