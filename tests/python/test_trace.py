@@ -15,7 +15,9 @@ from small_models import BLOCK, TEXT, llama, made, mixtral, resnet, step, transf
 from support import assert_close, default_context, needs_sim, random
 
 pytestmark = needs_sim
-needs_tool = pytest.mark.skipif(not shutil.which("ck-jit-warm"), reason="ck-jit-warm is not on PATH")
+needs_tool = pytest.mark.skipif(
+    not shutil.which("ck-jit-warm"), reason="ck-jit-warm is not on PATH"
+)
 
 
 def families(problems):

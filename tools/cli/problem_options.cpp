@@ -54,7 +54,8 @@ ProblemOptions::ProblemOptions(Command& command) {
 
   ModelOptions& model = options_.model;
   const std::string heading = "For a model's config.json";
-  command.option("--trace", model.traced, "Run this model in PyTorch, with no weights, for every size")
+  command
+      .option("--trace", model.traced, "Run this model in PyTorch, with no weights, for every size")
       .not_empty()
       .shown_as("FOLDER")
       .under(heading);
@@ -70,7 +71,8 @@ ProblemOptions::ProblemOptions(Command& command) {
 
 bool ProblemOptions::empty() const {
   const auto absent = [](const auto& field) { return field.second.empty(); };
-  return lists_.empty() && options_.model.traced.empty() && std::all_of(options_.defaults.begin(), options_.defaults.end(), absent);
+  return lists_.empty() && options_.model.traced.empty() &&
+         std::all_of(options_.defaults.begin(), options_.defaults.end(), absent);
 }
 
 ProblemList ProblemOptions::read() const {

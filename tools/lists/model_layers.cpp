@@ -255,7 +255,8 @@ std::vector<Layer> layers_of(const Settings& config, int64_t ranks) {
   }
   const std::string both = name.empty() || type.empty() ? name + type : name + " (" + type + ")";
   reject(
-      "the architecture {} is unknown; record its problems with CK_JIT_RECORD. These are known:{}",
+      "the architecture {} is unknown; give its folder after --trace, or record its problems with "
+      "CK_JIT_RECORD. These are known:{}",
       in_quotes(both), known);
 }
 

@@ -41,7 +41,8 @@ bool run_into(std::FILE* output, std::vector<std::string> words) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, fileno(output), STDOUT_FILENO);
   pid_t child = 0;
-  const int cause = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int cause =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (cause != 0)
     reject("{} cannot be run: {}. CK_JIT_PYTHON names another", words[0], std::strerror(cause));

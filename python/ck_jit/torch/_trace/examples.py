@@ -60,7 +60,10 @@ def candidates(model: Any, batch: int, tokens: int) -> list[Inputs]:
 
 def padded(model: Any, inputs: Inputs) -> Inputs | None:
     """With a mask, which attention compiles in."""
-    if "input_ids" not in inputs or "attention_mask" not in inspect.signature(model.forward).parameters:
+    if (
+        "input_ids" not in inputs
+        or "attention_mask" not in inspect.signature(model.forward).parameters
+    ):
         return None
     mask = torch.ones_like(inputs["input_ids"])
     mask[0, -1] = 0

@@ -75,7 +75,9 @@ def trace_model(model: Any, training: bool) -> tuple[Problems, list[str]]:
                     model.zero_grad()
     if unused:
         named = ", ".join(list(unused.values())[:_MOST_NAMED])
-        remarks.append(f"{len(unused)} layers were never called and may be missing, such as {named}")
+        remarks.append(
+            f"{len(unused)} layers were never called and may be missing, such as {named}"
+        )
     return problems, list(dict.fromkeys(remarks))
 
 
@@ -87,7 +89,9 @@ def _trace_folder(folder: Path, dtype: str, training: bool) -> tuple[Problems, l
         raise ArgumentError("there is no such config.json")
     fields = json.loads(path.read_bytes())
     if (kind := fields.pop("model_type", None)) not in transformers.CONFIG_MAPPING:
-        raise ArgumentError(f"transformers has no model_type {kind!r}, and no code of the folder is run")
+        raise ArgumentError(
+            f"transformers has no model_type {kind!r}, and no code of the folder is run"
+        )
     config = transformers.CONFIG_MAPPING[kind].from_dict(fields)
     # These may name kernels to download, and a config's own choice could be any code.
     config._attn_implementation = config._experts_implementation = None
@@ -108,7 +112,9 @@ def main() -> None:
         with contextlib.redirect_stdout(sys.stderr):
             problems, remarks = _trace_folder(options.folder, options.dtype, options.training)
     except Exception as error:
-        sys.exit(f"{options.folder}: {error if isinstance(error, ArgumentError) else _cause(error)}")
+        sys.exit(
+            f"{options.folder}: {error if isinstance(error, ArgumentError) else _cause(error)}"
+        )
     for remark in remarks:
         print(f"{options.folder}: {remark}", file=sys.stderr)
     for text in problems:

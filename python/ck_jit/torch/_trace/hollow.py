@@ -20,7 +20,9 @@ _LARGE = 1 << 20  # elements
 
 
 def zeros(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> Tensor:
-    span = 0 if 0 in shape else 1 + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
+    span = (
+        0 if 0 in shape else 1 + sum((n - 1) * step for n, step in zip(shape, strides, strict=True))
+    )
     if span < _LARGE // 64:
         return torch.empty_strided(shape, strides, dtype=dtype, device="cpu").zero_()
     pages = mmap.mmap(-1, span * dtype.itemsize, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
@@ -34,7 +36,9 @@ def like(x: Tensor, dtype: torch.dtype | None = None) -> Tensor:
 
 def copy_of(model: nn.Module) -> nn.Module:
     """On the CPU, wherever the model is. Buffers keep the values that they have."""
-    made: dict[int, Any] = {id(x): nn.Parameter(like(x), x.requires_grad) for x in model.parameters()}
+    made: dict[int, Any] = {
+        id(x): nn.Parameter(like(x), x.requires_grad) for x in model.parameters()
+    }
     for module in model.modules():
         for x in (*module.buffers(recurse=False), *vars(module).values()):
             if isinstance(x, Tensor) and id(x) not in made:

@@ -47,7 +47,9 @@ def step(run: Callable[[], Any], training: bool) -> None:
         torch.autograd.backward(wanted, [torch.zeros_like(x) for x in wanted])
 
 
-def trace(model: Callable[..., Any], *args: Any, training: bool = False, **kwargs: Any) -> list[str]:
+def trace(
+    model: Callable[..., Any], *args: Any, training: bool = False, **kwargs: Any
+) -> list[str]:
     """The problems that `model(*args, **kwargs)` has under `enable`, each for all its dynamic sizes.
 
     A module may be on any device, "meta" too. A copy of it runs on the CPU, with zeros for weights,
