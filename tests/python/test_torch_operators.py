@@ -350,7 +350,7 @@ def test_tensors_at_odd_addresses(place):
         (lambda x, w, b: matmul(x, w), r"a has the shape \(4, 40\) and b has \(24, 40\)"),
         (lambda x, w, b: matmul(x, w.T, dynamic="tokens"), "dynamic is 'tokens'"),
         (
-            lambda x, w, b: scaled_mm(x, w.T.int().contiguous(), None, None),
+            lambda x, w, b: scaled_mm(x, w.T[:5].int().contiguous(), None, None),
             "b has unusable strides",
         ),
         (lambda x, w, b: scaled_mm(x, w.T, b, None), r"a_scale has the shape \(24,\)"),
