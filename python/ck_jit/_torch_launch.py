@@ -6,6 +6,7 @@ A call like an earlier one costs a dictionary lookup, its outputs' allocation an
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from threading import get_ident
 from typing import Any
 
 import torch
@@ -69,10 +70,16 @@ Rehearse = Callable[[Fields, Launch], Callable[[], list[Tensor]]]
 
 
 class _Rehearsed:
+    """Its outputs hold no result, so only the thread that rehearses may have them."""
+
     def __init__(self, outputs: Callable[[], list[Tensor]]) -> None:
         self.outputs = outputs
 
     def run(self, *call: object) -> list[Tensor]:
+        if get_ident() != _rehearsing_thread:
+            raise ArgumentError(
+                "another thread is in ck_jit.torch.trace, and nothing can run meanwhile"
+            )
         return self.outputs()
 
 
@@ -80,17 +87,18 @@ class _Rehearsed:
 _Entry = _native.TorchLaunch | _Rehearsed | tuple[str, Spec, str]
 _cache: dict[Hashable, _Entry] = {}
 _rehearse: Rehearse | None = None
+_rehearsing_thread = 0
 
 
 @contextmanager
 def rehearsing(rehearse: Rehearse) -> Iterator[None]:
-    global _cache, _rehearse
-    before = _cache, _rehearse
-    _cache, _rehearse = {}, rehearse
+    global _cache, _rehearse, _rehearsing_thread
+    before = _cache, _rehearse, _rehearsing_thread
+    _cache, _rehearse, _rehearsing_thread = {}, rehearse, get_ident()
     try:
         yield
     finally:
-        _cache, _rehearse = before
+        _cache, _rehearse, _rehearsing_thread = before
 
 
 def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -56,6 +57,19 @@ def test_a_module_on_meta_is_traced_with_no_memory_and_left_as_it_was():
     assert "epilogue=acc + bias[n]" in problem
     assert model[0].weight.is_meta
     assert ck_jit.counters() == before
+
+
+def test_other_threads_get_no_hollow_results():
+    x, weight = torch.ones(3, 8), nn.Parameter(torch.ones(2**20))
+
+    def meanwhile():
+        assert (x @ x.T == 8).all() and (ck_jit.gemm(x, x.T) == 8).all()
+        assert weight.half().min() == 1
+        with pytest.raises(ck_jit.Error, match="another thread"):
+            ck_jit.torch.linear(x, x)
+
+    with ThreadPoolExecutor() as pool:
+        trace(lambda: (x @ x.T, pool.submit(meanwhile).result()))
 
 
 def test_a_trace_warms_other_sizes(tmp_path):

@@ -7,6 +7,7 @@ import copy
 import mmap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from threading import get_ident
 from typing import Any
 
 import torch
@@ -50,16 +51,20 @@ def copy_of(model: nn.Module) -> nn.Module:
 def sparing_memory() -> Iterator[None]:
     """Autocast's copies of weights, and an embedding's gradient, are hollow too."""
     convert = torch.library.get_kernel("aten::_to_copy", "CPU").call_boxed
+    scatter = torch.library.get_kernel("aten::embedding_dense_backward", "CPU").call_boxed
+    thread = get_ident()
 
     def to_copy(keys: Any, x: Tensor | float, **options: Any) -> Any:
         if not isinstance(x, Tensor):  # a Python kernel gets a wrapped number as a number
             return torch.scalar_tensor(x, dtype=options.get("dtype"), device="cpu")
-        is_weight = isinstance(x, nn.Parameter) and x.numel() >= _LARGE
+        is_weight = isinstance(x, nn.Parameter) and x.numel() >= _LARGE and get_ident() == thread
         if is_weight and options.get("memory_format") in (None, torch.preserve_format):
             return like(x, options.get("dtype"))
         return convert(keys, x, **options)
 
-    def embedding_gradient(keys: Any, grad: Tensor, ids: Tensor, rows: int, *others: Any) -> Tensor:
+    def embedding_gradient(keys: Any, grad: Tensor, ids: Tensor, rows: int, *others: Any) -> Any:
+        if get_ident() != thread:
+            return scatter(keys, grad, ids, rows, *others)
         return zeros((rows, grad.shape[-1]), (grad.shape[-1], 1), grad.dtype)
 
     library = torch.library.Library("aten", "IMPL")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from ck_jit.torch._trace import hollow
 from ck_jit.torch._trace.ranges import widened
 
 Problems = dict[str, Fields]  # by their text
+_one_at_a_time = RLock()
 
 
 @contextmanager
@@ -29,6 +31,7 @@ def rehearsing() -> Iterator[Problems]:
         return lambda: [hollow.zeros(x.shape, x.strides, dtype_in(torch, x.dtype)) for x in specs]
 
     with (
+        _one_at_a_time,
         _context.simulating(),
         _torch_launch.rehearsing(rehearse),
         enable(),
@@ -52,8 +55,9 @@ def trace(
 ) -> list[str]:
     """The problems that `model(*args, **kwargs)` has under `enable`, each for all its dynamic sizes.
 
-    A module may be on any device, "meta" too. A copy of it runs on the CPU, with zeros for weights,
-    and so no other thread may use ck_jit meanwhile. `training` adds the backward pass.
+    A module may be on any device, "meta" too. A copy of it runs on the CPU, with zeros for weights.
+    `training` adds the backward pass. Meanwhile other threads get PyTorch's own operators, and an
+    error from ck_jit's.
     """
 
     def moved(x: Tensor) -> Tensor:
