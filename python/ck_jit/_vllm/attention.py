@@ -12,8 +12,8 @@ from vllm.v1.attention.backend import AttentionType
 from vllm.v1.attention.backends.triton_attn import TritonAttentionBackend, TritonAttentionImpl
 
 import ck_jit
+from ck_jit.torch._attention.functions import MAX_HEAD_DIM
 
-_MAX_HEAD_DIM = 576
 _FP8_CACHES = "fp8", "fp8_e4m3"
 
 
@@ -32,7 +32,7 @@ class Impl(TritonAttentionImpl):
             metadata is not None
             and self.attn_type == AttentionType.DECODER
             and self.kv_cache_dtype in ("auto", "float16", "bfloat16", *_FP8_CACHES)
-            and self.head_size <= _MAX_HEAD_DIM
+            and self.head_size <= MAX_HEAD_DIM
             and not self.use_alibi_sqrt
             and self.chunk_lookback < 0
             and metadata.causal is True

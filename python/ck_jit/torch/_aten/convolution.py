@@ -16,7 +16,7 @@ from ck_jit.torch._results import check_floats
 _settings: dict[Hashable, tuple[Any, ...]] = {}
 
 
-def lies_last(x: Tensor, weight: Tensor, *geometry: Any) -> bool:
+def _stock_lies_last(x: Tensor, weight: Tensor, *geometry: Any) -> bool:
     """A program's `view` counts on the layout, which depends on the library that PyTorch chooses."""
     native: Any = torch._C
     try:
@@ -46,7 +46,9 @@ def _cached_settings(x: Tensor, weight: Tensor, geometry: Sequence[Any]) -> tupl
             raise ArgumentError(f"the input has the shape {tuple(x.shape)}")
         if len(_settings) >= CACHE_SIZE:
             _settings.clear()
-        settings = _settings[key] = settings_of(weight, geometry, lies_last(x, weight, *geometry))
+        settings = _settings[key] = settings_of(
+            weight, geometry, _stock_lies_last(x, weight, *geometry)
+        )
     return settings
 
 

@@ -15,7 +15,7 @@ from ck_jit._launch import Description, Numbers, Specs, Tensors
 from ck_jit._spec import dtype_named
 from ck_jit.torch._aten.registry import serves
 from ck_jit.torch._copies import launch
-from ck_jit.torch._kernels import all_dense
+from ck_jit.torch._kernels import BIAS_EPILOGUE, all_dense
 from ck_jit.torch._math import math_for
 
 _BIAS = operand_label("bias")
@@ -48,7 +48,7 @@ def _describe(
         raise ArgumentError(f"the addend is {addend.dtype}, and the factors are {a}")
     if _BIAS in specs and specs[_BIAS].shape != specs["b"].shape[-1:]:
         raise ArgumentError(f"the addend has the shape {specs[_BIAS].shape}")
-    epilogue = "acc + bias[n]" if _BIAS in specs else "acc" if function else ""
+    epilogue = BIAS_EPILOGUE if _BIAS in specs else "acc" if function else ""
     epilogue = f"{function}({epilogue})" if function else epilogue
     return _gemm_problem.describe(specs, result, epilogue, math, dynamic)
 
@@ -142,7 +142,7 @@ def _describe_scaled(specs: Specs, out_dtype: torch.dtype, dynamic: str) -> Desc
     _check_factors(specs, ranks, ["f8e4m3", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"])
     if {specs["a_scale"].dtype, specs["b_scale"].dtype} != {"f32"}:
         raise ArgumentError("8-bit scales lie in the vendor's own order")
-    epilogue = "acc + bias[n]" if _BIAS in specs else ""
+    epilogue = BIAS_EPILOGUE if _BIAS in specs else ""
     result = dtype_named("out_dtype", out_dtype)
     return _gemm_problem.describe(specs, result, epilogue, dynamic=dynamic)
 

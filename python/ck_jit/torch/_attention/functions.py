@@ -18,7 +18,7 @@ from ck_jit.torch._attention import operators
 from ck_jit.torch._functions import needs_stock_operator
 from ck_jit.torch._library import ops
 
-_MAX_HEAD_DIM = 576
+MAX_HEAD_DIM = 576
 
 
 def _is_transformed() -> bool:
@@ -128,8 +128,8 @@ def is_within_limits(query: Tensor, key: Tensor, value: Tensor) -> bool:
         query.dtype != torch.float64
         and min(query.ndim, key.ndim, value.ndim) >= 2
         and query.numel() > 0
-        and 0 < value.shape[-1] <= _MAX_HEAD_DIM
-        and query.shape[-1] <= _MAX_HEAD_DIM
+        and 0 < value.shape[-1] <= MAX_HEAD_DIM
+        and query.shape[-1] <= MAX_HEAD_DIM
     )
 
 

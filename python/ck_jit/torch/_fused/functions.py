@@ -39,7 +39,7 @@ def gemm(
         dynamic = "m" if b.ndim == 2 else "mnk"
     tensors = a, b, b_scale, b_zero, *values
     run = kernels.gemm if is_direct(tensors) and not needs_gradient(tensors) else operators.gemm
-    out: Tensor = run(a, b, epilogue, " ".join(operands), values, dtype, dynamic, b_scale, b_zero)[
-        0
-    ]
-    return out
+    results: list[Tensor] = run(
+        a, b, epilogue, " ".join(operands), values, dtype, dynamic, b_scale, b_zero
+    )
+    return results[0]

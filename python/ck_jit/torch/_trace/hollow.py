@@ -35,6 +35,11 @@ def like(x: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     return zeros(x.shape, x.stride(), dtype or x.dtype)
 
 
+def on_cpu(x: Tensor) -> Tensor:
+    """A copy, with the values if it has any."""
+    return like(x) if x.is_meta else x.detach().to("cpu", copy=True)
+
+
 def copy_of(model: nn.Module) -> nn.Module:
     """On the CPU, wherever the model is. Buffers keep the values that they have."""
     made: dict[int, Any] = {
@@ -43,7 +48,7 @@ def copy_of(model: nn.Module) -> nn.Module:
     for module in model.modules():
         for x in (*module.buffers(recurse=False), *vars(module).values()):
             if isinstance(x, Tensor) and id(x) not in made:
-                made[id(x)] = like(x) if x.is_meta else x.detach().to("cpu", copy=True)
+                made[id(x)] = on_cpu(x)
     return copy.deepcopy(model, made)
 
 

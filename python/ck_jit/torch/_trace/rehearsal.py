@@ -16,7 +16,7 @@ from ck_jit.torch._aten.enabling import enable
 from ck_jit.torch._trace import hollow
 from ck_jit.torch._trace.ranges import widened
 
-Problems = dict[str, Fields]  # by their text
+Problems = dict[str, None]  # their texts, in the order of first use
 _one_at_a_time = RLock()
 
 
@@ -25,8 +25,7 @@ def rehearsing() -> Iterator[Problems]:
     problems: Problems = {}
 
     def rehearse(fields: Fields, launch: Launch) -> Callable[[], list[Tensor]]:
-        wide = widened(fields)
-        problems[_context.problem_text(wide)] = wide
+        problems[_context.problem_text(widened(fields))] = None
         specs = launch.new.values()
         return lambda: [hollow.zeros(x.shape, x.strides, dtype_in(torch, x.dtype)) for x in specs]
 
@@ -61,8 +60,7 @@ def trace(
     """
 
     def moved(x: Tensor) -> Tensor:
-        on_cpu = hollow.like(x) if x.is_meta else x.detach().to("cpu", copy=True)
-        return on_cpu.requires_grad_(x.requires_grad)
+        return hollow.on_cpu(x).requires_grad_(x.requires_grad)
 
     run = hollow.copy_of(model) if isinstance(model, nn.Module) else model
     args, kwargs = tree_map_only(Tensor, moved, (args, kwargs))
