@@ -83,8 +83,12 @@ class RowMenu {
                        (width_ < 4 && s_.gradients() > 0 ? 1 : 0);
     const int words = packets * std::max(loaded_words(), words_of(s_.y));
     if (s_.real() != DType::f32) return 512;
-    if (words <= kWordsInFlight && extras <= 2) return 1024;
-    return resident && !s_.backward && words <= 24 && extras <= 2 ? 768 : 512;
+    if (extras > 2) return 512;
+    if (!resident || s_.backward) return words <= kWordsInFlight ? 1024 : 512;
+    // A compute unit needs some 70 KB of rows to keep memory busy through two reductions.
+    const int more = s_.traits->statistics > 1 && !s_.is_softmax() ? 4 : 0;
+    if (words <= kWordsInFlight + more) return 1024;
+    return words <= 24 + (width_ > 4 ? more : 2 * more) ? 768 : 512;
   }
 
   // A team reads at least a few neighbouring packets at once, and holds any group whole.

@@ -14,6 +14,7 @@ using std::int64_t;
 constexpr int64_t kMostSlots = (4 << 20) / kSlotBytes, kMostPartsBytes = 32 << 20;
 // One workgroup adds the totals of a row's slices, while the others wait.
 constexpr int64_t kMostTotals = 4096;
+constexpr int64_t kUnitsAtOnce = 4, kFewRows = 64;
 // In bytes. A row of the first is soon done, and is still in the cache for its next pass.
 constexpr int64_t kLongestUnsliced = 48 << 10, kLeastSlice = 32 << 10;
 // In polls of about a microsecond. A workgroup may have to wait until another has made its passes.
@@ -40,7 +41,9 @@ int64_t count_slices(const Signature& s, const Blueprint& b, const Launch& launc
   const int64_t to_fill = ceil_div(units * chunks, resident_blocks(b, launch.card));
   const int64_t slices = ceil_div(chunks, std::min(to_pay, to_fill));
   if (mailed == 0) return slices;
-  const int64_t together = b.peers_per_cu * launch.card.compute_units;
+  // While one unit's slices wait for each other, those of others keep memory busy.
+  const int64_t together =
+      b.peers_per_cu * launch.card.compute_units / std::min(units, kUnitsAtOnce);
   return std::max<int64_t>(
       1, std::min({slices, together, kMostTotals / b.cells, kMostSlots / (units * mailed) - 1}));
 }
@@ -71,7 +74,11 @@ void share_columns(const Signature& s, const Blueprint& b, const Launch& launch,
   const int64_t most = launch.has_workspace ? std::max<int64_t>(kMostPartsBytes / each, 1) : 1;
   schedule.parts =
       b.parts == Blueprint::Parts::by_block ? schedule.blocks : launch.m * schedule.split.slices;
-  schedule.sums_columns_apart = b.parts == Blueprint::Parts::none || schedule.parts > most;
+  // A few rows are read again sooner than their parts are stored and added.
+  const bool are_few = b.parts == Blueprint::Parts::by_block && schedule.parts > 1 &&
+                       launch.m <= std::min(kFewRows, 8 * b.tile_rows);
+  schedule.sums_columns_apart =
+      b.parts == Blueprint::Parts::none || schedule.parts > most || are_few;
   if (schedule.sums_columns_apart) schedule.parts = std::min(parts_apart(s, b, launch), most);
   if (schedule.parts > 1) schedule.parts_bytes = schedule.parts * each;
 }
