@@ -285,6 +285,12 @@ CK_DEVICE Words<4> widen_fp4_to_bf16(u32 word, float scale) {
           bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 2)),
           bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(word, scale, 3))};
 }
+CK_DEVICE Words<4> widen_fp4_to_f16(u32 word) {
+  return {bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, 1, 0)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, 1, 1)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, 1, 2)),
+          bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_f16_fp4(word, 1, 3))};
+}
 #endif
 
 // Where the hardware converts to fp8, CK_PACKS_FNUZ says to which kind.

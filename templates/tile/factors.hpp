@@ -16,6 +16,7 @@ struct Factor {
   CK_DEVICE void use_from_here() {
     u32 word = bits;
     CK_USED_FROM_HERE(word);
+    __builtin_assume(word == static_cast<Bits>(word));  // or it is masked a second time
     bits = word;
   }
   CK_DEVICE float get() const { return Packed<T, 1>{{bits}}.get(0); }

@@ -76,9 +76,7 @@ struct Fp4Table {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const Fp4Codes codes(word, half == 1);
-      // Unscaled, each magnitude fills only the high byte of an f16.
-      const u32 lows = IsPositive && To == Type::f16 ? 0 : codes.look_up(low),
-                magnitudes = codes.look_up(high);
+      const u32 lows = codes.look_up(low), magnitudes = codes.look_up(high);
       const u32 highs = IsPositive ? magnitudes | codes.signs() : magnitudes ^ codes.signs();
       pairs[2 * half] = permute_bytes<0x05010400>(highs, lows);
       pairs[2 * half + 1] = permute_bytes<0x07030602>(highs, lows);
@@ -87,12 +85,33 @@ struct Fp4Table {
   }
 };
 
+// Unscaled, each element fills only the high byte of an f16. So the even ones are looked up
+// together, and the odd ones.
+CK_DEVICE Words<4> fp4_to_f16(u32 word) {
+#if defined(CK_HAS_WIDEN_FP4)
+  return widen_fp4_to_f16(word);
+#elif defined(__CUDA_ARCH__)
+  return Fp4Table<Type::f16>::of(1).look_up<true>(word);
+#else
+  const auto high_bytes = [](u32 codes, u32 signs) CK_INLINE {
+    return select_bytes(0x46444240, 0x3e3c3800, codes & 0x07070707) | (signs & 0x80808080);
+  };
+  const u32 even = high_bytes(word, word << 4), odd = high_bytes(word >> 4, word);
+  Words<4> pairs;
+#pragma unroll
+  for (u32 i = 0; i < 4; ++i)
+    pairs[i] = select_bytes(odd, even, kZeroByte * 0x00010001 + 0x04000000 + i * 0x01000100);
+  return pairs;
+#endif
+}
+
 // The eight elements of a word. It needs either the scale or its table, and the compiler drops the
 // other. With f16, a power of two must be 1.
 template <Type To, bool IsPowerOfTwo>
 CK_DEVICE Packed<To, 8> widen_fp4(u32 word, [[maybe_unused]] float scale,
                                   const Fp4Table<To>& table) {
   Packed<Fp4Table<To>::kHalf, 8> halves = {table.template look_up<IsPowerOfTwo>(word)};
+  if constexpr (IsPowerOfTwo && To == Type::f16) halves.words = fp4_to_f16(word);
 #ifdef CK_HAS_WIDEN_FP4
   if constexpr (IsPowerOfTwo && To != Type::f16) halves.words = widen_fp4_to_bf16(word, scale);
 #endif

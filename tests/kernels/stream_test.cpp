@@ -136,10 +136,16 @@ TEST_P(StreamingCode, AFourBitWeightTakesAboutTwoInstructions) {
   }
 }
 
-TEST_P(StreamingCode, AnMxfp4WeightTakesAtMostTwoAndAHalf) {
-  const GemmKernel kernel = narrow_kernel("dtype=bf16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0");
+TEST_P(StreamingCode, AFourBitFloatTakesAtMostTwoAndAHalf) {
   const int lanes = GetParam() == "gfx1100" ? 16 : target.hardware.wave_size;
-  EXPECT_LE(loop_of(kernel).valu(), 2.5 * kernel.tile.n * kernel.tile.k / lanes) << kernel.name();
+  for (const char* type : {"f16", "bf16"}) {
+    for (const char* scale : {"32:f8e8m0", "16:f8e4m3"}) {
+      const GemmKernel kernel =
+          narrow_kernel(fmt::format("dtype={}; b_dtype=f4e2m1; b_scale=group:{}", type, scale));
+      EXPECT_LE(loop_of(kernel).valu(), 2.5 * kernel.tile.n * kernel.tile.k / lanes)
+          << kernel.name();
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, StreamingCode, testing::Values("gfx942", "gfx950", "gfx1100", "gfx1201"),
