@@ -120,7 +120,7 @@ class Binder {
     bound_.is_aligned &= p_.k_chunk % 16 == 0;
   }
 
-  void bind_scale(const char* name, const ck_jit_cache_scale& given,
+  void bind_scale(const char* name, const ck_jit_kv_scale& given,
                   device::attention::ScaleRef& scale) const {
     if (s_.kv_dtype == s_.dtype && (given.data != nullptr || given.value != 0)) {
       reject("{} is given, but k and v have no 8-bit type", name);

@@ -13,15 +13,15 @@ const TensorRole& role_named(std::string_view name) {
                        [&](const TensorRole& role) { return role.name == name; });
 }
 
-// None if the copy engine cannot take the tensor's strides, or would never get a whole tile.
-std::optional<TensorView> view_of(const Signature& s, const Tiling& t, const TensorRole& role,
+// None if the copy engine cannot take the tensor's strides, or would mostly pad its tiles.
+std::optional<TensorView> view_of(const Signature& s, int tokens, const TensorRole& role,
                                   const Params& p) {
   const auto& tensor = member_at<const device::attention::TensorRef>(p, role.param);
   const Shape shape = shape_of(s, role, p);
   const Shape strides = {tensor.batch, tensor.head, tensor.token, 0};
-  if (tensor.address == 0 || tensor.address % 16 != 0 || shape[2] < t.tokens) return {};
+  if (tensor.address == 0 || tensor.address % 16 != 0 || 2 * shape[2] < tokens) return {};
   TensorView view = {
-      tensor.address, 2, 4, {}, {}, {64, static_cast<std::uint32_t>(t.tokens), 1, 1}, 128};
+      tensor.address, 2, 4, {}, {}, {64, static_cast<std::uint32_t>(tokens), 1, 1}, 128};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t stride = axis == 3 || shape[axis] == 1 ? 16 : strides[axis];
     if (stride == 0 || stride % 16 != 0 || stride >> 40 != 0) return {};
@@ -42,15 +42,18 @@ device::attention::HopperArguments hopper_arguments(const Signature& s, const Ti
       counter != 0 && blocks > units && blocks >> device::attention::kTicketBits == 0;
   arguments.workgroups = persists ? units : blocks, arguments.counter = persists ? counter : 0;
 
-  const std::array views = {view_of(s, t, role_named(owns_keys ? "q" : "k"), p),
-                            view_of(s, t, role_named(owns_keys ? "dout" : "v"), p)};
-  arguments.has_maps = s.page_size % t.tokens == 0 && views[0] && views[1];
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    const std::optional<TensorView>& view = views[i];
-    if (arguments.has_maps == 0 || !view) break;
-    const TensorMap map = launcher.encode(*view);
-    std::memcpy(&arguments.maps[i], &map, sizeof map);
-  }
+  const auto map = [&](device::hopper::TensorMap& to, int tokens, std::string_view name) {
+    const std::optional<TensorView> view = view_of(s, tokens, role_named(name), p);
+    if (!view) return false;
+    const TensorMap encoded = launcher.encode(*view);
+    std::memcpy(&to, &encoded, sizeof encoded);
+    return true;
+  };
+  arguments.has_maps = s.page_size % t.tokens == 0 &&
+                       map(arguments.maps[0], t.tokens, owns_keys ? "q" : "k") &&
+                       map(arguments.maps[1], t.tokens, owns_keys ? "dout" : "v");
+  arguments.has_queries =
+      !s.is_backward() && p.group == 1 && p.q_offsets == 0 && map(arguments.queries, t.rows(), "q");
   return arguments;
 }
 

@@ -41,9 +41,8 @@ std::vector<Argument> arguments_of(ck_jit_attention_op op) {
   for (const auto& [name, offset] : {std::pair{"k_scale", offsetof(Args, k_scale)},
                                      std::pair{"v_scale", offsetof(Args, v_scale)}}) {
     add(fmt::format("{}_stride", name), Argument::integer,
-        offset + offsetof(ck_jit_cache_scale, stride));
-    add(fmt::format("{}_value", name), Argument::real,
-        offset + offsetof(ck_jit_cache_scale, value));
+        offset + offsetof(ck_jit_kv_scale, stride));
+    add(fmt::format("{}_value", name), Argument::real, offset + offsetof(ck_jit_kv_scale, value));
   }
   return list;
 }

@@ -116,7 +116,8 @@ class Menu {
     if (s_.kv_dtype != s_.dtype) others += 3 * staged;
     if (job_.pass == Pass::key_gradients) others += scores;
     if (t.keeps_keys) {
-      const auto kept = round_up(s_.v_head_dim, t.depth) * t.tokens * bytes_of(s_.kv_dtype);
+      // 8-bit keys take half the registers, but as many loads, each with its address.
+      const auto kept = round_up(s_.v_head_dim, t.depth) * t.tokens * bytes_;
       others += static_cast<int>(kept) / 4 / t.threads;
     }
     return sums + held + std::max(products * scores + std::min(read, 32), weights + read) + others;

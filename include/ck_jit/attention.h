@@ -54,11 +54,11 @@ typedef struct ck_jit_attention_tensor {
 } ck_jit_attention_tensor;
 
 /* What an 8-bit cache's elements are multiplied by. */
-typedef struct ck_jit_cache_scale {
+typedef struct ck_jit_kv_scale {
   const float* data; /* device memory, or null for `value` */
   int64_t stride;    /* between KV heads; 0: shared */
   double value;      /* 0: 1 */
-} ck_jit_cache_scale;
+} ck_jit_kv_scale;
 
 /* One launch. Start from ck_jit_attention_args_init(); later releases only append fields. */
 typedef struct ck_jit_attention_args {
@@ -75,7 +75,7 @@ typedef struct ck_jit_attention_args {
   int64_t page_table_stride; /* 0: kv_len / page_size, rounded up */
   int64_t pages;             /* that k and v hold */
   int64_t k_chunk_stride;    /* of a split cache's axis d / x; 0: page_size * x */
-  ck_jit_cache_scale k_scale, v_scale;
+  ck_jit_kv_scale k_scale, v_scale;
 
   int64_t seed;
   const int32_t* device_seed; /* optional: two words, low first, that are xored into the seed */

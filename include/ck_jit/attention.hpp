@@ -9,7 +9,7 @@
 #include <vector>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 namespace detail {
 struct AttentionBinding;
 }  // namespace detail
@@ -59,7 +59,7 @@ struct AttentionArgs {
   const std::int32_t* kv_offsets = nullptr;
   const std::int32_t* page_table = nullptr;
   std::int64_t page_table_stride = 0, pages = 0, k_chunk_stride = 0;
-  ck_jit_cache_scale k_scale{}, v_scale{};
+  ck_jit_kv_scale k_scale{}, v_scale{};
 
   std::int64_t seed = 0;
   const std::int32_t* device_seed = nullptr;
@@ -128,5 +128,5 @@ inline constexpr detail::Function<AttentionMergeProblem> attention_merge{};
 
 using AttentionPlan = BasicPlan<detail::AttentionBinding>;
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

@@ -122,7 +122,7 @@ def attention(
     return tuple(results) if return_lse else results[0]
 
 
-def merge_attention(
+def attention_merge(
     first: DLPackTensor,
     first_lse: DLPackTensor,
     second: DLPackTensor,

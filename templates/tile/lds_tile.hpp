@@ -68,7 +68,9 @@ struct LdsTile {
   }
 
   static CK_DEVICE u32 swizzle(u32 line) {
-    const u32 pattern = line / (kBankChunks / kPatterns);
+    // gfx950 reads lines 4 to 11 together with the others' neighbouring chunk.
+    constexpr u32 kUsed = kBankChunks == 16 && kPatterns == 4 ? 2 : ~0U;
+    const u32 pattern = line / (kBankChunks / kPatterns) & kUsed;
     if constexpr (StoreStride == 0) return pattern % kPatterns;
     return pattern % kPatterns ^ spread(line / StoreStride % (kPatterns * kSwapped));
   }
@@ -84,7 +86,6 @@ struct LdsTile {
 
 // The tile of type T that a stager fills from a View.
 template <class View, Type T, u32 Lines, u32 Depth, u32 Start = 0>
-using LdsTileFor =
-    LdsTile<T, Lines, Depth, View::kAlongK ? 0 : larger(128 / kBits<View::kType>, 4), Start>;
+using LdsTileFor = LdsTile<T, Lines, Depth, View::kAlongK ? 0 : larger(View::kVector, 4U), Start>;
 
 }  // namespace ck_jit::device

@@ -198,11 +198,11 @@ struct Packed {
 };
 
 // A vector from the runs that part(first element) gives.
-template <Type T, u32 Run, class Part>
-CK_DEVICE Packed<T, 128 / kBits<T>> join_runs(Part part) {
-  Packed<T, 128 / kBits<T>> whole = {};
+template <Type T, u32 Run, u32 Length = 128 / kBits<T>, class Part>
+CK_DEVICE Packed<T, Length> join_runs(Part part) {
+  Packed<T, Length> whole = {};
 #pragma unroll
-  for (u32 bit = 0; bit < 128; bit += Run * kBits<T>) {
+  for (u32 bit = 0; bit < Length * kBits<T>; bit += Run * kBits<T>) {
     const Packed<T, Run> run = part(bit / kBits<T>);
     if (Run * kBits<T> == 16 && bit % 32 != 0) {
       whole.words[bit / 32] = permute_bytes<0x05040100>(run.words[0], whole.words[bit / 32]);

@@ -3,8 +3,8 @@
 // View::Origin of the workgroup's lines within that.
 //
 // A stager asks for pieces. A piece starts at piece.line() and piece.depth() within the tile, and
-// takes Piece::kLoads loads of 16 bytes. Load i starts at depth() + i, and runs along k if the view
-// is kAlongK, or else across the lines.
+// takes Piece::kLoads loads of kVector elements. Load i starts at depth() + i, and runs along k if
+// the view is kAlongK, or else across the lines.
 #pragma once
 
 #include "templates/tile/packed.hpp"
@@ -12,11 +12,11 @@
 namespace ck_jit::device {
 
 // What a view has unless it says otherwise. Each adds load(cursor, piece, i, k), for the tile at k.
-template <Type T, bool AlongK>
+template <Type T, bool AlongK, u32 Vector = 128 / kBits<T>>
 struct ViewBase {
   static constexpr Type kType = T;
   static constexpr bool kAlongK = AlongK;  // k is contiguous in memory
-  static constexpr u32 kVector = 128 / kBits<T>;
+  static constexpr u32 kVector = Vector;
   using Load = Packed<T, kVector>;
 
   // What is worked out once for each load, such as an offset.

@@ -206,7 +206,10 @@ using AttentionTraffic = testing::TestWithParam<std::string>;
 TEST_P(AttentionTraffic, HasNoBankConflicts) {
   const codegen::Target target = codegen::parse_target(GetParam());
   std::vector<std::string> heads = {"128", "72"};
-  if (runs_all()) heads.insert(heads.end(), {"32", "40", "96", "160", "128; kv_dtype=f8e4m3"});
+  if (runs_all()) {
+    heads.insert(heads.end(), {"32", "40", "96", "160", "128; kv_dtype=f8e4m3",
+                               "576; v_head_dim=512; kv_dtype=f8e4m3"});
+  }
   runtime::Compiler compiler;
   for (const std::string& head : heads) {
     const auto problem =

@@ -68,7 +68,7 @@ def test_merging_equals_one_call(cut):
         ck_jit.attention(q, k[:, :, keys], v[:, :, keys], return_lse=True)
         for keys in (slice(cut), slice(cut, None))
     ]
-    merged = ck_jit.merge_attention(*parts[0], *parts[1], out=parts[0][0], lse=parts[0][1])
+    merged = ck_jit.attention_merge(*parts[0], *parts[1], out=parts[0][0], lse=parts[0][1])
     for ours, expected in zip(merged, plain(q, k, v), strict=True):
         assert_close(ours, expected)
 

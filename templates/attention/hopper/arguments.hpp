@@ -14,7 +14,8 @@ constexpr u32 kTicketBits = 24;
 
 struct HopperArguments {
   hopper::TensorMap maps[2];  // of the other side's heads and values
-  u32 has_maps;
+  hopper::TensorMap queries;  // of a forward pass whose rows are one head's
+  u32 has_maps, has_queries;
   u32 workgroups;  // which draw all further blocks from the counter, if there is one
   u64 counter;
   Params params;

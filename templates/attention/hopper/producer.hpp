@@ -1,7 +1,7 @@
 // The warpgroup that finds the blocks and their tiles, and brings them to shared memory.
 //
-// The copy engine takes a tile that is all readable and lies in one piece. The threads copy any
-// other, and the own tokens, each from its own address.
+// The copy engine takes a tile that lies in one piece, and is readable to its end or to the
+// tensor's. The threads copy any other, each token from its own address.
 #pragma once
 
 #include "templates/attention/hopper/shared.hpp"
@@ -18,8 +18,11 @@ class Producer {
       : arguments_(arguments), p_(arguments.params) {}
 
   CK_DEVICE void run() {
-    if (arguments_.has_maps != 0 && is_first_warp_ && hopper::elect_one()) {
-      hopper::prefetch_map(arguments_.maps[kHeads]), hopper::prefetch_map(arguments_.maps[kValues]);
+    if (is_first_warp_ && hopper::elect_one()) {
+      if (arguments_.has_maps != 0)
+        hopper::prefetch_map(arguments_.maps[kHeads]),
+            hopper::prefetch_map(arguments_.maps[kValues]);
+      if (has_queries()) hopper::prefetch_map(arguments_.queries);
     }
     for (u32 index = block_index(); index < p_.tiles * p_.units; index = next_index()) {
       const Block<C> block(p_, index);
@@ -33,6 +36,7 @@ class Producer {
 
  private:
   static CK_DEVICE u32 thread() { return thread_index() % kWarpgroupThreads; }
+  CK_DEVICE bool has_queries() const { return !C::kBackward && arguments_.has_queries != 0; }
   CK_DEVICE Global counter() const { return reinterpret_cast<Global>(arguments_.counter); }
 
   // The workspace may hold anything. So the first to come marks the counter as begun, and the last
@@ -95,6 +99,11 @@ class Producer {
     for_each_index<0, kDottedParts<C>>([&](auto part) CK_INLINE {
       constexpr int kPart = decltype(part)::value;
       if (!has_tiles) return;
+      if (has_queries()) {
+        return load_boxes<OwnTile<C, kPart>>(
+            arguments_.queries, {0, block.token(0).index, block.kv_head, block.sequence.index},
+            S::own(kPart, blocks_), S::own_full(blocks_));
+      }
       copy<OwnTile<C, kPart>, kPart>(OwnTokens<C>{tensor_of(p_, C::kOwnsKeys, kPart), block},
                                      S::own(kPart, blocks_));
     });
@@ -122,8 +131,11 @@ class Producer {
     Cursor& at = rings_[S::ring_of(Which)];
     const u32 to = S::tile(Which, at.stage), full = S::full(Which, at.stage);
     hopper::await(S::empty(Which, at.stage), at.parity ^ 1);
-    const bool by_engine =
-        Tile<C>::kIsOnePage && arguments_.has_maps != 0 && tile.high - tile.low == C::kTokens - 1;
+    const hopper::Coordinates box = box_of(block.sequence, tile);
+    const bool ends_tensor =
+        C::kPageSize == 0 && box.line + tile.high + 1 == (C::kOwnsKeys ? p_.q_len : p_.kv_len);
+    const bool by_engine = Tile<C>::kIsOnePage && arguments_.has_maps != 0 && tile.low == 0 &&
+                           (tile.high == C::kTokens - 1 || ends_tensor);
     if (Which == kHeads) {
       terms_.store(S::terms(at.stage));
       if (thread() == 0) {
@@ -137,15 +149,7 @@ class Producer {
       }
     }
     if (by_engine) {
-      if (is_first_warp_ && hopper::elect_one()) {
-        hopper::expect_bytes(full, Lds::kBytes);
-        hopper::Coordinates box = box_of(block.sequence, tile);
-#pragma unroll
-        for (u32 i = 0; i < Lds::kBlocks; ++i, box.inner += Lds::kBlockWidth) {
-          hopper::load_box(to + i * Lds::kBlockBytes, arguments_.maps[Which], box, full,
-                           hopper::kEvictNormally);
-        }
-      }
+      load_boxes<Lds>(arguments_.maps[Which], box, to, full);
     } else {
       OtherTokens<C> tokens(p_, tensor_of(p_, !C::kOwnsKeys, Which), block.sequence);
       tokens.tile = tile;
@@ -154,6 +158,16 @@ class Producer {
     }
     S::arrive_as_warp(full);
     at.advance(S::stages_of(Which));
+  }
+
+  template <class Lds>
+  CK_DEVICE void load_boxes(const hopper::TensorMap& map, hopper::Coordinates box, u32 to,
+                            u32 full) const {
+    if (!is_first_warp_ || !hopper::elect_one()) return;
+    hopper::expect_bytes(full, Lds::kBytes);
+#pragma unroll
+    for (u32 i = 0; i < Lds::kBlocks; ++i, box.inner += Lds::kBlockWidth)
+      hopper::load_box(to + i * Lds::kBlockBytes, map, box, full, hopper::kEvictNormally);
   }
 
   CK_DEVICE hopper::Coordinates box_of(const Sequence<C>& sequence, const Tile<C>& tile) const {

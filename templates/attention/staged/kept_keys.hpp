@@ -28,16 +28,9 @@ template <class C, int First = 0,
   template <int Panel>
   CK_DEVICE void store_keys(u8* buffer) {
     at<Panel>().for_each_load([&](u32 column, u32 place, const auto& load) CK_INLINE {
-      constexpr u32 kChunks = kBits<KeyLds::kType> / kBits<C::kKvType>;
-      struct Run {
-        Words<4> chunks[kChunks];
-      };
-      const auto run = bit_cast<Run>(convert<KeyLds::kType>(load));
-#pragma unroll
-      for (u32 i = 0; i < kChunks; ++i) {
-        const u32 byte = column * kBits<KeyLds::kType> / 8 + i * kChunk;
-        write_lds(buffer + KeyLds::offset(Placing::token(place), 0, byte), run.chunks[i]);
-      }
+      const u32 byte = column * kBits<KeyLds::kType> / 8;
+      write_lds(buffer + KeyLds::offset(Placing::token(place), 0, byte),
+                bit_cast<Words<4>>(convert<KeyLds::kType>(load)));
     });
   }
 

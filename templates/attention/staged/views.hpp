@@ -7,12 +7,18 @@
 
 namespace ck_jit::device::attention {
 
+// Kept keys are stored both along and across their lines. Only pieces that widen to one chunk miss
+// each other's banks both ways.
+template <class C, Type T, class Order>
+using HeadViewBase = ViewBase<T, !Order::kIsTransposed,
+                              128 / kBits<C::kKeepsKeys && Order::kIsTransposed ? C::kType : T>>;
+
 // A panel of a tensor whose heads have Width elements. A stager's k is the panel's first column.
 // `Order` gives the token at each place of a transposed panel.
 template <class C, Type T, u32 Width, u32 PanelWidth, class Tokens, class Order, bool IsChunked,
           bool PadsWithZeros = false>
-class HeadView : public ViewBase<T, !Order::kIsTransposed> {
-  using Base = ViewBase<T, !Order::kIsTransposed>;
+class HeadView : public HeadViewBase<C, T, Order> {
+  using Base = HeadViewBase<C, T, Order>;
   static constexpr u32 kRun = run_length<C>(Width, Base::kVector), kBytes = kBits<T> / 8;
 
  public:
@@ -33,7 +39,7 @@ class HeadView : public ViewBase<T, !Order::kIsTransposed> {
       CK_USED_FROM_HERE(first);
     }
     const bool is_inside = first_column + PanelWidth <= Width;
-    return join_runs<T, kRun>([&](u32 element) CK_INLINE {
+    return join_runs<T, kRun, Base::kVector>([&](u32 element) CK_INLINE {
       const u32 column = first + element;
       const Global at = address(line, is_inside ? column : smaller(column, Width - kRun));
       CK_TRACE(operand_read, at, kRun * kBytes);
