@@ -109,8 +109,11 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({256}, {128}, 1, 2, {kN2});
   w.add({128}, {192}, 1, 1, {kM2}, kTwoTeams);
   w.add({128}, {128}, 1, 1, {kN2}, kTwoTeams);
-  w.add({128}, {64}, 1, 2, {kK4});
-  w.add({128}, {64}, 1, 2, {kM2}, kSplits);
+  w.add({128}, {192}, 1, 2, {kM2});
+  w.add({128}, {64}, 1, 1, {kM2}, kTwoTeams);
+  w.add({64}, {128}, 1, 1, {kM2}, kTwoTeams);
+  w.add({128}, {64, 128}, 1, 2, {kK4});
+  w.add({128}, {64}, 1, 2, {kN2}, kSplits);
   w.add({64}, {32, 64}, 2, 1, {kAlone, kK2});
   w.add({64}, {32}, 2, 1, {kK4});
   w.add({64}, {96}, 1, 1, {kAlone});
@@ -119,6 +122,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({32}, {64}, 2, 1, {kAlone}, kHalfShared);
   w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   write_residents(w, 3);
+  w.add({32}, {64}, 1, 1, {kAlone}, 0, 4);
   if (menu == Menu::short_list) return;
 
   for (const int residents : {2, 4}) write_residents(w, residents);

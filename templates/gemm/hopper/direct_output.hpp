@@ -67,7 +67,11 @@ struct DirectOutput {
                              u32 y_lines) const {
     constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16;
     constexpr u32 kEach = kPieceYLines / 2;
-    constexpr u32 kInFlight = smaller(kEach, C::kSumRegisters > 160 ? 4U : 8U);
+    // Behind a plain product's staged output this is so seldom run that its compile time counts
+    // more.
+    constexpr bool kIsRare =
+        C::kChunkBytes > 0 && !kFetches<C> && C::kN != kDynamic && C::kN % 8 == 0;
+    constexpr u32 kInFlight = kIsRare ? 1 : smaller(kEach, C::kSumRegisters > 160 ? 4U : 8U);
     const GemmOperands<C> gemm = work.operands(p);
     const u32 across = lane % kAcross;
     if (across >= (kLanesAlongY ? y_lines : x_lines)) return;

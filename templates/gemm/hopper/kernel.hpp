@@ -62,7 +62,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     if (C::kTeams > 1) ring.skip(arguments.steps);
 
     await_all_slices();
-    if (work.is_shared()) output.flush();
+    output.flush();
     if (work.is_shared() && helps(arguments)) {
       Tail(arguments, work, warp).hand_over(sums);
     } else {

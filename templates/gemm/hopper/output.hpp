@@ -33,19 +33,17 @@ class Output {
     if constexpr (C::kIsSmall) return small_.store(work, lane_, sums);
     if constexpr (C::kSplitsK && !C::kSwapped) return store_partial(work, sums);
     if constexpr (C::kChunkBytes > 0) {
-      staged_.send_all(lane_);
       if (staged_.takes(work)) return staged_.store(work, lane_, sums);
       await_buffers();
     }
     DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
-    staged_.forget();
   }
 
   /// Goes on with the previous tile's stores, between two steps of the main loop.
   CK_DEVICE void send_next() { staged_.send_next(lane_); }
 
-  /// Sends the rest of them, which frees their registers.
-  CK_DEVICE void flush() { staged_.send_all(lane_), staged_.forget(); }
+  /// Sends the rest of them. It comes before the next store().
+  CK_DEVICE void flush() { staged_.send_all(lane_); }
 
   /// Shared memory must outlive the stores that read it.
   CK_DEVICE void finish() {

@@ -121,10 +121,11 @@ CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
-  const bool has_work = schedule.next(work);
-  await_barriers();
-
-  for (bool working = has_work; working; working = schedule.next(work)) {
+  bool has_work = false;
+  for (;; has_work = true) {
+    const bool found = schedule.next(work);
+    if (!has_work) await_barriers();
+    if (!found) break;
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
     const RowGatherer rows(arguments, work, warp);

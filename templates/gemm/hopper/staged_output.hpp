@@ -41,6 +41,10 @@ CK_DEVICE constexpr int matrix_operands() {
 
 constexpr int kRowOperand = first_row_operand();
 constexpr bool kHasOtherMatrices = matrix_operands() > (kRowOperand >= 0 ? 1 : 0);
+// Where the copy engine can usually store all of D, the warps' own copy is left out, as it is slow
+// to compile. But without its branches the widest tiles spill.
+constexpr bool kCopiesChunks = C::kGroups > 0 || C::kN == kDynamic ||
+                               C::kN* kBits<C::kD.type> % 128 != 0 || C::kSumRegisters > 160;
 constexpr bool kRowsOfC = !kFetches<C> && !C::kIsImplicit && has_rows_like_d(C::kC);
 
 template <int I>
@@ -64,7 +68,9 @@ class StagedOutput {
     const bool columns_inside = work.column + kOutputColumns <= p.n;
     const bool clips = !kHasOtherMatrices && (p.beta == 0 || kRowsOfC);
     const bool reads_nothing = !kFetches<C> && p.beta == 0;
-    return C::kChunkBytes > 0 && arguments_.takes_vectors != 0 && (!kFetches<C> || p.beta == 0) &&
+    const bool is_aligned =
+        (kCopiesChunks ? arguments_.takes_vectors : arguments_.d_is_mapped) != 0;
+    return C::kChunkBytes > 0 && is_aligned && (!kFetches<C> || p.beta == 0) &&
            (rows_inside || clips) &&
            (columns_inside || reads_nothing || (clips && ends_on_vector()));
   }
@@ -85,10 +91,7 @@ class StagedOutput {
 
   CK_DEVICE void store(const Work& work, u32 lane, Sums& sums) {
     if constexpr (!kFetches<C> && !C::kGated && !C::kIsImplicit) {
-      if (arguments_.gemm.beta != 0) {
-        store_chunks_with_c(work, lane, sums);
-        return forget();
-      }
+      if (arguments_.gemm.beta != 0) return store_chunks_with_c(work, lane, sums);
     }
     if constexpr (!C::kDefersStores) return store_chunks(work, lane, sums);
 #pragma unroll
@@ -114,10 +117,7 @@ class StagedOutput {
   CK_DEVICE void send_all(u32 lane) {
 #pragma unroll 1
     while (C::kDefersStores && next_deferred_ < kChunks) send_next(lane);
-  }
-
-  /// Called after a tile that defers nothing, so that its epilogue may have the registers.
-  CK_DEVICE void forget() {
+    // This shows the compiler that the registers are free.
 #pragma unroll
     for (int i = 0; i < kChunks * kChunkVectors * 4; ++i)
       deferred_[i / 4 / kChunkVectors][i / 4 % kChunkVectors][i % 4] = 0;
@@ -158,15 +158,16 @@ class StagedOutput {
   }
 
   CK_DEVICE bool ends_on_vector() const {
-    return arguments_.gemm.n % (128 / kBits<C::kD.type>) == 0;
+    return !kCopiesChunks || arguments_.gemm.n % (128 / kBits<C::kD.type>) == 0;
   }
 
   // The copy engine clips to D's edges in units of 16 bytes, and knows nothing of a group's.
   CK_DEVICE void send(const Work& work, u32 lane, int chunk, u32 buffer) const {
     const u32 row = first_row(work, chunk), column = first_column(work, chunk);
-    const bool by_engine = arguments_.d_is_mapped != 0 &&
-                           (C::kGroups == 0 || row + 16 <= work.row_end) &&
-                           (column + kChunkColumns <= arguments_.gemm.n || ends_on_vector());
+    const bool by_engine =
+        !kCopiesChunks ||
+        (arguments_.d_is_mapped != 0 && (C::kGroups == 0 || row + 16 <= work.row_end) &&
+         (column + kChunkColumns <= arguments_.gemm.n || ends_on_vector()));
     publish_to_copy_engine();
     __syncwarp();
     if (!by_engine) copy_chunk(work, lane, row, column, buffer);
