@@ -19,6 +19,20 @@ if(CK_JIT_BUILD_TOOLS)
   install(DIRECTORY python/autoload DESTINATION ${CMAKE_INSTALL_DATADIR}/ck_jit
     COMPONENT ck_jit_tools PATTERN __pycache__ EXCLUDE)
   install(EXPORT ck_jit-tools NAMESPACE ck_jit:: DESTINATION ${package_dir} COMPONENT ck_jit_tools)
+
+  set(data ${CMAKE_INSTALL_DATADIR})
+  install(FILES tools/completions/ck-jit.zsh RENAME _ck-jit
+    DESTINATION ${data}/zsh/site-functions COMPONENT ck_jit_tools)
+  foreach(program ck-jit ck-jit-warm)
+    install(FILES tools/completions/ck-jit.bash RENAME ${program}
+      DESTINATION ${data}/bash-completion/completions COMPONENT ck_jit_tools)
+    install(FILES tools/completions/ck-jit.fish RENAME ${program}.fish
+      DESTINATION ${data}/fish/vendor_completions.d COMPONENT ck_jit_tools)
+    if(NOT CMAKE_CROSSCOMPILING)
+      install(FILES ${PROJECT_BINARY_DIR}/tools/${program}.1
+        DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT ck_jit_tools)
+    endif()
+  endforeach()
 endif()
 
 write_basic_package_version_file(ck_jit-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -4,7 +4,8 @@ pkg_check_modules(ck_jit_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 find_library(CK_JIT_CSV_LIBRARY csv REQUIRED)
 find_path(CK_JIT_CSV_INCLUDE_DIR csv.h REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp lists/*.cpp warm/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp commands/*.cpp lists/*.cpp
+  report/*.cpp warm/*.cpp)
 add_library(ck_jit_tools STATIC ${sources})
 target_include_directories(ck_jit_tools PRIVATE ${CK_JIT_CSV_INCLUDE_DIR})
 target_link_libraries(ck_jit_tools
@@ -25,3 +26,10 @@ endforeach()
 add_executable(ck-jit-warm ck_jit_warm_main.cpp)
 add_executable(ck_jit::ck-jit-warm ALIAS ck-jit-warm)
 target_link_libraries(ck-jit-warm PRIVATE ck_jit_tools)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  foreach(program ck-jit ck-jit-warm)
+    add_custom_command(TARGET ${program} POST_BUILD BYPRODUCTS ${program}.1
+      COMMAND ${program} --manual > ${program}.1)
+  endforeach()
+endif()

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
     add_inspect(program);
     add_verify(program);
     add_bench(program);
+    add_report(program);
     add_tune(program);
     add_cache(program);
   });

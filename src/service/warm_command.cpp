@@ -6,19 +6,17 @@
 #include "codegen/common/fields.hpp"
 
 namespace ck_jit::runtime {
-namespace {
 
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == ':' || c == '-' || c == '+';
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == ':' || c == '-' || c == '+' ||
+           c == '/';
   };
   if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return text;
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
   return word + "'";
 }
-
-}  // namespace
 
 std::string warm_command(const KernelRequest& request) {
   std::string command = "ck-jit-warm --arch " + shell_word(request.target.id());

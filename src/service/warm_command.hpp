@@ -7,6 +7,9 @@
 
 namespace ck_jit::runtime {
 
+/// Quoted for a POSIX shell, unless it needs no quotes.
+std::string shell_word(const std::string& text);
+
 /// The command line of ck-jit-warm for the request's problem and target, quoted for a POSIX shell.
 std::string warm_command(const KernelRequest& request);
 

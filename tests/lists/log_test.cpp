@@ -209,5 +209,22 @@ TEST(Log, GuessesNothing) {
               HasSubstr("plain values"));
 }
 
+TEST(Log, CountsTheLinesThatAreNoCall) {
+  const ProblemList list = read_text(R"(- rocblas_function: rocblas_sgemm
+  M: 8
+  N: 8
+  K: 8
+starting the server
+rocblas-bench -f gemm -r f16_r -m 16 -n 16 -k 16
+- a list
+  of the application's
+)");
+  EXPECT_EQ(list.problems.size(), 2U);
+  ASSERT_EQ(list.passed_over.size(), 1U);
+  EXPECT_EQ(list.passed_over[0].calls, 3);
+  EXPECT_EQ(list.passed_over[0].origin, "in:5");
+  EXPECT_TRUE(read_text("m,n,k,dtype\n1,2,3,f32").passed_over.empty());
+}
+
 }  // namespace
 }  // namespace ck_jit::tools

@@ -85,6 +85,24 @@ TEST(Model, KnowsEachFamilysPeculiarities) {
                             "m=2..16384; n=28672; k=4096; dtype=bf16; layout=rcr; groups=8"}));
 }
 
+TEST(Model, GoesByTheLayersThatAConfigDescribes) {
+  const ProblemList novel =
+      read_text(config("novel", kLlama + R"(, "attention_bias": false)"), options());
+  EXPECT_THAT(novel.remarks, ElementsAre(HasSubstr("its class is unknown")));
+  const Texts open = layers(config("novel", kLlama + R"(, "attention_bias": false)"));
+  EXPECT_THAT(open, IsSupersetOf({"qkv_proj 6144x4096", "down_proj 4096x14336",
+                                  "down_proj 4096x14336 bias"}));
+  EXPECT_THAT(open, testing::Not(Contains("qkv_proj 6144x4096 bias")));
+  EXPECT_EQ(layers(config("novel", kLlama + R"(, "architectures": ["Qwen2ForCausalLM"])")),
+            layers(config("qwen2", kLlama)));
+  EXPECT_THAT(layers(config("glm4", kLlama)),
+              IsSupersetOf({"q_proj 4096x4096 bias", "o_proj 4096x4096"}));
+  EXPECT_THAT(layers(config("llama4_text", kLlama + R"(, "intermediate_size_mlp": 640,
+                                           "num_local_experts": 16, "num_experts_per_tok": 1)")),
+              IsSupersetOf({"down_proj 4096x640", "shared_down_proj 4096x14336",
+                            "grouped_down_proj 4096x14336"}));
+}
+
 TEST(Model, ListsDeepSeekV3OnEightRanks) {
   const std::string content = config("deepseek_v3", R"("hidden_size": 7168, "vocab_size": 129280,
       "intermediate_size": 18432, "moe_intermediate_size": 2048, "num_attention_heads": 128,
@@ -171,8 +189,8 @@ TEST(Model, FollowsModelOptsOwnFile) {
                 ElementsAre(kPlain, kFp8 + "a_scale=tensor; b_scale=tensor"));
   }
   EXPECT_THAT(
-      [] { modelopt_forms(R"("quant_algo": "NVFP4")"); },
-      testing::ThrowsMessage<Error>(HasSubstr("hf_quant_config.json: the quant_algo 'NVFP4'")));
+      [] { modelopt_forms(R"("quant_algo": "W4A8_AWQ")"); },
+      testing::ThrowsMessage<Error>(HasSubstr("hf_quant_config.json: the quant_algo 'W4A8_AWQ'")));
   EXPECT_THAT([] { modelopt_forms("\n,"); },
               testing::ThrowsMessage<Error>(HasSubstr("hf_quant_config.json:2: this is not JSON")));
 }
@@ -227,15 +245,55 @@ TEST(Model, FollowsCompressedTensorsTargetsAndBlocks) {
               ElementsAre(kPlain, kPlain + "; b_dtype=f8e4m3; b_scale=block:128:bf16"));
 }
 
+std::string quark(const std::string& scheme) {
+  return quantised(R"({"quant_method": "quark", "exclude": ["lm_head"], "global_quant_config": {)" +
+                   scheme + "}}");
+}
+
+Texts forms_of(const std::string& content, const std::string& label = "qkv_proj") {
+  return forms_in(read_text(content, options()), label);
+}
+
+const std::string kMxWeights = kPlain + "; b_dtype=f4e2m1; b_scale=group:32:f8e8m0";
+
+TEST(Model, FollowsQuark) {
+  EXPECT_THAT(forms_of(quark(R"("weight": {"dtype": "fp8_e4m3", "qscheme": "per_channel"},
+                                "input_tensors": {"dtype": "fp8_e4m3", "qscheme": "per_tensor"})")),
+              ElementsAre(kFp8 + "a_scale=tensor; b_scale=channel"));
+  EXPECT_THAT(forms_of(quark(R"("input_tensors": null, "weight":
+                  {"dtype": "uint4", "qscheme": "per_group", "group_size": 64, "symmetric": false})")),
+              ElementsAre(kPlain + "; b_dtype=u4; b_scale=group:64:bf16:r:zeros"));
+  const std::string mx =
+      R"({"dtype": "fp4", "qscheme": "per_group", "group_size": 32, "scale_format": "e8m0"})";
+  EXPECT_THAT(forms_of(quark("\"weight\": " + mx + ", \"input_tensors\": " + mx)),
+              ElementsAre(kMxWeights, HasSubstr("a_scale=group:32:f8e8m0")));
+}
+
+TEST(Model, FollowsFourBitFloats) {
+  const auto nvfp4 = ElementsAre(kPlain + "; b_dtype=f4e2m1; b_scale=group:16:f8e4m3",
+                                 HasSubstr("a_scale=group:16:f8e4m3"));
+  EXPECT_THAT(modelopt_forms(R"("quant_algo": "NVFP4", "group_size": 16)"), nvfp4);
+  EXPECT_THAT(forms_of(compressed(R"("weights": {"num_bits": 4, "type": "float", "group_size": 16},
+                                     "input_activations": {"num_bits": 4, "type": "float"})")),
+              nvfp4);
+  const std::string gpt_oss = config("gpt_oss", kLlama + R"(, "num_local_experts": 32,
+      "num_experts_per_tok": 4, "quantization_config": {"quant_method": "mxfp4"})");
+  EXPECT_THAT(forms_of(gpt_oss), ElementsAre(kPlain + "; epilogue=acc + bias[n]"));
+  EXPECT_THAT(
+      forms_of(gpt_oss, "grouped_down_proj"),
+      ElementsAre(kPlain +
+                  "; b_dtype=f4e2m1; epilogue=acc + bias[n]; b_scale=group:32:f8e8m0; groups=32"));
+}
+
 TEST(Model, RefusesSchemesThatItCannotRunByName) {
   for (
       const auto& [content, name] : std::map<std::string, std::string>{
-          {compressed(R"("weights": {"num_bits": 4, "type": "float", "group_size": 16})"), "NVFP4"},
-          {compressed(R"("weights": {"num_bits": 8, "type": "float", "group_size": 32})"), "MXFP8"},
+          {compressed(R"("weights": {"num_bits": 6, "type": "float", "group_size": 32})"),
+           "6 bits"},
           {compressed(
                R"("weights": {"num_bits": 8}, "input_activations": {"num_bits": 8, "symmetric": false})"),
            "symmetric"},
-          {quantised(R"({"quant_method": "mxfp4"})"), "mxfp4"},
+          {quark(R"("weight": {"dtype": "fp6_e3m2"})"), "fp6_e3m2"},
           {quantised(R"({"quant_method": "fp8", "fmt": "e2m1"})"), "e2m1"},
           {quantised(R"({"quant_method": "awq", "bits": 4, "version": "gemv"})"), "gemv"},
           {quantised(R"({"quant_method": "modelopt", "quant_algo": "W4A8_AWQ"})"), "W4A8_AWQ"},
@@ -252,7 +310,9 @@ TEST(Model, AddsBothGradients) {
 
 TEST(Model, RefusesWhatItDoesNotKnowByName) {
   EXPECT_THAT(fault_in(config("mamba", R"("architectures": ["MambaForCausalLM"])"), options()),
-              HasSubstr("'MambaForCausalLM (mamba)' is unknown"));
+              testing::AllOf(HasSubstr("'mamba'"), HasSubstr("ck-jit-warm --trace")));
+  EXPECT_THAT(fault_in(config("novel", kLlama + R"(, "mamba_d_state": 16)"), options()),
+              HasSubstr("'mamba_d_state' belongs to layers of an unknown kind"));
   EXPECT_THAT(
       fault_in(config("llama", kLlama + R"(, "quantization_config": {"quant_method": "hqq"})"),
                options()),

@@ -98,8 +98,30 @@ TEST(Csv, TakesAitersScalesFromTheFilesName) {
   EXPECT_THAT(read_text(typed).remarks, ElementsAre(HasSubstr("--b-scale block:128")));
   EXPECT_THAT(texts_of(read_text("m,n,k,dtype\n2,256,128,fp8", {}, "blockscale.csv")),
               ElementsAre(problem));
-  EXPECT_EQ(read_text(bare, fp8, "a4w4_blockscale.csv").skipped.count("AITER's a4w4 products (MX)"),
-            1U);
+  EXPECT_THAT(
+      texts_of(read_text(bare, {}, "a4w4_blockscale.csv")),
+      ElementsAre(testing::AllOf(HasSubstr("dtype=f4e2m1"), HasSubstr("a_scale=group:32:f8e8m0"))));
+  EXPECT_EQ(read_text(bare, fp8, "a8w4.csv").skipped.count("AITER's a8w4 products (MX)"), 1U);
+}
+
+TEST(Csv, ReadsAitersExpertLayersAsTwoGroupedProducts) {
+  const std::string header =
+      "cu_num,token,model_dim,inter_dim,expert,topk,dtype,q_dtype_a,q_dtype_w,q_type,use_g1u1,us\n";
+  const auto read = [&](const std::string& types) {
+    return problems_in(header + "304,10,384,128,6,3,torch.float16," + types + ",12.5");
+  };
+  EXPECT_THAT(read("torch.float16,torch.float16,QuantType.No,1"),
+              ElementsAre("m=30; n=256; k=384; dtype=f16; layout=rcr; groups=6",
+                          "m=30; n=384; k=128; dtype=f16; layout=rcr; groups=6"));
+  EXPECT_EQ(read("torch.int8,torch.int8,QuantType.per_Token,0").front(),
+            "m=30; n=128; k=384; dtype=i8; layout=rcr; out_dtype=f16; a_scale=channel; "
+            "b_scale=channel; groups=6");
+  EXPECT_THAT(read("torch.float8_e4m3fnuz,torch.float8_e4m3fnuz,QuantType.per_1x128,1").back(),
+              HasSubstr("a_scale=group:128; b_scale=block:128"));
+  EXPECT_THAT(read("torch.float16,torch.float4_e2m1fn_x2,QuantType.per_1x32,1").back(),
+              HasSubstr("b_dtype=f4e2m1; b_scale=group:32:f8e8m0"));
+  EXPECT_THAT(left_out(header + "304,10,384,128,6,3,half,int8,int8,QuantType.per_7,1,1"),
+              HasSubstr("per_7"));
 }
 
 TEST(Csv, TakesATableWithTransposesForColumnMajor) {

@@ -12,6 +12,15 @@ library=$(find prefix -name libck_jit.so)
 [[ $(prefix/bin/ck-jit info) == *"$work/prefix/"*/ck-jit-helper* ]]
 [[ -z $(grep -rlIF -e "$SOURCE/" -e "$BUILD/" -e "$work/first" "${library%/*}" || true) ]]
 
+grep -qF -e '\-\-tokens' prefix/share/man/man1/ck-jit-warm.1
+(
+  # shellcheck source=tools/completions/ck-jit.bash
+  source prefix/share/bash-completion/completions/ck-jit
+  COMP_WORDS=(ck-jit cache exp) COMP_CWORD=2
+  _ck_jit prefix/bin/ck-jit
+  [[ ${COMPREPLY[*]} == export ]]
+)
+
 for language in c c++; do
   write_project "$language" find_package "$language"
   # The package must raise a project's older standard to the one that its headers need.

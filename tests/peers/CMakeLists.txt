@@ -1,7 +1,7 @@
 ck_jit_add_tests(peer_tests ck_jit_tools)
 
-# Stand-ins that multiply on the host. They have the real libraries' names, so they lie apart.
-foreach(name hipblaslt rocblas)
+# Stand-ins that work on the host. They have the real libraries' names, so they lie apart.
+foreach(name hipblaslt rocblas MIOpen)
   add_library(fake_${name} MODULE fake/${name}.cpp)
   target_link_libraries(fake_${name} PRIVATE ck_jit_codegen)
   set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET default

@@ -47,3 +47,25 @@ TEST(Declarations, MatchRocblass) {
 #else
 TEST(Declarations, MatchRocblass) { GTEST_SKIP() << "rocblas.h is not installed"; }
 #endif
+
+#if __has_include(<miopen/miopen.h>)
+#include <miopen/miopen.h>
+
+#include "tests/passing.hpp"
+#include "tools/bench/conv/miopen.hpp"
+
+TEST(Declarations, MatchMiopens) {
+  using namespace ck_jit::tools::miopen;
+#define CK_JIT_COMPARE(name, symbol, parameters) \
+  EXPECT_EQ(passing(Functions{}.name), passing(decltype(&miopen##symbol){})) << #name;
+  CK_JIT_MIOPEN_FUNCTIONS(CK_JIT_COMPARE)
+#undef CK_JIT_COMPARE
+  EXPECT_EQ(kF16, miopenHalf);
+  EXPECT_EQ(kF32, miopenFloat);
+  EXPECT_EQ(kBf16, miopenBFloat16);
+  EXPECT_EQ(kCrossCorrelation, miopenConvolution);
+  EXPECT_EQ(sizeof(Choice), sizeof(miopenConvAlgoPerf_t));
+}
+#else
+TEST(Declarations, MatchMiopens) { GTEST_SKIP() << "miopen.h is not installed"; }
+#endif

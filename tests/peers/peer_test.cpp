@@ -7,7 +7,9 @@
 #include "codegen/gemm/problem_text.hpp"
 #include "src/compiler/compiler.hpp"
 #include "src/ops/gemm/trial.hpp"
+#include "src/ops/operations.hpp"
 #include "src/platform/sim/sim_platform.hpp"
+#include "tools/bench/comparison.hpp"
 #include "tools/bench/gemm/elementwise.hpp"
 
 namespace ck_jit::tools {
@@ -68,6 +70,26 @@ TEST_F(Peers, HipblasltRunsScalesAndEpiloguesToo) {
   EXPECT_EQ(choices("dtype=bf16; epilogue=silu(gate) * up", kRoundsTwice), 2);
   EXPECT_EQ(choices("dtype=f8e4m3fnuz; a_scale=tensor; b_scale=tensor"), 2);
   EXPECT_EQ(choices("dtype=f8e4m3; a_scale=channel; b_scale=channel"), 2);
+}
+
+TEST(Miopen, RunsPlainForwardConvolutions) {
+  ASSERT_NE(dlopen(CK_JIT_FAKE_PEERS "/libMIOpen.so", RTLD_NOW), nullptr) << dlerror();
+  const std::unique_ptr<runtime::Platform> platform = runtime::make_sim_platform("sim:gfx942");
+  const std::unique_ptr<Comparison> comparison = compare_conv();
+  const auto outcome = [&](const std::string& fields) {
+    const codegen::ProblemPtr problem = ops::parse_problem(codegen::split_fields(
+        "op=conv; batch=2; in_channels=4; out_channels=6; size=7x9; kernel=3x2; " + fields));
+    check::Trial trial(*platform, ops::reference_of(*problem).usual(*problem));
+    std::string remark;
+    return comparison->choices(*problem, trial, remark).empty() ? remark : "right";
+  };
+  EXPECT_EQ(outcome("dtype=f32"), "right");
+  EXPECT_EQ(
+      outcome("dtype=f32; channels_last=true; groups=2; stride=2x1; dilation=1x2; padding=1x0"),
+      "right");
+  EXPECT_EQ(outcome("dtype=f32; epilogue=relu(acc)"), "");
+  EXPECT_EQ(outcome("dtype=f32; padding=1; padding_after=0"), "");
+  EXPECT_EQ(outcome("dtype=f16"), "MIOpen cannot describe a tensor (status 6)");
 }
 
 TEST(Elementwise, CompilesForBothVendors) {

@@ -47,6 +47,44 @@ TEST_F(Shell, BenchReportsWhatItMeasuredInItsTime) {
   EXPECT_EQ(result.number("unmeasured"), 1);
 }
 
+TEST_F(Shell, AReportHasAPageAndWhatTheFitterReads) {
+  write("list.csv", "label,m,n,k,dtype,epilogue\n<b>,4,8,8,f32,acc < 0 ? 0 : acc\n");
+  const std::string report = "ck-jit report --device sim:gfx942 list.csv";
+  ASSERT_EQ(run(report + " && " + report + " --seconds 0").status, 0);
+  const Result json = run("cat ck_jit-report.json");
+  EXPECT_EQ(json.number("unmeasured"), 0);
+  EXPECT_THAT(json.out, testing::AllOf(HasSubstr("\"estimate_us\""), HasSubstr("\"ok\": true"),
+                                       HasSubstr("\"stopped_in\": null")));
+  EXPECT_THAT(
+      read("ck_jit-report.html"),
+      testing::AllOf(HasSubstr("<svg"), HasSubstr("<h3>&lt;b&gt;"), HasSubstr("acc &lt; 0")));
+}
+
+TEST_F(Shell, AReportNamesNoFolderAndReplacesOnlyAReport) {
+  write("home of me/helper", "#!/bin/sh\necho \"$0: broken\" >&2; exit 1\n");
+  const std::string report = "ck-jit report --device sim:gfx942 -m 4 -n 8 -k 8 --dtype f32 -o ";
+  EXPECT_EQ(
+      run("chmod +x home*/helper; CK_JIT_HELPER=$(echo $PWD/home*/helper) " + report + "r").status,
+      1);
+  for (const char* name : {"r.json", "r.html"}) {
+    EXPECT_THAT(read(name), HasSubstr("helper: broken"));
+    EXPECT_THAT(read(name), testing::Not(HasSubstr("of me")));
+  }
+  write("config.json", "{}");
+  EXPECT_EQ(run(report + "config").status, 2);
+  EXPECT_EQ(read("config.json"), "{}");
+}
+
+TEST_F(Shell, WordsAreCompleted) {
+  EXPECT_EQ(run("ck-jit --complete re").out, "report\n");
+  EXPECT_EQ(run("ck-jit --complete bench --peer ro").out, "rocblas\n");
+  EXPECT_EQ(run("ck-jit --complete verify --out-dtype b").out, "bf16\n");
+  EXPECT_EQ(run("ck-jit-warm --complete --json --out-").out, "--out-dtype\n--out-channels\n");
+  EXPECT_EQ(run("ck-jit-warm --complete --arch gfx942,gfx95").out, "gfx942,gfx950\n");
+  EXPECT_EQ(run("ck-jit --complete cache stats --cache ''; ck-jit --complete run -- ls --h").out,
+            "");
+}
+
 TEST_F(Inspect, ReplacesNothingButACodeObject) {
   write("list.csv", "m,n,k,dtype\n4,64,64,f16\n");
   write("other.csv", "m,n,k\n");

@@ -1,47 +1,19 @@
-// `ck-jit bench`: times our kernels beside the vendor's library, and checks every result.
+#include "tools/bench/bench.hpp"
+
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <limits>
-#include <map>
+#include <set>
 
-#include "src/check/candidate.hpp"
 #include "src/ops/operations.hpp"
-#include "src/run/plan.hpp"
-#include "tools/bench/comparison.hpp"
-#include "tools/bench/measurement.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
-#include "tools/commands/commands.hpp"
 
 namespace ck_jit::tools {
 namespace {
-
-struct BenchOptions {
-  explicit BenchOptions(Command& command) : problems(command) {
-    add_device_option(command, device);
-    command.option("--peer", peer.name, "The library to time (default: the usual one for this GPU)")
-        .one_of({"hipblaslt", "rocblas", "cublaslt"});
-    command.option("--peer-choices", peer.choices, "How many of the vendor's choices to time")
-        .within(0, 64);
-    command.option("--candidates", candidates, "Also time this many of the cost model's best tiles")
-        .within(0, 10000);
-    command.option("--rounds", rounds, "Replays of each graph; the median counts").within(1, 1000);
-    command.option("--seconds", seconds, "Start no problem after this time, and report the others")
-        .within(0, 1e9);
-    command.option("--tflops", tflops, "The device's best rate, for the floor").within(0, 1e6);
-    command.option("--bandwidth", bandwidth, "Its best GB/s, for the floor").within(0, 1e6);
-    command.flag("--tuned", tuned, "Use the cache, with what `ck-jit tune` stored there");
-    command.flag("--json", json, "Print one JSON object");
-  }
-
-  ProblemOptions problems;
-  std::string device;
-  PeerOptions peer;
-  int candidates = 0, rounds = 15;
-  double seconds = 0, tflops = 0, bandwidth = 0;
-  bool tuned = false, json = false;
-};
 
 runtime::Options engine_options(const BenchOptions& options) {
   runtime::Options::Settings settings = device_settings(options.device);
@@ -66,212 +38,139 @@ check::LaunchFunction planned(runtime::Engine& engine, const codegen::Problem& p
   };
 }
 
-class Bench {
- public:
-  explicit Bench(const BenchOptions& options)
-      : options_(options),
-        engine_(std::make_unique<runtime::Engine>(engine_options(options))),
-        device_(engine_->current_device()) {}
-
-  int run(const ProblemList& list) {
-    std::vector<ListedProblem> problems = list.for_target(device_.target());
-    for (ListedProblem& listed : problems) {
-      listed.problem = listed.problem->at_largest();
-      comparison_of(*listed.problem);  // a library that cannot be opened is reported at once
-    }
-    std::vector<Measurement> measurements;
-    measurements.reserve(problems.size());
-    const auto start = runtime::Clock::now();
-    // Enough to keep the compilers busy. A run that ends early has compiled little in vain.
-    const std::size_t at_once = options_.seconds > 0 ? 2 * default_jobs() : problems.size();
-    for (std::size_t i = 0; i < problems.size(); ++i) {
-      const runtime::Seconds spent = runtime::Clock::now() - start;
-      if (i > 0 && options_.seconds > 0 && spent.count() > options_.seconds) break;
-      if (i % at_once == 0)
-        compile({&problems[i], &problems[i] + std::min(at_once, problems.size() - i)});
-      measurements.push_back(measure(problems[i]));
-    }
-    report(measurements, problems.size() - measurements.size());
-    const auto right = [](const Measurement& m) { return m.fault.empty(); };
-    return std::all_of(measurements.begin(), measurements.end(), right) ? kSuccess : kFailure;
-  }
-
- private:
-  /// The engine keeps the kernels.
-  void compile(const std::vector<ListedProblem>& problems) {
-    run_jobs(problems.size(), default_jobs(),
-             [&](std::size_t i) { const runtime::Plan plan(*engine_, *problems[i].problem); });
-    compile_candidates(problems);
-  }
-
-  /// Null for an operation that has no peer.
-  Comparison* comparison_of(const codegen::Problem& problem) {
-    const codegen::Operation* operation = &problem.operation();
-    if (comparisons_.count(operation) == 0) {
-      comparisons_[operation] = open_comparison(*operation, device_.platform, options_.peer);
-    }
-    return comparisons_[operation].get();
-  }
-
-  Ceilings ceilings_for(const check::Trial& trial, const Comparison* comparison) const {
-    const double tflops = options_.tflops > 0     ? options_.tflops
-                          : comparison != nullptr ? comparison->known_tflops(trial)
-                                                  : std::numeric_limits<double>::infinity();
-    const double bandwidth = options_.bandwidth > 0
-                                 ? options_.bandwidth
-                                 : device_.target().hardware.gigabytes_per_second;
-    return {tflops * 1e12, bandwidth * 1e9};
-  }
-
-  Measurement measure(const ListedProblem& listed) {
-    const codegen::Problem& problem = *listed.problem;
-    check::Trial trial(device_.platform, ops::reference_of(problem).usual(problem),
-                       check::kBeforeTiming);
-    Comparison* comparison = comparison_of(problem);
-    Measurement m;
-    m.listed = listed;
-    m.work = trial.operands().work(problem);
-    m.floor = floor_seconds(m.work, ceilings_for(trial, comparison));
-    m.has_peer = comparison != nullptr;
-    if (m.has_peer) m.details = comparison->details(trial);
-
-    std::vector<check::LaunchFunction> functions = {planned(*engine_, problem)};
-    const codegen::FamilyPtr family = problem.family(device_.target(), device_.info.card());
-    std::vector<Measurement::Candidate> candidates;
-    if (codegen::Call call; family->bind(problem, trial.args(), call)) {
-      if (!options_.tuned) m.tile = runtime::untuned_kernel(*family, call)->variant();
-      candidates = add_candidates(*family, problem, trial, call, functions);
-    }
-    for (std::size_t i = 0; i < functions.size(); ++i) {
-      m.fault = check::try_once(trial, functions[i]).message;
-      if (m.fault.empty()) continue;
-      note("wrong result for {} by {}: {}", to_text(problem),
-           i == 0 ? m.tile : candidates[i - 1].tile, m.fault);
-      return m;
-    }
-    const std::size_t first_peer = functions.size();
-    if (m.has_peer) {
-      for (auto& choice : comparison->choices(problem, trial, m.remark)) {
-        functions.push_back(std::move(choice));
-      }
-    }
-
-    trial.make_copies(copies_to_rotate(device_.target(), trial));
-    const auto times = check::time_in_turn(trial, functions, {options_.rounds});
-    std::vector<double> seconds(times.size());
-    std::transform(times.begin(), times.end(), seconds.begin(), check::median);
-    m.ours = seconds[0];
-    m.candidates = std::move(candidates);
-    for (std::size_t i = 1; i < first_peer; ++i) m.candidates[i - 1].seconds = seconds[i];
-    if (first_peer < seconds.size()) {
-      m.peer = seconds[first_peer];
-      m.best_peer = *std::min_element(&seconds[first_peer], &seconds.back() + 1);
-    }
-    return m;
-  }
-
-  /// All at once, where it is known without a launch which they are.
-  void compile_candidates(const std::vector<ListedProblem>& problems) {
-    if (options_.candidates == 0) return;
-    codegen::Kernels kernels;
-    for (const ListedProblem& listed : problems) {
-      const codegen::FamilyPtr family =
-          listed.problem->family(device_.target(), device_.info.card());
-      const std::vector<int> buckets = family->buckets(*listed.problem);
-      if (buckets.size() != 1) continue;
-      codegen::Kernels own = family->candidates(buckets[0]);
-      own.resize(std::min<std::size_t>(own.size(), options_.candidates));
-      kernels.insert(kernels.end(), own.begin(), own.end());
-    }
-    compiled(kernels);
-  }
-
-  std::vector<check::Candidate*> compiled(const codegen::Kernels& kernels) {
-    std::vector<check::Candidate*> all, added;
-    for (const codegen::KernelPtr& kernel : kernels) {
-      const auto [entry, is_new] =
-          candidates_.try_emplace(kernel->name(), check::Candidate{kernel});
-      all.push_back(&entry->second);
-      if (is_new) added.push_back(all.back());
-    }
-    check::compile_all(added, engine_->service, default_jobs());
-    return all;
-  }
-
-  /// Adds to `functions` the model's best few of the kernels that take the call.
-  std::vector<Measurement::Candidate> add_candidates(
-      const codegen::Family& family, const codegen::Problem& problem, const check::Trial& trial,
-      const codegen::Call& call, std::vector<check::LaunchFunction>& functions) {
-    if (options_.candidates == 0) return {};
-    codegen::Kernels kernels;
-    for (const codegen::KernelPtr& kernel : family.candidates(call.bucket)) {
-      if (static_cast<int>(kernels.size()) == options_.candidates) break;
-      if (kernel->accepts(call)) kernels.push_back(kernel);
-    }
-    const std::vector<check::Candidate*> all = compiled(kernels);
-
-    std::vector<Measurement::Candidate> rows;
-    for (const check::Candidate* candidate : all) {
-      if (!candidate->failure.empty()) fail(Status::compile_failed, "{}", candidate->failure);
-      rows.push_back({candidate->kernel->variant(), 0, candidate->kernel->seconds(call)});
-    }
-    for (auto& loaded : check::load_all(all, trial, family, problem)) {
-      functions.push_back(std::move(loaded));
-    }
-    return rows;
-  }
-
-  Value peer_name() const {
-    for (const auto& [operation, comparison] : comparisons_) {
-      if (comparison && !comparison->peer_name().empty()) return comparison->peer_name();
-    }
-    return {};
-  }
-
-  void report(const std::vector<Measurement>& measurements, std::size_t unmeasured) const {
-    std::vector<Record> rows;
-    for (const Measurement& m : measurements) {
-      rows.push_back(problem_row(m));
-      if (options_.json) rows.back().update(m.details);
-      if (m.candidates.empty()) continue;
-      if (options_.json) {
-        rows.back()["candidates"] = candidate_rows(m);
-      } else {
-        fmt::print("{}\n", to_text(*m.listed.problem));
-        print_table(candidate_rows(m));
-        fmt::print("\n");
-      }
-    }
-    Record summary = {{"device", describe_device(device_.platform, device_.index)},
-                      {"peer", peer_name()}};
-    if (unmeasured > 0) summary["unmeasured"] = unmeasured;
-    if (options_.json) {
-      summary.update({{"results", rows}, {"labels", label_rows(measurements)}});
-      return print_json(summary);
-    }
-    print_fields(summary);
-    fmt::print("\n");
-    print_table(rows);
-    fmt::print("\nGeometric means:\n");
-    print_table(label_rows(measurements));
-  }
-
-  const BenchOptions& options_;
-  std::unique_ptr<runtime::Engine> engine_;
-  runtime::Device& device_;
-  std::map<const codegen::Operation*, std::unique_ptr<Comparison>> comparisons_;
-  std::map<std::string, check::Candidate> candidates_;  // by name
-};
-
 }  // namespace
 
-void add_bench(Command& program) {
-  Command& command = program.subcommand("bench", "Times problems beside the vendor's library");
-  const auto& options = command.make<BenchOptions>(command);
-  command.on_run([&options] {
-    const ProblemList list = options.problems.read();
-    return Bench(options).run(list);
-  });
+Bench::Bench(const BenchOptions& options)
+    : options_(options),
+      engine_(std::make_unique<runtime::Engine>(engine_options(options))),
+      device_(engine_->current_device()) {}
+
+void Bench::prepare(const std::vector<ListedProblem>& problems) {
+  for (const ListedProblem& listed : problems) comparison_of(*listed.problem);
+  // The engine keeps the kernels.
+  run_jobs(problems.size(), default_jobs(),
+           [&](std::size_t i) { const runtime::Plan plan(*engine_, *problems[i].problem); });
+  compile_candidates(problems);
+}
+
+Measurement Bench::measure(const ListedProblem& listed) {
+  const codegen::Problem& problem = *listed.problem;
+  check::Trial trial(device_.platform, ops::reference_of(problem).usual(problem),
+                     check::kBeforeTiming);
+  Comparison* comparison = comparison_of(problem);
+  Measurement m;
+  m.listed = listed;
+  m.work = trial.operands().work(problem);
+  m.floor = floor_seconds(m.work, ceilings_for(trial, comparison));
+  m.has_peer = comparison != nullptr;
+  if (m.has_peer) m.details = comparison->details(trial);
+
+  std::vector<check::LaunchFunction> functions = {planned(*engine_, problem)};
+  const codegen::FamilyPtr family = problem.family(device_.target(), device_.info.card());
+  std::vector<Measurement::Candidate> candidates;
+  if (codegen::Call call; family->bind(problem, trial.args(), call)) {
+    if (!options_.tuned) m.tile = runtime::untuned_kernel(*family, call)->variant();
+    candidates = add_candidates(*family, problem, trial, call, functions);
+  }
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    m.fault = check::try_once(trial, functions[i]).message;
+    if (m.fault.empty()) continue;
+    note("wrong result for {} by {}: {}", to_text(problem),
+         i == 0 ? m.tile : candidates[i - 1].tile, m.fault);
+    return m;
+  }
+  const std::size_t first_peer = functions.size();
+  if (m.has_peer) {
+    for (auto& choice : comparison->choices(problem, trial, m.remark)) {
+      functions.push_back(std::move(choice));
+    }
+  }
+
+  trial.make_copies(copies_to_rotate(device_.target(), trial));
+  const auto times = check::time_in_turn(trial, functions, {options_.rounds});
+  std::vector<double> seconds(times.size());
+  std::transform(times.begin(), times.end(), seconds.begin(), check::median);
+  m.ours = seconds[0];
+  m.candidates = std::move(candidates);
+  for (std::size_t i = 1; i < first_peer; ++i) m.candidates[i - 1].seconds = seconds[i];
+  if (first_peer < seconds.size()) {
+    m.peer = seconds[first_peer];
+    m.best_peer = *std::min_element(&seconds[first_peer], &seconds.back() + 1);
+  }
+  return m;
+}
+
+Record Bench::summary() const {
+  std::set<std::string> peers;
+  for (const auto& [operation, comparison] : comparisons_) {
+    if (comparison && !comparison->peer_name().empty()) peers.insert(comparison->peer_name());
+  }
+  return {{"device", describe_device(device_.platform, device_.index)},
+          {"peer", peers.empty() ? Value() : Value(fmt::to_string(fmt::join(peers, " and ")))}};
+}
+
+Comparison* Bench::comparison_of(const codegen::Problem& problem) {
+  const codegen::Operation* operation = &problem.operation();
+  if (comparisons_.count(operation) == 0) {
+    comparisons_[operation] = open_comparison(*operation, device_.platform, options_.peer);
+  }
+  return comparisons_[operation].get();
+}
+
+Ceilings Bench::ceilings_for(const check::Trial& trial, const Comparison* comparison) const {
+  const double tflops = options_.tflops > 0     ? options_.tflops
+                        : comparison != nullptr ? comparison->known_tflops(trial)
+                                                : std::numeric_limits<double>::infinity();
+  const double bandwidth =
+      options_.bandwidth > 0 ? options_.bandwidth : device_.target().hardware.gigabytes_per_second;
+  return {tflops * 1e12, bandwidth * 1e9};
+}
+
+void Bench::compile_candidates(const std::vector<ListedProblem>& problems) {
+  if (options_.candidates == 0) return;
+  codegen::Kernels kernels;
+  for (const ListedProblem& listed : problems) {
+    const codegen::FamilyPtr family = listed.problem->family(device_.target(), device_.info.card());
+    const std::vector<int> buckets = family->buckets(*listed.problem);
+    if (buckets.size() != 1) continue;
+    codegen::Kernels own = family->candidates(buckets[0]);
+    own.resize(std::min<std::size_t>(own.size(), options_.candidates));
+    kernels.insert(kernels.end(), own.begin(), own.end());
+  }
+  compiled(kernels);
+}
+
+std::vector<check::Candidate*> Bench::compiled(const codegen::Kernels& kernels) {
+  std::vector<check::Candidate*> all, added;
+  for (const codegen::KernelPtr& kernel : kernels) {
+    const auto [entry, is_new] = candidates_.try_emplace(kernel->name(), check::Candidate{kernel});
+    all.push_back(&entry->second);
+    if (is_new) added.push_back(all.back());
+  }
+  check::compile_all(added, engine_->service, default_jobs());
+  return all;
+}
+
+std::vector<Measurement::Candidate> Bench::add_candidates(
+    const codegen::Family& family, const codegen::Problem& problem, const check::Trial& trial,
+    const codegen::Call& call, std::vector<check::LaunchFunction>& functions) {
+  if (options_.candidates == 0) return {};
+  codegen::Kernels kernels;
+  for (const codegen::KernelPtr& kernel : family.candidates(call.bucket)) {
+    if (static_cast<int>(kernels.size()) == options_.candidates) break;
+    if (kernel->accepts(call)) kernels.push_back(kernel);
+  }
+  const std::vector<check::Candidate*> all = compiled(kernels);
+
+  std::vector<Measurement::Candidate> rows;
+  for (const check::Candidate* candidate : all) {
+    if (!candidate->failure.empty()) fail(Status::compile_failed, "{}", candidate->failure);
+    rows.push_back({candidate->kernel->variant(), 0, candidate->kernel->seconds(call)});
+  }
+  for (auto& loaded : check::load_all(all, trial, family, problem)) {
+    functions.push_back(std::move(loaded));
+  }
+  return rows;
 }
 
 }  // namespace ck_jit::tools

@@ -11,9 +11,12 @@
 namespace ck_jit::tools {
 
 struct PeerOptions {
-  std::string name;  // empty: the usual library for the GPU
+  std::string name;  // empty: the usual BLAS library for the GPU
   int choices = 8;
 };
+
+// A library may round partial sums, and the value before an activation, to the output's type.
+inline constexpr double kPeerSlack = 4096;
 
 /// One operation's peer. An operation needs none.
 class Comparison {
@@ -32,12 +35,16 @@ class Comparison {
 };
 
 std::unique_ptr<Comparison> compare_gemm(runtime::Platform& platform, const PeerOptions& options);
+/// Null, with a note of why, if MIOpen cannot be opened.
+std::unique_ptr<Comparison> compare_conv();
 
 /// Null for an operation that has no peer.
 inline std::unique_ptr<Comparison> open_comparison(const codegen::Operation& operation,
                                                    runtime::Platform& platform,
                                                    const PeerOptions& options) {
-  return operation.name == "gemm" ? compare_gemm(platform, options) : nullptr;
+  if (operation.name == "gemm") return compare_gemm(platform, options);
+  const bool has_miopen = platform.name() == "hip" && options.choices > 0;
+  return operation.name == "conv" && has_miopen ? compare_conv() : nullptr;
 }
 
 }  // namespace ck_jit::tools

@@ -114,4 +114,13 @@ std::vector<Record> label_rows(const std::vector<Measurement>& measurements) {
   return rows;
 }
 
+Record full_results(const std::vector<Measurement>& measurements) {
+  std::vector<Record> rows;
+  for (const Measurement& m : measurements) {
+    rows.emplace_back(problem_row(m)).update(m.details);
+    if (!m.candidates.empty()) rows.back()["candidates"] = candidate_rows(m);
+  }
+  return {{"results", rows}, {"labels", label_rows(measurements)}};
+}
+
 }  // namespace ck_jit::tools

@@ -45,5 +45,7 @@ Record problem_row(const Measurement& measurement);
 std::vector<Record> candidate_rows(const Measurement& measurement);
 /// The geometric means of each label, in order of first mention.
 std::vector<Record> label_rows(const std::vector<Measurement>& measurements);
+/// For scripts: the fields `results` and `labels`.
+Record full_results(const std::vector<Measurement>& measurements);
 
 }  // namespace ck_jit::tools

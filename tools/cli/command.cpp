@@ -13,11 +13,14 @@
 
 namespace ck_jit::tools {
 
-Argument Argument::required() const { return Argument(option_->required()); }
+Argument Argument::required() const {
+  option_->required();
+  return *this;
+}
 
 Argument Argument::not_empty() const {
-  return Argument(
-      option_->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; }));
+  option_->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; });
+  return *this;
 }
 
 Argument Argument::within(double low, double high) const {
@@ -26,20 +29,33 @@ Argument Argument::within(double low, double high) const {
     if (CLI::detail::lexical_cast(text, value) && value >= low && value <= high) return {};
     return fmt::format("'{}' is not a number from {} to {}", text, low, high);
   };
-  return Argument(option_->check(check));
+  option_->check(check);
+  return *this;
 }
 
 Argument Argument::one_of(const std::vector<std::string>& choices) const {
-  return Argument(option_->check(CLI::IsMember(choices)));
+  option_->check(CLI::IsMember(choices));
+  return suggests(choices);
 }
+
+Argument Argument::suggests(std::vector<std::string> values) const {
+  *suggestions_ = std::move(values);
+  return *this;
+}
+
 Argument Argument::excludes(Argument other) const {
-  return Argument(option_->excludes(other.option_));
+  option_->excludes(other.option_);
+  return *this;
 }
+
 Argument Argument::shown_as(const std::string& placeholder) const {
-  return Argument(option_->type_name(placeholder));
+  option_->type_name(placeholder);
+  return *this;
 }
+
 Argument Argument::under(const std::string& heading) const {
-  return Argument(option_->group(heading));
+  option_->group(heading);
+  return *this;
 }
 
 Command& Command::subcommand(const std::string& name, const std::string& help) {
@@ -58,7 +74,7 @@ Argument Command::option(const std::string& names, T& value, const std::string& 
   } else if (value != T()) {
     option->capture_default_str();
   }
-  return Argument(option);
+  return {option, suggestions_[option]};
 }
 
 template Argument Command::option(const std::string&, std::string&, const std::string&);
@@ -69,7 +85,8 @@ template Argument Command::option(const std::string&, std::vector<std::string>&,
                                   const std::string&);
 
 Argument Command::flag(const std::string& names, bool& value, const std::string& help) {
-  return Argument(app_.add_flag(names, value, help));
+  CLI::Option* option = app_.add_flag(names, value, help);
+  return {option, suggestions_[option]};
 }
 
 int Command::run() const {
@@ -81,6 +98,22 @@ int Command::run() const {
   return kBadUsage;
 }
 
+Usage Command::usage() const {
+  Usage usage = {app_.get_name(), app_.get_description(), {}, {}};
+  for (const CLI::Option* option : std::as_const(app_).get_options()) {
+    Usage::Option& entry = usage.options.emplace_back();
+    for (const std::string& name : option->get_snames()) entry.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) entry.names.push_back("--" + name);
+    if (option->get_items_expected_max() > 0)
+      entry.placeholder = entry.names.empty() ? option->get_name() : option->get_type_name();
+    entry.help = option->get_description();
+    if (option->get_group() != "Options") entry.heading = option->get_group();
+    if (suggestions_.count(option) != 0) entry.suggestions = suggestions_.at(option);
+  }
+  for (const Command* command : subcommands_) usage.subcommands.push_back(command->usage());
+  return usage;
+}
+
 int run_program(const std::string& name, const std::string& help, int argc, char** argv,
                 const std::function<void(Command&)>& declare) {
   CLI::App app(help, name);
@@ -89,8 +122,16 @@ int run_program(const std::string& name, const std::string& help, int argc, char
   Command program(app);
   try {
     declare(program);
-    app.parse(argc, argv);
-    const int status = program.run();
+    int status = kSuccess;
+    if (const std::string first = argc > 1 ? argv[1] : ""; first == "--manual") {
+      fmt::print("{}", manual_page(program.usage()));
+    } else if (first == "--complete") {
+      for (const std::string& word : completions(program.usage(), {argv + 2, argv + argc}))
+        fmt::print("{}\n", word);
+    } else {
+      app.parse(argc, argv);
+      status = program.run();
+    }
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
     note("{}: the output could not be written", name);
   } catch (const CLI::ParseError& error) {

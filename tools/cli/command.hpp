@@ -3,10 +3,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "tools/cli/usage.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
@@ -21,13 +24,16 @@ inline constexpr int kSuccess = 0, kFailure = 1, kBadUsage = 2;
 /// An option or a positional argument, for further settings.
 class Argument {
  public:
-  explicit Argument(CLI::Option* option) : option_(option) {}
+  Argument(CLI::Option* option, std::vector<std::string>& suggestions)
+      : option_(option), suggestions_(&suggestions) {}
 
   Argument required() const;
   /// An empty value comes from an unset variable, and must not stand for the default.
   Argument not_empty() const;
   Argument within(double low, double high) const;
   Argument one_of(const std::vector<std::string>& choices) const;
+  /// Values for the shell to complete, though it takes others too.
+  Argument suggests(std::vector<std::string> values) const;
   Argument excludes(Argument other) const;
   /// In the help: what stands for the value ("FILE"), and the heading that it comes under.
   Argument shown_as(const std::string& placeholder) const;
@@ -35,6 +41,7 @@ class Argument {
 
  private:
   CLI::Option* option_;
+  std::vector<std::string>* suggestions_;
 };
 
 /// A program or one of its subcommands.
@@ -67,14 +74,18 @@ class Command {
   /// Runs the action of the subcommand that was named, or else its own.
   int run() const;
 
+  Usage usage() const;
+
  private:
   CLI::App& app_;
   std::vector<std::shared_ptr<void>> owned_;
   std::vector<const Command*> subcommands_;
+  std::map<const CLI::Option*, std::vector<std::string>> suggestions_;
   std::function<int()> action_;
 };
 
-/// The whole of main().
+/// The whole of main(). As the first argument, --manual prints the manual page, and --complete
+/// the completions of the words after it.
 int run_program(const std::string& name, const std::string& help, int argc, char** argv,
                 const std::function<void(Command&)>& declare);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cache/file.hpp"
+#include "codegen/common/dtype.hpp"
 #include "codegen/common/errors.hpp"
 #include "codegen/gemm/operation.hpp"
 #include "src/ops/operations.hpp"
@@ -20,6 +21,16 @@ std::string help_for(const codegen::FieldInfo& field) {
                          entry.operation.is_default ? " (default)" : "");
   }
   return names;
+}
+
+std::vector<std::string> values_of(const std::string& field) {
+  std::vector<std::string> values;
+  if (field == "op") {
+    for (const ops::Entry& entry : ops::operations()) values.emplace_back(entry.operation.name);
+  } else if (field.find("dtype") != std::string::npos) {
+    for (const auto& type : device::kTypes) values.emplace_back(type.name);
+  }
+  return values;
 }
 
 std::string flag_for(std::string field) {
@@ -44,6 +55,7 @@ ProblemOptions::ProblemOptions(Command& command) {
     const bool is_usual = is_field(ops::operation_named("").operation, name);
     command.option(flag_for(name), value, help_for(field))
         .shown_as("X")
+        .suggests(values_of(name))
         .under(!is_usual                                 ? "Fields of other operations"
                : field.role != codegen::FieldInfo::other ? "One problem, or what a list leaves out"
                                                          : "Its other fields");
@@ -67,6 +79,12 @@ ProblemOptions::ProblemOptions(Command& command) {
       .shown_as("N")
       .under(heading);
   command.flag("--training", model.training, "Add both gradients of each layer").under(heading);
+  command.option("--autocast", model.autocast, "Trace under PyTorch's autocast to this type")
+      .not_empty()
+      .shown_as("TYPE")
+      .under(heading);
+  command.flag("--trust-remote-code", model.trusts_code, "Let the trace run the folder's own code")
+      .under(heading);
 }
 
 bool ProblemOptions::empty() const {
@@ -87,6 +105,8 @@ ProblemList ProblemOptions::read() const {
   for (const auto& [reason, skipped] : list.skipped) {
     note("{}: left out {}: {}", skipped.origin, count_of(skipped.calls, "call"), reason);
   }
+  for (const auto& [lines, origin] : list.passed_over)
+    note("{}: passed over {} with no call, from here on", origin, count_of(lines, "line"));
   if (list.problems.empty()) reject("the input holds no problem that ck_jit can run");
   for (ListedProblem& listed : list.problems) {
     const GemmProblem* product = as_gemm(*listed.problem);

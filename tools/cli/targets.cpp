@@ -122,4 +122,10 @@ std::vector<Target> targets_or_current(const std::vector<std::string>& words) {
   return targets;
 }
 
+std::vector<std::string> suggested_targets() {
+  std::vector<std::string> names = {"native", "all"};
+  for (const std::string_view name : codegen::known_amd_processors()) names.emplace_back(name);
+  return names;
+}
+
 }  // namespace ck_jit::tools

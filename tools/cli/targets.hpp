@@ -16,4 +16,6 @@ std::vector<codegen::Target> named_targets(const std::vector<std::string>& words
 /// words, the current device's target, less its features.
 std::vector<codegen::Target> targets_or_current(const std::vector<std::string>& words);
 
+std::vector<std::string> suggested_targets();
+
 }  // namespace ck_jit::tools

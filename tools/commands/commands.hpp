@@ -9,6 +9,7 @@ void add_bench(Command& program);
 void add_info(Command& program);
 void add_inspect(Command& program);
 void add_verify(Command& program);
+void add_report(Command& program);
 void add_tune(Command& program);
 void add_cache(Command& program);
 

@@ -63,7 +63,8 @@ class Inspector {
  public:
   explicit Inspector(Command& command) {
     command.option("--arch", archs_, "Targets, such as gfx942 (default: this GPU)")
-        .shown_as("TARGET");
+        .shown_as("TARGET")
+        .suggests(suggested_targets());
     command
         .option("--compute-units", compute_units_,
                 "Of the card (default: this GPU's, or the target's usual one)")

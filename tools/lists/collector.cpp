@@ -111,6 +111,11 @@ void Collector::skip(std::int64_t line, const std::string& reason) {
   if (skipped.calls++ == 0) skipped.origin = origin();
 }
 
+void Collector::pass_over(std::int64_t first, std::int64_t lines) {
+  line_ = first;
+  list_.passed_over.push_back({lines, origin()});
+}
+
 void Collector::remark(const std::string& text) {
   std::vector<std::string>& remarks = list_.remarks;
   std::string remark = file_ + ": " + text;

@@ -32,6 +32,8 @@ class Collector {
   /// Takes values in any spelling, and the command line's for those that are empty or absent.
   void add(const codegen::Fields& fields, std::string_view label = {});
   void skip(std::int64_t line, const std::string& reason);
+  /// Counts this file's lines that are no call and no row.
+  void pass_over(std::int64_t first, std::int64_t lines);
   /// Says something of this file, once.
   void remark(const std::string& text);
 

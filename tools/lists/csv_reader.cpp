@@ -17,7 +17,8 @@ bool is_header(const Cells& cells) {
   for (const std::string& cell : cells) {
     if (is_one_of(cell, {"m", "n", "k", "M", "N", "K"})) sizes.insert(lower_case(cell));
     if (const std::string key = key_named(cell);
-        is_one_of(key, {"q_len", "kv_len", "head_dim", "in_channels", "out_channels"})) {
+        is_one_of(key, {"q_len", "kv_len", "head_dim", "in_channels", "out_channels", "model_dim",
+                        "inter_dim"})) {
       sizes.insert(key);
     }
   }

@@ -134,13 +134,15 @@ class LogReader {
       }
       if (!recognised_ && other_lines == 0) records_ = text[0] == '{';
       if (read_line(line, text)) continue;
+      if (passed_over_++ == 0) first_passed_over_ = source_.line_number();
       if (!table_.has_header() && (recognised_ || ++other_lines > kMaxTitleLines)) continue;
       if (const std::optional<char> separator = csv_separator(line)) {
+        --passed_over_, report_passed_over();
         return read_csv(line, *separator, source_, collector_);
       }
     }
     end_yaml_item();
-    if (recognised_) return;
+    if (recognised_) return report_passed_over();
     if (other_lines == 0) return collector_.remark("it is empty");
     collector_.at_line(1, [] {
       reject(
@@ -150,6 +152,10 @@ class LogReader {
   }
 
  private:
+  void report_passed_over() {
+    if (passed_over_ > 0) collector_.pass_over(first_passed_over_, passed_over_);
+  }
+
   /// NumPy writes a table's header as a comment, and "#" may head a column of row numbers.
   bool read_commented_table(Text comment) {
     const std::optional<char> separator = csv_separator(comment);
@@ -237,15 +243,19 @@ class LogReader {
     const std::size_t indent = line.find_first_not_of(' ');
     if (!yaml_item_.empty() && (indent > yaml_indent_ || text == "}")) {
       if (yaml_item_.size() <= kMaxCallBytes) yaml_item_.append("\n").append(line);
+      ++yaml_lines_;
       return;
     }
     end_yaml_item();
     if (!starts_with(text, "- ") && text != "-") return;
-    yaml_item_ = line, yaml_indent_ = indent, yaml_line_ = source_.line_number();
+    yaml_item_ = line, yaml_indent_ = indent, yaml_line_ = source_.line_number(), yaml_lines_ = 1;
   }
 
   void end_yaml_item() {
-    if (names_blas_function(yaml_item_)) read_call(yaml_item_, yaml_line_, read_yaml_call);
+    if (names_blas_function(yaml_item_)) {
+      read_call(yaml_item_, yaml_line_, read_yaml_call);
+      passed_over_ -= yaml_lines_;
+    }
     yaml_item_.clear();
   }
 
@@ -273,7 +283,8 @@ class LogReader {
   std::unordered_map<std::string, std::string> recent_calls_;  // to the reason, if it is foreign
   std::string key_, plain_line_, yaml_item_;
   std::size_t yaml_indent_ = 0;
-  std::int64_t yaml_line_ = 0;
+  std::int64_t yaml_line_ = 0, yaml_lines_ = 0;
+  std::int64_t passed_over_ = 0, first_passed_over_ = 0;  // lines, with those of an open item
 };
 
 }  // namespace

@@ -23,6 +23,7 @@ class Settings {
 
   Settings inside(const std::string& key) const { return Settings(config_, prefix_ + key + "."); }
   std::set<std::string> keys() const;
+  Config copy() const;
   /// The objects at any depth that have this key. Names of layers have dots of their own, so
   /// keys() does not find them.
   std::vector<Settings> holders_of(const std::string& key) const;
@@ -49,17 +50,33 @@ struct Layer {
   bool inputs_first = false;  // GPT-2 stores its weights as inputs x outputs
   bool in_f32 = false;
   std::int64_t experts = 0, experts_per_token = 1;  // of a grouped product
+  bool is_expert = false;
+  bool is_traced = false;  // its unquantised products are listed already
 };
 
-/// Throws an Error that names an architecture that it does not know.
-std::vector<Layer> layers_of(const Settings& config, std::int64_t ranks);
+/// Thrown for a config that describes layers of another kind, or too little of them.
+struct UnknownLayers {
+  std::string reason;
+};
+
+struct Layers {
+  std::vector<Layer> all;
+  /// Whether the model's class is one whose implied settings are known.
+  bool is_familiar = false;
+};
+
+/// The config of a language model, with the settings that its class implies. False if that class is
+/// not known.
+bool add_implied_settings(Config& config);
+
+Layers layers_of(Config config, std::int64_t ranks);
 
 struct Quantisation {
   /// The types and scales of a quantised layer, in each form that frameworks run it in.
   std::vector<codegen::Fields> forms;
   /// Whether the checkpoint exempts layers beyond the head and the routers.
   bool partial = false;
-  bool includes_head = false;
+  bool includes_head = false, only_experts = false;
   /// The settings that were passed over, although nothing is known of them.
   std::vector<std::string> unknown_keys;
 };

@@ -1,5 +1,5 @@
-// The layers of each family. Attention and the first half of an MLP are split among the ranks by
-// their outputs, the second half by its inputs.
+// The linear layers that a config describes. Attention and the first half of an MLP are split among
+// the ranks by their outputs, the second half by its inputs.
 #include <algorithm>
 
 #include "codegen/common/errors.hpp"
@@ -11,104 +11,98 @@ namespace ck_jit::tools {
 namespace {
 
 using std::int64_t;
+using Text = std::string_view;
 
-struct Attention {
-  int64_t heads = 0, kv_heads = 0, head_size = 0;
-  bool qkv_bias = false, output_bias = false;
-};
+// The names that configs have for one setting.
+constexpr Text kHidden = "hidden_size n_embd", kHeads = "num_attention_heads n_head";
+constexpr Text kHeadSize = "head_dim kv_channels", kWidth = "intermediate_size n_inner";
+constexpr Text kExperts = "num_local_experts n_routed_experts num_experts moe_num_experts";
+constexpr Text kTopk = "num_experts_per_tok num_experts_per_token moe_topk moe_k";
+constexpr Text kShared = "n_shared_experts num_shared_experts moe_num_shared_experts";
+constexpr Text kSharedWidth = "shared_expert_intermediate_size shared_intermediate_size";
+
+constexpr Text kOtherSizes =
+    "num_key_value_heads vocab_size intermediate_size_mlp moe_intermediate_size q_lora_rank "
+    "kv_lora_rank qk_nope_head_dim qk_rope_head_dim qk_head_dim v_head_dim rotary_dim "
+    "attention_chunk_size sliding_window_size num_expert_group dim_model_base";
+
+/// Whether the setting may be a size of some layer.
+bool is_size(const Settings& config, const std::string& key) {
+  const std::string value = config.text(key);
+  if (!starts_with_digit(value) || value == "0" || contains(value, ".")) return false;
+  const std::vector<Text> words = words_of(key, "_");
+  return std::any_of(words.begin(), words.end(), [](Text word) {
+    return is_one_of(word, {"size", "dim", "rank", "heads", "width", "state", "conv", "kernel",
+                            "experts", "expert", "groups", "inner", "mult", "codebooks", "d"});
+  });
+}
+
+/// Of a class that is not known, all must be a transformer's decoder.
+void check_is_described(const Settings& config) {
+  const std::string read = fmt::format(" {} {} {} {} {} {} {} {} {} ", kHidden, kHeads, kHeadSize,
+                                       kWidth, kExperts, kTopk, kShared, kSharedWidth, kOtherSizes);
+  for (const std::string& key : config.keys()) {
+    if (is_size(config, key) && !contains(read, " " + key + " "))
+      throw UnknownLayers{
+          fmt::format("its {} belongs to layers of an unknown kind", in_quotes(key))};
+  }
+  const bool has_odd_heads =
+      config.text("kv_lora_rank").empty() && !config.text("v_head_dim").empty();
+  if (has_odd_heads || config.text("gating") == "true" || !config.holders_of("head_dim").empty() ||
+      !config.holders_of("hidden_size").empty()) {
+    throw UnknownLayers{"its attention has further parts"};
+  }
+  for (const std::string& type : config.inside("layer_types").values()) {
+    if (!is_one_of(type, {"full_attention", "sliding_attention", "chunked_attention"}))
+      throw UnknownLayers{fmt::format("it has layers of the type {}", in_quotes(type))};
+  }
+  if (config.flag("is_encoder_decoder") ||
+      (config.text("rms_norm_eps").empty() && config.text("num_key_value_heads").empty())) {
+    throw UnknownLayers{"it does not describe a transformer's decoder"};
+  }
+}
 
 class Model {
  public:
-  Model(const Settings& config, int64_t ranks) : c_(config), ranks_(ranks) {}
+  /// `usual_bias` stands for each bias that the config does not mention.
+  Model(const Settings& config, int64_t ranks, bool usual_bias)
+      : c_(config), ranks_(ranks), hidden_(size(kHidden)), bias_(flag("use_bias", usual_bias)) {}
 
-  std::vector<Layer> layers() && { return std::move(layers_); }
-
-  void llama() {
-    attention(standard_attention());
-    gated_mlp("", c_.size("intermediate_size"), c_.flag("mlp_bias"));
+  std::vector<Layer> layers() && {
+    has("kv_lora_rank") ? latent_attention() : attention();
+    feed_forward();
+    for (Layer& layer : layers_) layer.inputs_first |= c_.flag("_inputs_first");
+    if (c_.flag("_pooler")) add("pooler", hidden_, hidden_, true).quantisable = false;
     head();
-  }
-
-  void mixtral() {
-    attention(standard_attention());
-    experts(c_.size("num_local_experts"), c_.size("intermediate_size"));
-    head();
-  }
-
-  void qwen() {
-    Attention a = standard_attention(c_.size("kv_channels", 128));
-    a.qkv_bias = true;
-    attention(a);
-    // Its intermediate_size counts the gate's outputs too.
-    gated_mlp("", c_.size("intermediate_size") / 2);
-    head();
-  }
-
-  void qwen2() {
-    Attention a = standard_attention();
-    a.qkv_bias = c_.flag("qkv_bias", true);
-    attention(a);
-    qwen_mlp();
-  }
-
-  void qwen3() {
-    attention(standard_attention(is_sparse() ? 0 : 128));
-    qwen_mlp();
-  }
-
-  void gemma() {
-    attention(standard_attention(256));
-    gated_mlp("", c_.size("intermediate_size"));
-    head();
-  }
-
-  /// Inside a multimodal config, whatever has its class's default value is left out.
-  void gemma3() {
-    hidden_ = c_.size("hidden_size", 2304);
-    const bool bias = c_.flag("attention_bias");
-    attention({c_.size("num_attention_heads", 8), c_.size("num_key_value_heads", 4),
-               c_.size("head_dim", 256), bias, bias});
-    gated_mlp("", c_.size("intermediate_size", 9216));
-    head(c_.size("vocab_size", 262208));
-  }
-
-  void gpt2() {
-    hidden_ = c_.size("n_embd");
-    const int64_t heads = c_.size("n_head");
-    attention({heads, heads, hidden_ / heads, true, true});
-    plain_mlp(c_.size("n_inner", 4 * hidden_));
-    for (Layer& layer : layers_) layer.inputs_first = true;
-    head();
-  }
-
-  void bert() {
-    Attention a = standard_attention();
-    a.qkv_bias = a.output_bias = true;
-    attention(a);
-    plain_mlp(c_.size("intermediate_size"));
-    add("pooler", hidden_, hidden_, true).quantisable = false;
-    head(c_.size("vocab_size"), true);
-  }
-
-  void deepseek() {
-    hidden_ = c_.size("hidden_size");
-    latent_attention();
-    gated_mlp("", c_.size("intermediate_size"));
-    const int64_t width = c_.size("moe_intermediate_size");
-    if (is_positive("n_shared_experts")) gated_mlp("shared_", width * c_.size("n_shared_experts"));
-    experts(c_.size("n_routed_experts"), width);
-    Layer& router = add("router", hidden_, c_.size("n_routed_experts"));
-    router.quantisable = false, router.in_f32 = true;
-    head();
+    return std::move(layers_);
   }
 
  private:
-  bool is_positive(const std::string& key) const { return !is_one_of(c_.text(key), {"", "0"}); }
-  bool is_sparse() const { return is_positive("num_experts"); }
+  /// The first of these keys that has a value other than 0.
+  std::string key_among(Text keys) const {
+    for (const Text key : words_of(keys, " ")) {
+      if (!is_one_of(c_.text(std::string(key)), {"", "0"})) return std::string(key);
+    }
+    return {};
+  }
+  bool has(Text keys) const { return !key_among(keys).empty(); }
 
-  int64_t share(const char* what, int64_t size) const {
-    if (size % ranks_ != 0) reject("--tp {} does not divide the {}, {}", ranks_, what, size);
-    return size / ranks_;
+  int64_t size(Text keys, int64_t otherwise = 0) const {
+    if (has(keys)) return c_.size(key_among(keys));
+    if (otherwise > 0) return otherwise;
+    throw UnknownLayers{fmt::format("{} is missing", words_of(keys, " ").front())};
+  }
+
+  bool flag(Text keys, bool otherwise) const {
+    for (const Text key : words_of(keys, " ")) {
+      if (!c_.text(std::string(key)).empty()) return c_.flag(std::string(key));
+    }
+    return otherwise;
+  }
+
+  int64_t share(const char* what, int64_t whole) const {
+    if (whole % ranks_ != 0) reject("--tp {} does not divide the {}, {}", ranks_, what, whole);
+    return whole / ranks_;
   }
 
   Layer& add(std::string name, int64_t inputs, int64_t outputs, bool bias = false) {
@@ -121,143 +115,113 @@ class Model {
     if (bias && ranks_ > 1) add(name, inputs, hidden_);
   }
 
-  Attention standard_attention(int64_t usual_head_size = 0) {
-    hidden_ = c_.size("hidden_size");
-    const int64_t heads = c_.size("num_attention_heads");
-    const bool bias = c_.flag("attention_bias");
-    return {heads, c_.size("num_key_value_heads", heads),
-            c_.size("head_dim", usual_head_size != 0 ? usual_head_size : hidden_ / heads), bias,
-            bias};
-  }
-
-  void attention(const Attention& a) {
-    const int64_t q = share("attention heads", a.heads) * a.head_size;
+  void attention() {
+    const int64_t heads = size(kHeads), kv_heads = size("num_key_value_heads", heads);
+    const int64_t head_size = size(kHeadSize, hidden_ / heads);
+    const int64_t q = share("attention heads", heads) * head_size;
     // With more ranks than key heads, several ranks hold a copy of one.
-    const int64_t kv =
-        (ranks_ % a.kv_heads == 0 ? 1 : share("key heads", a.kv_heads)) * a.head_size;
-    add("qkv_proj", hidden_, q + 2 * kv, a.qkv_bias);
-    add("q_proj", hidden_, q, a.qkv_bias);
-    add("k_proj/v_proj", hidden_, kv, a.qkv_bias);
-    add_summed("o_proj", q, a.output_bias);
+    const int64_t kv = (ranks_ % kv_heads == 0 ? 1 : share("key heads", kv_heads)) * head_size;
+    const bool bias = flag("qkv_bias use_qkv_bias attention_bias", bias_);
+    add("qkv_proj", hidden_, q + 2 * kv, bias);
+    add("q_proj", hidden_, q, bias);
+    add("k_proj/v_proj", hidden_, kv, bias);
+    add_summed("o_proj", q, flag("attention_out_bias attention_bias", bias_));
   }
 
   void latent_attention() {
-    const int64_t heads = share("attention heads", c_.size("num_attention_heads"));
-    const int64_t plain = c_.size("qk_nope_head_dim"), rotary = c_.size("qk_rope_head_dim");
-    const int64_t value = c_.size("v_head_dim"), kv_rank = c_.size("kv_lora_rank");
-    if (is_positive("q_lora_rank")) {
-      const int64_t q_rank = c_.size("q_lora_rank");
-      add("qkv_a_proj", hidden_, q_rank + kv_rank + rotary);
-      add("q_a_proj", hidden_, q_rank);
+    const int64_t heads = share("attention heads", size(kHeads));
+    const int64_t plain = size("qk_nope_head_dim"), rotary = size("qk_rope_head_dim");
+    const int64_t value = size("v_head_dim"), kv_rank = size("kv_lora_rank");
+    const bool bias = c_.flag("attention_bias");
+    if (has("q_lora_rank")) {
+      const int64_t q_rank = size("q_lora_rank");
+      add("qkv_a_proj", hidden_, q_rank + kv_rank + rotary, bias);
+      add("q_a_proj", hidden_, q_rank, bias);
       add("q_b_proj", q_rank, heads * (plain + rotary));
     } else {
       add("q_proj", hidden_, heads * (plain + rotary));
     }
-    add("kv_a_proj", hidden_, kv_rank + rotary);
+    add("kv_a_proj", hidden_, kv_rank + rotary, bias);
     add("kv_b_proj", kv_rank, heads * (plain + value));
-    add("o_proj", heads * value, hidden_);
+    add_summed("o_proj", heads * value, bias);
   }
 
-  void plain_mlp(int64_t width) {
-    add("up_proj", hidden_, share("MLP's width", width), true);
-    add_summed("down_proj", share("MLP's width", width), true);
-  }
-
-  void gated_mlp(const std::string& prefix, int64_t width, bool bias = false) {
+  /// A gated one's layers include a plain one's, so it is the safe reading.
+  void mlp(const std::string& prefix, int64_t width, bool bias) {
     const int64_t part = share("MLP's width", width);
-    add(prefix + "gate_up_proj", hidden_, 2 * part, bias);
-    add(prefix + "gate_proj/up_proj", hidden_, part, bias);
+    const bool is_gated = flag("_gated", true);
+    if (is_gated) add(prefix + "gate_up_proj", hidden_, 2 * part, bias);
+    add(prefix + (is_gated ? "gate_proj/up_proj" : "up_proj"), hidden_, part, bias);
     add_summed(prefix + "down_proj", part, bias);
   }
 
-  /// One expert at a time, and all of them in one launch.
-  void experts(int64_t count, int64_t width) {
-    add("router", hidden_, count).quantisable = false;
-    gated_mlp("expert_", width);
-    const std::size_t first = layers_.size();
-    gated_mlp("grouped_", width);
-    for (std::size_t i = first; i < layers_.size(); ++i) {
-      layers_[i].experts = count;
-      layers_[i].experts_per_token = c_.size("num_experts_per_tok");
+  void feed_forward() {
+    const bool bias = flag("mlp_bias", bias_);
+    if (!has(kExperts)) {
+      const int64_t width = size(kWidth, has("n_embd") ? 4 * hidden_ : 0);
+      return mlp("", c_.flag("_counts_gate") ? width / 2 : width, bias);
     }
-  }
 
-  void qwen_mlp() {
-    const bool has_dense_layers = !is_sparse() || c_.size("decoder_sparse_step", 1) > 1 ||
-                                  !c_.inside("mlp_only_layers").values().empty();
-    if (has_dense_layers) gated_mlp("", c_.size("intermediate_size"));
-    if (is_sparse()) experts(c_.size("num_experts"), c_.size("moe_intermediate_size"));
-    if (is_positive("shared_expert_intermediate_size")) {
-      gated_mlp("shared_", c_.size("shared_expert_intermediate_size"));
+    // Where experts have a width of their own, some layers may be dense. Qwen's configs say if none
+    // is.
+    const bool all_sparse =
+        c_.text("decoder_sparse_step") == "1" && c_.inside("mlp_only_layers").values().empty();
+    if (has("intermediate_size_mlp") || (has("moe_intermediate_size") && !all_sparse))
+      mlp("", size(has("intermediate_size_mlp") ? "intermediate_size_mlp" : kWidth), bias);
+    const int64_t expert_width =
+        size(has("moe_intermediate_size") ? "moe_intermediate_size" : kWidth);
+    if (has(kShared) || has(kSharedWidth))
+      mlp("shared_", size(kSharedWidth, expert_width * size(kShared, 1)), bias);
+    if (has("shared_expert_intermediate_size"))
       add("shared_expert_gate", hidden_, 1).quantisable = false;
-    }
-    head();
+    experts(expert_width);
   }
 
-  void head() { head(c_.size("vocab_size")); }
+  /// One expert at a time, and all of them in one launch.
+  void experts(int64_t width) {
+    const int64_t count = size(kExperts);
+    const bool bias = c_.flag("_expert_bias");
+    add("router", hidden_, count, bias).quantisable = false;
+    if (c_.flag("_f32_router")) {
+      Layer& router = add("router", hidden_, count);
+      router.quantisable = false, router.in_f32 = true;
+    }
+    for (const bool is_grouped : {false, true}) {
+      const std::size_t first = layers_.size();
+      mlp(is_grouped ? "grouped_" : "expert_", width, bias);
+      for (std::size_t i = first; i < layers_.size(); ++i) {
+        layers_[i].is_expert = true;
+        if (is_grouped) layers_[i].experts = count, layers_[i].experts_per_token = size(kTopk);
+      }
+    }
+  }
 
   /// Inference servers pad the vocabulary to a multiple of 64 before they split it.
-  void head(int64_t vocabulary, bool bias = false) {
-    const int64_t padded = codegen::round_up(vocabulary, 64);
+  void head() {
+    const int64_t vocabulary = size("vocab_size"), padded = codegen::round_up(vocabulary, 64);
+    const bool bias = c_.flag("lm_head_bias");
     add("lm_head", hidden_, codegen::ceil_div(vocabulary, ranks_), bias).quantisable = false;
     if (padded == vocabulary || padded % ranks_ != 0) return;
     add("lm_head_padded", hidden_, padded / ranks_, bias).quantisable = false;
   }
 
   const Settings& c_;
-  int64_t ranks_, hidden_ = 0;
+  int64_t ranks_, hidden_;
+  bool bias_;
   std::vector<Layer> layers_;
 };
 
-struct Family {
-  std::string_view model_type, architecture;
-  void (Model::*describe)();
-};
-
-constexpr Family kFamilies[] = {
-    {"llama", "Llama", &Model::llama},
-    {"mistral", "Mistral", &Model::llama},
-    {"mixtral", "Mixtral", &Model::mixtral},
-    {"qwen", "QWen", &Model::qwen},
-    {"qwen2", "Qwen2", &Model::qwen2},
-    {"qwen2_moe", "Qwen2Moe", &Model::qwen2},
-    {"qwen3", "Qwen3", &Model::qwen3},
-    {"qwen3_moe", "Qwen3Moe", &Model::qwen3},
-    {"gemma", "Gemma", &Model::gemma},
-    {"gemma2", "Gemma2", &Model::gemma},
-    {"gemma3_text", "Gemma3", &Model::gemma3},
-    {"gpt2", "GPT2", &Model::gpt2},
-    {"bert", "Bert", &Model::bert},
-    {"roberta", "Roberta", &Model::bert},
-    {"xlm-roberta", "XLMRoberta", &Model::bert},
-    {"deepseek_v2", "DeepseekV2", &Model::deepseek},
-    {"deepseek_v3", "DeepseekV3", &Model::deepseek},
-};
-
-bool is_class_of(std::string_view name, const Family& family) {
-  return drop_prefix(name, family.architecture) &&
-         (starts_with(name, "For") || is_one_of(name, {"Model", "LMHeadModel"}));
-}
-
 }  // namespace
 
-std::vector<Layer> layers_of(const Settings& config, int64_t ranks) {
-  const std::string type = lower_case(trimmed(config.text("model_type"))),
-                    name = config.text("architectures.0");
-  std::string known;
-  for (const Family& family : kFamilies) {
-    if (type.empty() ? is_class_of(name, family) : type == family.model_type) {
-      Model model(config, ranks);
-      (model.*family.describe)();
-      return std::move(model).layers();
-    }
-    known.append(" ").append(family.model_type);
+Layers layers_of(Config config, int64_t ranks) {
+  const bool is_familiar = add_implied_settings(config);
+  const Settings settings(config);
+  if (!is_familiar) check_is_described(settings);
+  std::vector<Layer> layers = Model(settings, ranks, false).layers();
+  if (!is_familiar) {
+    for (Layer& layer : Model(settings, ranks, true).layers()) layers.push_back(std::move(layer));
   }
-  const std::string both = name.empty() || type.empty() ? name + type : name + " (" + type + ")";
-  reject(
-      "the architecture {} is unknown; give its folder after --trace, or record its problems with "
-      "CK_JIT_RECORD. These are known:{}",
-      in_quotes(both), known);
+  return {std::move(layers), is_familiar};
 }
 
 }  // namespace ck_jit::tools

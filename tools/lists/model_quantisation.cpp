@@ -24,6 +24,13 @@ Fields weights_only(const std::string& type, const std::string& dtype, const std
           {"b_scale", fmt::format("{}:{}{}", scaling, dtype, zero_points ? ":zeros" : "")}};
 }
 
+constexpr const char *kMx = "group:32:f8e8m0", *kNvfp4 = "group:16:f8e4m3";
+
+/// MX and NVFP4 mean the same types on every card.
+Fields microscaled_weights(const std::string& type, const std::string& dtype, const char* scale) {
+  return {{"dtype", dtype}, {"b_dtype", type}, {"b_scale", scale}};
+}
+
 std::string integer_type(std::int64_t bits) {
   if (bits != 4 && bits != 8) reject("weights of {} bits are not supported; 4 and 8 are", bits);
   return bits == 4 ? "u4" : "i8";
@@ -82,7 +89,8 @@ class QuantisationReader {
     const std::string type = choice(q, "fmt", {"", "e4m3", "e5m2"}) == "e5m2" ? "bf8" : "fp8";
     const std::string scheme = choice(q, "activation_scheme", {"", "static", "dynamic"});
     if (const Settings blocks = q.inside("weight_block_size"); !blocks.values().empty()) {
-      if (blocks.size("0") == 1 && blocks.size("1") == 32) reject("MXFP8 is not supported");
+      if (blocks.size("0") == 1 && blocks.size("1") == 32)
+        return add_microscaled("f8e4m3", kMx, "f8e4m3");
       return add(in_blocks(block_size(blocks), type, dtype_));
     }
     add(both_quantised(type, dtype_, "tensor", "tensor"));
@@ -149,6 +157,29 @@ class QuantisationReader {
     result_.partial |= !covers_all;
   }
 
+  /// gpt-oss's.
+  void mxfp4(const Settings& q) {
+    know(q, "dequantize", "");
+    result_.only_experts = true, result_.partial = q.flag("dequantize");
+    add_microscaled("f4e2m1", kMx, "");
+  }
+
+  void quark(const Settings& q) {
+    // Rotations are products of their own.
+    know(q, "global_quant_config layer_quant_config layer_type_quant_config",
+         "algo_config export quant_mode softmax_quant_spec version pack_method");
+    if (!q.inside("global_quant_config").inside("weight").values().empty()) {
+      quark_scheme(q.inside("global_quant_config"));
+    } else {
+      result_.partial = true;
+    }
+    for (const char* key : {"layer_quant_config", "layer_type_quant_config"}) {
+      for (const char* type : {"weight.dtype", "weight.0.dtype"}) {
+        for (const Settings& own : q.inside(key).holders_of(type)) quark_scheme(own);
+      }
+    }
+  }
+
   void modelopt(const Settings& file) {
     const bool nested = !file.inside("quantization").keys().empty();
     const Settings q = nested ? file.inside("quantization") : file;
@@ -170,9 +201,19 @@ class QuantisationReader {
     if (seen_.insert(form).second) result_.forms.push_back(std::move(form));
   }
 
+  /// A card with no instruction for them may leave the activations as they are.
+  void add_microscaled(const std::string& type, const char* scale, const std::string& a_type) {
+    add(microscaled_weights(type, dtype_, scale));
+    if (a_type.empty()) return;
+    Fields form = both_quantised(a_type, dtype_, scale, scale);
+    form.emplace_back("b_dtype", type);
+    add(std::move(form));
+  }
+
   /// Reads the keys that all methods share, and notes any that is in neither list.
   void know(const Settings& q, Text understood, Text harmless) {
-    constexpr Text kExclusions = "ignore ignored_layers modules_to_not_convert exclude_modules";
+    constexpr Text kExclusions =
+        "exclude ignore ignored_layers modules_to_not_convert exclude_modules";
     for (const Text key : words_of(kExclusions, " ")) {
       for (const std::string& name : q.inside(std::string(key)).values()) {
         result_.partial |= may_name_layers(name);
@@ -199,10 +240,7 @@ class QuantisationReader {
   std::string compressed_scaling(const Settings& side) {
     know(side, "num_bits type symmetric strategy group_size block_structure",
          "dynamic actorder observer observer_kwargs scale_dtype zp_dtype");
-    const std::int64_t size = group_size(side, "group_size", 0), bits = side.size("num_bits");
-    if (side.text("type") == "float" && (bits == 4 || size == 32)) {
-      reject("{}FP{} is not supported", size == 16 ? "NV" : size == 32 ? "MX" : "", bits);
-    }
+    const std::int64_t size = group_size(side, "group_size", 0);
     std::string strategy =
         choice(side, "strategy", {"", "tensor", "channel", "token", "group", "block"});
     if (strategy == "block")
@@ -215,7 +253,7 @@ class QuantisationReader {
   static void check_compressed_format(const Settings& q) {
     choice(q, "format",
            {"", "dense", "int-quantized", "float-quantized", "naive-quantized", "pack-quantized",
-            "mixed-precision"});
+            "mixed-precision", "nvfp4-pack-quantized", "mxfp4-pack-quantized", "mxfp8-quantized"});
   }
 
   void compressed_group(const Settings& group) {
@@ -225,9 +263,13 @@ class QuantisationReader {
       reject("quantised output_activations are not supported");
     }
     const Settings weights = group.inside("weights"), inputs = group.inside("input_activations");
-    const std::string scaling = compressed_scaling(weights);
-    const std::int64_t bits = weights.size("num_bits");
+    const std::int64_t bits = weights.size("num_bits"), size = group_size(weights, "group_size", 0);
     const bool floating = choice(weights, "type", {"", "int", "float"}) == "float";
+    if (floating && (size == 32 || (size == 16 && bits == 4))) {
+      return add_microscaled(small_float(bits), size == 32 ? kMx : kNvfp4,
+                             inputs.values().empty() ? "" : small_float(inputs.size("num_bits")));
+    }
+    const std::string scaling = compressed_scaling(weights);
     if (floating && bits != 8) reject("floating-point weights of {} bits are not supported", bits);
     const std::string type = floating ? "fp8" : integer_type(bits);
     if (inputs.values().empty()) {
@@ -245,6 +287,53 @@ class QuantisationReader {
     add(both_quantised(type, dtype_, a_scale, scaling));
   }
 
+  static std::string small_float(std::int64_t bits) {
+    if (bits != 4 && bits != 8) reject("floating-point numbers of {} bits are not supported", bits);
+    return bits == 4 ? "f4e2m1" : "f8e4m3";
+  }
+
+  static std::string quark_scaling(const Settings& side) {
+    const std::string scheme =
+        choice(side, "qscheme", {"per_tensor", "per_channel", "per_group", "per_block"});
+    if (scheme == "per_block")
+      return fmt::format("block:{}", block_size(side.inside("block_size")));
+    return scheme == "per_group" ? groups_of(group_size(side, "group_size")) : scheme.substr(4);
+  }
+
+  void quark_scheme(const Settings& q) {
+    // NVFP4 is a list, whose second stage is the tensor's factor.
+    const auto side = [&](const std::string& key) {
+      return q.inside(q.text(key + ".0.dtype").empty() ? key : key + ".0");
+    };
+    const Settings weights = side("weight"), inputs = side("input_tensors");
+    const std::string type =
+        choice(weights, "dtype", {"fp8_e4m3", "fp8_e5m2", "int8", "int4", "uint4", "fp4"});
+    const std::string a_type = choice(inputs, "dtype", {"", type, type == "fp4" ? "fp8_e4m3" : ""});
+    if (!q.text("weight.1.dtype").empty() && type != "fp4")
+      reject("weights that are quantised twice are not supported");
+    if (type == "fp4" || weights.text("scale_format") == "e8m0") {
+      const auto ocp = [](Text x) {
+        return x.empty() ? "" : x == "fp4" ? "f4e2m1" : x == "fp8_e5m2" ? "f8e5m2" : "f8e4m3";
+      };
+      const bool is_nvfp4 =
+          choice(weights, "group_size", {"32", type == "fp4" ? "16" : "32"}) == "16";
+      return add_microscaled(ocp(type), is_nvfp4 ? kNvfp4 : kMx,
+                             inputs.text("qscheme") == "per_group" ? ocp(a_type) : "");
+    }
+    const std::string ours = type == "fp8_e4m3"   ? "fp8"
+                             : type == "fp8_e5m2" ? "bf8"
+                             : type == "int8"     ? "i8"
+                                                  : "u4";
+    const bool has_zeros = !starts_with(type, "fp8") && !weights.flag("symmetric", true);
+    // Its 4-bit weights lie as AWQ's do.
+    if (a_type.empty())
+      return add(weights_only(ours, dtype_, quark_scaling(weights) + (ours == "u4" ? ":r" : ""),
+                              has_zeros));
+    if (ours == "u4" || has_zeros || (ours == "i8" && !inputs.flag("symmetric", true)))
+      reject("with quantised activations, both sides must have 8 bits and be symmetric");
+    add(both_quantised(ours, dtype_, quark_scaling(inputs), quark_scaling(weights)));
+  }
+
   void modelopt_algorithm(const Settings& q) {
     const std::string name = lower_case(q.text("quant_algo"));
     if (name.empty()) return;  // only the KV cache is quantised
@@ -256,6 +345,9 @@ class QuantisationReader {
     if (name == "fp8_pb_wo") return add(in_blocks(128, "fp8", dtype_));
     if (name == "w8a8_sq_per_channel")
       return add(both_quantised("i8", dtype_, "tensor", "channel"));
+    if (name == "nvfp4" || name == "w4a16_nvfp4")
+      return add_microscaled("f4e2m1", kNvfp4, name == "nvfp4" ? "f4e2m1" : "");
+    if (name == "mxfp8") return add_microscaled("f8e4m3", kMx, "f8e4m3");
     if (name == "w8a16") return add(weights_only("i8", dtype_, "channel", false));
     if (name == "w4a16_awq") {
       return add(weights_only("u4", dtype_, groups_of(group_size(q, "group_size")),
@@ -263,7 +355,7 @@ class QuantisationReader {
     }
     reject(
         "the quant_algo {} is not supported; FP8, FP8_PER_CHANNEL_PER_TOKEN, FP8_PB_WO, "
-        "W8A8_SQ_PER_CHANNEL, W8A16 and W4A16_AWQ are",
+        "W8A8_SQ_PER_CHANNEL, W8A16, W4A16_AWQ, NVFP4, W4A16_NVFP4 and MXFP8 are",
         in_quotes(q.text("quant_algo")));
   }
 
@@ -279,6 +371,8 @@ constexpr std::pair<Text, void (QuantisationReader::*)(const Settings&)> kMethod
     {"awq", &QuantisationReader::awq},
     {"compressed-tensors", &QuantisationReader::compressed_tensors},
     {"modelopt", &QuantisationReader::modelopt},
+    {"quark", &QuantisationReader::quark},
+    {"mxfp4", &QuantisationReader::mxfp4},
 };
 
 }  // namespace

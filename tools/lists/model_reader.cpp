@@ -7,12 +7,19 @@
 #include "tools/lists/readers.hpp"
 #include "tools/lists/spelling.hpp"
 #include "tools/lists/text.hpp"
+#include "tools/lists/tracer.hpp"
 
 namespace ck_jit::tools {
 namespace {
 
 using codegen::Fields;
 using std::int64_t;
+
+bool is_multimodal(const Settings& top) { return !top.text("text_config.model_type").empty(); }
+
+Settings language_model(const Settings& top) {
+  return is_multimodal(top) ? top.inside("text_config") : top;
+}
 
 std::string activation_type(const Settings& top, const Settings& model, Collector& collector) {
   std::string stored;
@@ -94,7 +101,7 @@ std::string rows_of(const Layer& layer, const std::string& tokens) {
 
 void add_layer(const Layer& layer, const Fields& types, Collector& collector) {
   const ModelOptions& options = collector.options().model;
-  const std::string rows = rows_of(layer, options.tokens);
+  const std::string rows = rows_of(layer, options.tokens.empty() ? "1.." : options.tokens);
   const std::string in = std::to_string(layer.inputs), out = std::to_string(layer.outputs);
   const std::string groups = std::to_string(layer.experts);
   const auto add = [&](const char* suffix, Fields fields) {
@@ -128,83 +135,53 @@ void add_layer(const Layer& layer, const Fields& types, Collector& collector) {
 
 }  // namespace
 
-std::set<std::string> Settings::keys() const {
-  std::set<std::string> keys;
-  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
-       ++i) {
-    keys.insert(
-        i->first.substr(prefix_.size(), i->first.find('.', prefix_.size()) - prefix_.size()));
-  }
-  return keys;
-}
-
-std::vector<Settings> Settings::holders_of(const std::string& key) const {
-  std::vector<Settings> holders;
-  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
-       ++i) {
-    std::string_view path = i->first;
-    if (drop_suffix(path, "." + key)) holders.emplace_back(config_, std::string(path) + ".");
-  }
-  return holders;
-}
-
-std::vector<std::string> Settings::values() const {
-  std::vector<std::string> values;
-  for (auto i = config_.lower_bound(prefix_); i != config_.end() && starts_with(i->first, prefix_);
-       ++i) {
-    if (!i->second.empty()) values.push_back(i->second);
-  }
-  return values;
-}
-
-std::string Settings::text(const std::string& key) const {
-  const auto found = config_.find(prefix_ + key);
-  return found == config_.end() ? "" : found->second;
-}
-
-bool Settings::flag(const std::string& key, bool otherwise) const {
-  return text(key).empty() ? otherwise : truth_value(prefix_ + key, text(key));
-}
-
-int64_t Settings::size(const std::string& key, std::optional<int64_t> otherwise) const {
-  constexpr int64_t kLimit = 1 << 24;
-  if (text(key).empty() && !otherwise) reject("{}{} is missing", prefix_, key);
-  const int64_t value =
-      text(key).empty() ? otherwise.value_or(0) : whole_number(prefix_ + key, text(key));
-  if (value < 1 || value > kLimit) {
-    reject("{}{} is {}; it must be from 1 to {}", prefix_, key, value, kLimit);
-  }
-  return value;
-}
-
-void read_model(const Config& config, const std::string& path, Collector& collector) {
-  const ModelOptions& options = collector.options().model;
+void add_layers(const std::vector<Layer>& layers, const std::string& dtype, const Config& config,
+                const std::string& path, Collector& collector) {
   const Settings top(config);
-  const bool multimodal = !top.text("text_config.model_type").empty();
-  const Settings model = multimodal ? top.inside("text_config") : top;
-  const std::vector<Layer> layers = layers_of(model, options.tensor_parallel);
-  if (multimodal) collector.remark("only the language model of its text_config is covered");
-  if (options.tokens.empty()) reject("a model needs its token counts, as in --tokens 1..8192");
-
-  const std::string dtype = activation_type(top, model, collector);
-  const Quantisation quantisation = find_quantisation(top, model, path, dtype, collector);
+  const Quantisation quantisation =
+      find_quantisation(top, language_model(top), path, dtype, collector);
   for (const std::string& key : quantisation.unknown_keys) {
     collector.remark(
         fmt::format("{} is no known setting of a quantisation, and was ignored", in_quotes(key)));
   }
-  if (options.training && !quantisation.forms.empty()) {
+  if (collector.options().model.training && !quantisation.forms.empty()) {
     reject("a quantised checkpoint does not say how it is trained; use --training on the original");
   }
 
   for (const Layer& layer : layers) {
     const bool as_head = quantisation.includes_head && starts_with(layer.name, "lm_head");
-    const bool quantised = (layer.quantisable || as_head) && !quantisation.forms.empty();
-    if (!quantised || quantisation.partial) {
+    const bool quantised =
+        !quantisation.forms.empty() &&
+        (quantisation.only_experts ? layer.is_expert : layer.quantisable || as_head);
+    if (!layer.is_traced && (!quantised || quantisation.partial)) {
       add_layer(layer, {{"dtype", layer.in_f32 ? "f32" : dtype}}, collector);
     }
     if (!quantised) continue;
     for (const Fields& form : quantisation.forms) add_layer(layer, form, collector);
   }
+}
+
+void read_model(const Config& config, const std::string& path, Collector& collector) {
+  const ModelOptions& options = collector.options().model;
+  if (!options.autocast.empty()) reject("--autocast needs --trace; here --dtype gives the type");
+  const Settings top(config), model = language_model(top);
+  Layers layers;
+  try {
+    layers = layers_of(model.copy(), options.tensor_parallel);
+  } catch (const UnknownLayers& unknown) {
+    const std::string name =
+        model.text(model.text("model_type").empty() ? "architectures.0" : "model_type");
+    return trace_instead(path, fmt::format("{}: {}", in_quotes(name), unknown.reason), collector);
+  }
+  if (is_multimodal(top))
+    collector.remark("only the language model of its text_config is covered; --trace covers all");
+  if (!layers.is_familiar) {
+    collector.remark(
+        "its class is unknown, so it was read by the layers that it describes, with and without "
+        "the biases that it leaves open; --trace is exact");
+  }
+  if (options.tokens.empty()) reject("a model needs its token counts, as in --tokens 1..8192");
+  add_layers(layers.all, activation_type(top, model, collector), config, path, collector);
 }
 
 }  // namespace ck_jit::tools

@@ -81,9 +81,11 @@ ProblemList read_problems(const std::vector<std::string>& paths, const ReadOptio
 
   ProblemList list = collector.finish();
   const ModelOptions& model = options.model;
-  if (!read_a_model && (!model.tokens.empty() || model.tensor_parallel != 1 || model.training)) {
+  if (!read_a_model && (!model.tokens.empty() || model.tensor_parallel != 1 || model.training ||
+                        !model.autocast.empty())) {
     reject(
-        "--tokens, --tp and --training describe a model, but no input is a config.json; in a "
+        "--tokens, --tp, --training and --autocast describe a model, but no input is a "
+        "config.json; in a "
         "list, write m as a range such as 1..8192");
   }
   return list;

@@ -31,6 +31,8 @@ struct ProblemList {
   std::map<std::string, Skipped> skipped;
   /// What the user should know of how the files were read.
   std::vector<std::string> remarks;
+  /// For each file that has any, its lines that are no call, such as an application's own.
+  std::vector<Skipped> passed_over = {};
 
   /// With the target's own kind of fp8 where a file left that open.
   std::vector<ListedProblem> for_target(const codegen::Target& target) const;
@@ -41,7 +43,9 @@ struct ModelOptions {
   std::string tokens;  // a size or a range
   std::int64_t tensor_parallel = 1;
   bool training = false;
-  std::string traced = {};  // a model's folder
+  std::string traced = {};    // a model's folder
+  std::string autocast = {};  // a type
+  bool trusts_code = false;   // of that folder
 };
 
 struct ReadOptions {

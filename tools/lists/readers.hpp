@@ -35,6 +35,9 @@ void read_record(std::string_view line, Collector& collector);
 Config read_config(TextSource& source);
 /// `path` is the config's, beside which the settings of its quantisation may lie.
 void read_model(const Config& config, const std::string& path, Collector& collector);
+/// Adds their products, in `dtype` and as that config quantises them.
+void add_layers(const std::vector<Layer>& layers, const std::string& dtype, const Config& config,
+                const std::string& path, Collector& collector);
 
 /// Any text with calls among its lines; or CSV, if a header comes before any call.
 void read_log(TextSource& source, Collector& collector);
@@ -42,6 +45,7 @@ void read_log(TextSource& source, Collector& collector);
 /// A row of a table or an object of a list, whose keys went through key_named(). `path` is that of
 /// the table, whose name may tell its scales.
 void read_row(const codegen::Fields& row, Collector& collector, std::string_view path = {});
+void read_aiter_experts(const codegen::Fields& row, Collector& collector);
 /// A column-major call, by the names that rocBLAS and hipBLASLt give its arguments. One that is
 /// unknown may change the product, so the call is foreign unless that argument is off.
 void read_blas_call(const codegen::Fields& arguments, Collector& collector);

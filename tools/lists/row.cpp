@@ -102,7 +102,12 @@ class Row {
       }
       return;
     }
-    for (const Text kind : {"a4w4", "a8w4", "mxscale"}) {
+    if (contains(name, "a4w4")) {
+      imply("dtype", "f4e2m1");
+      for (const char* scale : {"a_scale", "b_scale"}) imply(scale, "group:32:f8e8m0");
+      return;
+    }
+    for (const Text kind : {"a8w4", "mxscale"}) {
       if (contains(name, kind)) throw ForeignCall{fmt::format("AITER's {} products (MX)", kind)};
     }
     const Text usual = collector_.default_for("dtype");
@@ -141,6 +146,8 @@ void read_row(const codegen::Fields& row, Collector& collector, std::string_view
       return read_blas_row(row, collector);
     }
   }
+  if (find_value(row, "model_dim") != nullptr && find_value(row, "inter_dim") != nullptr)
+    return read_aiter_experts(row, collector);
   Row(row, collector).add(path);
 }
 

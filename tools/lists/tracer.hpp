@@ -8,5 +8,8 @@
 namespace ck_jit::tools {
 
 void trace_model(const std::string& folder, Collector& collector);
+/// For a config that cannot be read, for this reason. With no Python at hand, it throws an Error
+/// that gives the command.
+void trace_instead(const std::string& config, const std::string& reason, Collector& collector);
 
 }  // namespace ck_jit::tools

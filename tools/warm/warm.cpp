@@ -48,7 +48,8 @@ class Warmer {
  public:
   explicit Warmer(Command& program) {
     program.option("--arch", archs_, "Targets, such as gfx942,gfx1100 or all (default: this GPU)")
-        .shown_as("TARGET");
+        .shown_as("TARGET")
+        .suggests(suggested_targets());
     program.option("--cache", path_, "The file to fill (default: CK_JIT_CACHE, or the user's own)")
         .shown_as("FILE");
     program.option("-j,--jobs", jobs_, "Compilers at once (default: what CPUs and memory allow)")

@@ -10,9 +10,6 @@
 namespace ck_jit::tools {
 namespace {
 
-// A library may round partial sums, and the value before an activation, to the output's type.
-constexpr double kPeerSlack = 4096;
-
 const check::GemmOperands& operands_of(const check::Trial& trial) {
   return static_cast<const check::GemmOperands&>(trial.operands());
 }

@@ -13,7 +13,7 @@
 #include "tools/bench/gemm/elementwise.hpp"
 #include "tools/bench/gemm/lt.hpp"
 #include "tools/bench/gemm/peer.hpp"
-#include "tools/bench/gemm/vendor.hpp"
+#include "tools/bench/vendor.hpp"
 
 namespace ck_jit::tools {
 namespace {

@@ -20,6 +20,21 @@ inline constexpr std::size_t kPeerWorkspaceBytes = std::size_t{32} << 20;
 /// Launches one product on a stream that may be under capture.
 using GemmLaunch = std::function<void(const GemmArgs&, runtime::Stream)>;
 
+/// f64, i32 or f32.
+DType sum_type_of(const GemmProblem& problem);
+
+/// alpha or beta, in the type of the sums.
+union Factor {
+  Factor(double value, DType type) {
+    if (type == DType::f64) f64 = value;
+    if (type == DType::f32) f32 = static_cast<float>(value);
+    if (type == DType::i32) i32 = static_cast<int>(value);
+  }
+  double f64;
+  float f32;
+  int i32;
+};
+
 class Peer {
  public:
   virtual ~Peer() = default;

@@ -6,7 +6,7 @@
 #include "src/check/device_copy.hpp"
 #include "tools/bench/gemm/peer.hpp"
 #include "tools/bench/gemm/rocblas.hpp"
-#include "tools/bench/gemm/vendor.hpp"
+#include "tools/bench/vendor.hpp"
 
 namespace ck_jit::tools {
 namespace {
