@@ -3,7 +3,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -57,15 +57,48 @@ def rows(x: torch.Tensor) -> Iterator[Case]:
     yield pair("softmax", F.softmax, ck_jit.torch.softmax, x, -1)
 
 
+def operators() -> Iterator[tuple[str, Work]]:
+    def random(*shape: int) -> torch.Tensor:
+        return torch.randn(shape, **ON_GPU)
+
+    x, weight, bias, heads = random(16, 768), random(768, 768), random(768), random(1, 12, 16, 64)
+    images, filters = random(1, 64, 16, 16), random(64, 64, 3, 3)
+    yield "mm", partial(torch.mm, x, weight)
+    yield "linear, bias", partial(F.linear, x, weight, bias)
+    yield "linear, bias, autograd", partial(torch.nn.Linear(768, 768, **ON_GPU), x)
+    yield "bmm", partial(torch.bmm, heads[0], heads[0].clone().mT)
+    yield "conv2d", partial(F.conv2d, images, filters, random(64), padding=1)
+    yield "attention", partial(F.scaled_dot_product_attention, heads, heads + 1, heads + 2)
+    yield "layer_norm", partial(F.layer_norm, x, (768,), bias, bias + 1)
+    yield "rms_norm", partial(F.rms_norm, x, (768,), bias)
+    yield "group_norm", partial(F.group_norm, images, 8, random(64), random(64))
+    yield "softmax", partial(F.softmax, x, -1)
+
+
+def print_row(name: str, rounds: Sequence[Sequence[float]]) -> None:
+    stock, ours = map(statistics.median, zip(*rounds, strict=True))
+    print(f"  {name:26} {stock:6.1f} {ours:6.1f} {ours / stock:5.2f}", flush=True)
+
+
+def report_enabled() -> None:
+    def stock_and_ours(work: Work) -> tuple[float, float]:
+        stock = microseconds(work)
+        with ck_jit.torch.enable():
+            microseconds(work)
+            return stock, microseconds(work)
+
+    print("under enable()")
+    for name, work in operators():
+        print_row(name, [stock_and_ours(work) for _ in range(ROUNDS)])
+
+
 def report(title: str, cases: Iterator[Case]) -> None:
     print(title)
     for name, *works in cases:
         for work in works:
             work()
         # The two take turns, so that a drift of the clock meets both.
-        rounds = [[microseconds(work) for work in works] for _ in range(ROUNDS)]
-        stock, ours = map(statistics.median, zip(*rounds, strict=True))
-        print(f"  {name:26} {stock:6.1f} {ours:6.1f} {ours / stock:5.2f}", flush=True)
+        print_row(name, [[microseconds(work) for work in works] for _ in range(ROUNDS)])
 
 
 def main() -> None:
@@ -74,6 +107,7 @@ def main() -> None:
     for tokens, n, k in (((16,), 768, 768), ((1, 1), 4096, 4096), ((4, 128), 3072, 768)):
         report(f"{tokens} x {n} x {k}", products(torch.randn(*tokens, k, **ON_GPU), n))
     report("16 rows of 4096", rows(torch.randn(16, 4096, **ON_GPU)))
+    report_enabled()
 
 
 if __name__ == "__main__":

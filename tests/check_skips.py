@@ -61,6 +61,7 @@ def excuses(rocm):
         r"HIP's headers": lambda: lacks_header("hip/hip_version.h"),
         r"comgr's header": lambda: lacks_header("amd_comgr/amd_comgr.h"),
         r"hipblaslt\.h is not": lambda: lacks_header("hipblaslt/hipblaslt-version.h"),
+        r"miopen\.h is not": lambda: lacks_header("miopen/miopen.h"),
         r"rocblas\.h is not": lambda: lacks_header("rocblas/rocblas.h"),
         r"cublasLt\.h is not|cuda\.h is not|NVRTC|for sm_\d": lacks_cuda,
         r"this clang has no waits": lambda: not shutil.which("clang-22"),

@@ -291,6 +291,12 @@ CK_JIT_API ck_jit_status ck_jit_prefetch(ck_jit_context* context, const ck_jit_p
 CK_JIT_API ck_jit_status ck_jit_tune(ck_jit_context* context, const ck_jit_problem* problem,
                                      double budget_seconds, ck_jit_tuning* result);
 
+/* Starts to fetch or compile only what this launch needs, for a caller that is about to make it.
+ * Of each address only the alignment counts. */
+CK_JIT_API ck_jit_status ck_jit_prefetch_launch(ck_jit_context* context,
+                                                const ck_jit_problem* problem,
+                                                const ck_jit_args* args);
+
 /* `axes` is what stands between the operand's brackets: "", "n" or "m,n". */
 typedef void (*ck_jit_operand_callback)(const char* name, const char* axes, int is_written,
                                         void* user_data);

@@ -12,7 +12,7 @@
 #include <vector>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 
 using Counters = ck_jit_counters;
 using DeviceInfo = ck_jit_device_info;
@@ -238,5 +238,5 @@ inline Tuning tune(const GemmProblem& problem, double budget_seconds = 10) {
   return tune(default_context(), problem, budget_seconds);
 }
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

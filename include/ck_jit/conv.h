@@ -12,7 +12,7 @@ typedef int32_t ck_jit_conv_op;
 enum { CK_JIT_CONV = 1, CK_JIT_CONV_INPUT_GRAD = 2, CK_JIT_CONV_WEIGHT_GRAD = 3 };
 
 /* Of w, whose channels are its second axis. */
-typedef int32_t ck_jit_weight_layout;
+typedef int32_t ck_jit_conv_weight_layout;
 enum { CK_JIT_W_AS_X = 0, CK_JIT_W_CHANNELS_FIRST = 1, CK_JIT_W_CHANNELS_LAST = 2 };
 
 /* Start from zeros and set struct_size; later releases only append fields. Of each array, the first
@@ -35,7 +35,7 @@ typedef struct ck_jit_conv_problem {
   int32_t transposed;
   int64_t output_padding[3];
   int32_t channels_last; /* of x, y and their gradients */
-  ck_jit_weight_layout w_layout;
+  ck_jit_conv_weight_layout w_layout;
   ck_jit_math math;
   const char* epilogue; /* over acc, with [n] by channel and [m,n] like the result; or null */
   const ck_jit_operand_type* operand_types;

@@ -11,7 +11,7 @@
 #include <vector>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 
 namespace detail {
 struct ConvBinding;
@@ -20,7 +20,7 @@ struct ConvBinding;
 /// A number for each spatial axis, outermost first. One number serves them all.
 using Extents = std::vector<std::int64_t>;
 
-enum class WeightLayout : ck_jit_weight_layout {
+enum class ConvWeightLayout : ck_jit_conv_weight_layout {
   as_x = CK_JIT_W_AS_X,
   channels_first = CK_JIT_W_CHANNELS_FIRST,
   channels_last = CK_JIT_W_CHANNELS_LAST,
@@ -39,7 +39,7 @@ struct BasicConvProblem {
   bool transposed = false;
   Extents output_padding{0};
   bool channels_last = false;
-  WeightLayout w_layout = WeightLayout::as_x;
+  ConvWeightLayout w_layout = ConvWeightLayout::as_x;
   DType w_dtype = DType::unspecified, out_dtype = DType::unspecified;
   Math math = Math::standard;
   std::string epilogue{};
@@ -139,5 +139,5 @@ Extents output_size(const BasicConvProblem<Op>& problem) {
   return size;
 }
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

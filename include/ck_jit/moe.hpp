@@ -8,7 +8,7 @@
 #include <string>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 namespace detail {
 struct MoeBinding;
 }  // namespace detail
@@ -94,5 +94,5 @@ inline constexpr detail::Function<MoeRouteProblem> moe_route{};
 
 using MoePlan = BasicPlan<detail::MoeBinding>;
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

@@ -13,7 +13,7 @@
 #include <vector>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 namespace detail {
 
 inline ck_jit_size_range range_to_c(const SizeRange& range) {
@@ -157,5 +157,5 @@ Tuning tune(const Problem& problem, double budget_seconds = 10) {
   return tune(default_context(), problem, budget_seconds);
 }
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

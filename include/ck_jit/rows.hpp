@@ -9,7 +9,7 @@
 #include <vector>
 
 namespace ck_jit {
-inline namespace v0_1 {
+inline namespace v0_2 {
 namespace detail {
 struct RowBinding;
 }  // namespace detail
@@ -113,5 +113,5 @@ inline constexpr detail::Function<QuantizeProblem> quantize{};
 
 using RowPlan = BasicPlan<detail::RowBinding>;
 
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

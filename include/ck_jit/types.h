@@ -7,7 +7,7 @@
 
 /* Of these headers. ck_jit_version() gives the library's. */
 #define CK_JIT_VERSION_MAJOR 0
-#define CK_JIT_VERSION_MINOR 1
+#define CK_JIT_VERSION_MINOR 2
 #define CK_JIT_VERSION_PATCH 0
 
 /* Marks a size or stride that is left to its default, where 0 has a meaning of its own. */

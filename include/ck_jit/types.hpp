@@ -98,7 +98,7 @@ enum class Grouping : ck_jit_grouping {
 
 // The structs grow from release to release, and this namespace is then renamed. Two libraries in
 // one process, built against different releases, thus never share an inline function.
-inline namespace v0_1 {
+inline namespace v0_2 {
 
 /// How a matrix lies in memory. Strides count elements.
 struct Matrix {
@@ -257,5 +257,5 @@ inline ck_jit_gemm_args to_c(const GemmArgs& x) {
 }
 
 }  // namespace detail
-}  // namespace v0_1
+}  // namespace v0_2
 }  // namespace ck_jit

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ck_jit import _native
-from ck_jit._attention import attention, merge_attention
+from ck_jit._attention import attention, attention_merge
 from ck_jit._context import (
     Context,
     Counters,
@@ -38,13 +38,13 @@ __all__ = [
     "Error",
     "Tuning",
     "attention",
+    "attention_merge",
     "conv",
     "counters",
     "device_info",
     "gemm",
     "group_norm",
     "layer_norm",
-    "merge_attention",
     "moe",
     "moe_route",
     "pack_weights",

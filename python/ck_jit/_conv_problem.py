@@ -13,7 +13,7 @@ from ck_jit._spec import Device, Shape, Spec
 _RESULTS = {"conv": "y", "conv_input_grad": "dx", "conv_weight_grad": "dw"}
 
 
-def _packed(dtype: str, shape: Shape, device: Device, last: bool) -> Spec:
+def packed_spec(dtype: str, shape: Shape, device: Device, last: bool) -> Spec:
     if not last:
         return Spec.packed(dtype, shape, device)
     spec = Spec.packed(dtype, (shape[0], *shape[2:], shape[1]), device)
@@ -103,7 +103,7 @@ def describe(
 
     shape = {"conv": y, "conv_input_grad": x, "conv_weight_grad": w}[op]
     usual = "i32" if source.dtype == "i8" else "bf16" if "f8" in source.dtype else source.dtype
-    result = specs.get("out") or _packed(out_dtype or usual, shape, source.device, last)
+    result = specs.get("out") or packed_spec(out_dtype or usual, shape, source.device, last)
     _check_shape("out", result, shape)
     _image_strides("out", result)
     if out_dtype not in (None, result.dtype):

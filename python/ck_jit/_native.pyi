@@ -41,6 +41,7 @@ class Launch:
         allocate: Callable[[int], tuple[object, int]] | None,
         values: list[float],
     ) -> None: ...
+    def prefetch(self, context: Context, values: list[float]) -> None: ...
 
 class TorchLaunch:
     def __init__(
@@ -56,6 +57,29 @@ class TorchLaunch:
     def run(
         self, tensors: dict[str, Any], numbers: dict[str, float], context: Context, /
     ) -> list[Any]: ...
+
+class Shortcut:
+    def __init__(
+        self,
+        launch: TorchLaunch,
+        sources: Sequence[tuple[str, int]],
+        numbers: dict[str, float],
+        results: Sequence[int | None],
+    ) -> None: ...
+
+class Shortcuts:
+    def __init__(
+        self,
+        kernel: Callable[..., Any],
+        learn: Callable[..., Any],
+        known: dict[bytes, Shortcut | None],
+        tensor_types: tuple[type, ...],
+        switches: tuple[Callable[[], Hashable], ...],
+        context: Callable[[], Context],
+    ) -> None: ...
+    @property
+    def taken(self) -> int: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 def are_plain_tensors(tensors: Iterable[object], types: tuple[type, ...], /) -> bool: ...
 def torch_signature(

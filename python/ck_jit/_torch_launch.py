@@ -22,13 +22,13 @@ from torch.compiler import is_compiling
 
 from ck_jit import _native
 from ck_jit._errors import ArgumentError
-from ck_jit._frameworks import PYTORCH, dtype_in
+from ck_jit._frameworks import PYTORCH, Allocator, dtype_in
 from ck_jit._launch import CACHE_SIZE, Describe, Fields, Launch, Numbers, Options, Tensors, prepare
 from ck_jit._native import are_plain_tensors, torch_signature
 from ck_jit._placement import StrideError
 from ck_jit._spec import CPU, DTYPES, Device, Spec
 
-_PLAIN = (Tensor, torch.nn.Parameter)
+PLAIN = (Tensor, torch.nn.Parameter)
 
 
 def is_direct(tensors: Iterable[Tensor | None]) -> bool:
@@ -44,7 +44,7 @@ def is_direct(tensors: Iterable[Tensor | None]) -> bool:
         or _get_tracing_state()
         or forward_ad._current_level >= 0
         or _are_functorch_transforms_active()
-    ) and are_plain_tensors(tensors, _PLAIN)
+    ) and are_plain_tensors(tensors, PLAIN)
 
 
 def needs_gradient(tensors: Iterable[Tensor | None]) -> bool:
@@ -101,6 +101,31 @@ def rehearsing(rehearse: Rehearse) -> Iterator[None]:
         _cache, _rehearse, _rehearsing_thread = before
 
 
+def is_rehearsing() -> bool:
+    return _rehearse is not None
+
+
+# It takes the arguments of `launch` in its place, in one thread.
+Interceptor = Callable[..., list[Tensor]]
+_interceptors: dict[int, Interceptor | None] = {}
+
+
+@contextmanager
+def intercepting(interceptor: Interceptor | None) -> Iterator[None]:
+    thread = get_ident()
+    outer, _interceptors[thread] = _interceptors.get(thread), interceptor
+    try:
+        yield
+    finally:
+        _interceptors.pop(thread, None)
+        if outer is not None:
+            _interceptors[thread] = outer
+
+
+def specs_of(tensors: Tensors) -> dict[str, Spec]:
+    return {name: PYTORCH.spec(name, x) for name, x in tensors.items() if x is not None}
+
+
 def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:
     layout, dtype = (spec.shape, spec.strides), dtype_in(torch, spec.dtype)
     where = torch.device("cpu") if device == CPU else torch.device("cuda", device.number)
@@ -111,19 +136,14 @@ def _factory(spec: Spec, device: Device, zeroed: bool) -> Callable[[], Tensor]:
     inductor: Any = torch._C._dynamo.guards
     if device == CPU:
         return partial(inductor._empty_strided_cpu, *layout, dtype)
-    here, current = partial(inductor._empty_strided_cuda, *layout, dtype), torch._C._cuda_getDevice
-    number = device.number
+    here = partial(inductor._empty_strided_cuda, *layout, dtype)
+    if torch.cuda.device_count() == 1:
+        return here
+    current, number = torch._C._cuda_getDevice, device.number
     return lambda: here() if current() == number else anywhere()
 
 
-def _entry(describe: Describe, options: Options, tensors: Tensors, numbers: Numbers) -> _Entry:
-    specs = {name: PYTORCH.spec(name, x) for name, x in tensors.items() if x is not None}
-    try:
-        prepared = prepare(describe, options, specs, list(numbers))
-    except StrideError as error:
-        return error.arguments
-    if _rehearse is not None:
-        return _Rehearsed(_rehearse(describe(specs, *options).fields, prepared))
+def native_launch(prepared: Launch, allocate: Allocator) -> _native.TorchLaunch:
     device = prepared.device
     return _native.TorchLaunch(
         prepared.native,
@@ -131,9 +151,20 @@ def _entry(describe: Describe, options: Options, tensors: Tensors, numbers: Numb
         [_factory(spec, device, prepared.zeroed) for spec in prepared.new.values()],
         prepared.written,
         int if device == CPU else partial(torch._C._cuda_getCurrentRawStream, device.number),
-        PYTORCH.allocator(device),
+        allocate,
         torch.autograd.graph.increment_version,
     )
+
+
+def _entry(describe: Describe, options: Options, tensors: Tensors, numbers: Numbers) -> _Entry:
+    specs = specs_of(tensors)
+    try:
+        prepared = prepare(describe, options, specs, list(numbers))
+    except StrideError as error:
+        return error.arguments
+    if _rehearse is not None:
+        return _Rehearsed(_rehearse(describe(specs, *options).fields, prepared))
+    return native_launch(prepared, PYTORCH.allocator(prepared.device))
 
 
 def launch(
@@ -145,6 +176,8 @@ def launch(
     check: Callable[..., object] | None = None,
 ) -> list[Tensor]:
     """Returns the new outputs. `check` is given the tensors, unless the call is cached."""
+    if _interceptors and (interceptor := _interceptors.get(get_ident())):
+        return interceptor(describe, options, tensors, numbers, context, check)
     key = torch_signature(describe, options, tensors, numbers)
     if (entry := _cache.get(key)) is None:
         if check is not None:

@@ -40,32 +40,43 @@ Launch::Launch(Device device, const std::string& problem, std::vector<Parameter>
       parameters_(std::move(parameters)),
       constants_(std::move(constants)) {}
 
-void Launch::run(const Context& context, Address stream, nb::handle allocate,
-                 const nb::list& values) const {
-  if (values.size() != parameters_.size()) throw nb::value_error("give one value a parameter");
-  std::vector<ck_jit_argument> arguments;
+struct Launch::Arguments {
+  std::vector<ck_jit_argument> named;
   std::vector<ck_jit_operand> operands;
-  arguments.reserve(parameters_.size() + constants_.size());
-  auto parameter = parameters_.begin();
-  for (const nb::handle value : values) {
-    const auto& [name, strides] = *parameter++;
-    const bool is_number = PyFloat_Check(value.ptr()) != 0;
-    const void* data = is_number ? nullptr : reinterpret_cast<void*>(nb::cast<Address>(value));
-    const double number = is_number ? PyFloat_AsDouble(value.ptr()) : 0;
-    if (strides) {
-      const auto [ld, stride, outer_stride, group_stride] = *strides;
-      operands.push_back({name.c_str(), data, number, ld, stride, outer_stride, group_stride});
-    } else {
-      arguments.push_back({name.c_str(), data, number});
+
+  Arguments(const Launch& launch, const nb::list& values) {
+    if (values.size() != launch.parameters_.size())
+      throw nb::value_error("give one value a parameter");
+    named.reserve(launch.parameters_.size() + launch.constants_.size());
+    auto parameter = launch.parameters_.begin();
+    for (const nb::handle value : values) {
+      const auto& [name, strides] = *parameter++;
+      const bool is_number = PyFloat_Check(value.ptr()) != 0;
+      const void* data = is_number ? nullptr : reinterpret_cast<void*>(nb::cast<Address>(value));
+      const double number = is_number ? PyFloat_AsDouble(value.ptr()) : 0;
+      if (strides) {
+        const auto [ld, stride, outer_stride, group_stride] = *strides;
+        operands.push_back({name.c_str(), data, number, ld, stride, outer_stride, group_stride});
+      } else {
+        named.push_back({name.c_str(), data, number});
+      }
     }
-  }
-  for (const auto& [name, value] : constants_) {
-    arguments.push_back({name.c_str(), nullptr, static_cast<double>(value)});
+    for (const auto& [name, value] : launch.constants_)
+      named.push_back({name.c_str(), nullptr, static_cast<double>(value)});
   }
 
-  ck_jit_args args = CK_JIT_ARGS_INIT;
-  args.arguments = arguments.data(), args.argument_count = arguments.size();
-  args.operands = operands.data(), args.operand_count = operands.size();
+  ck_jit_args get() const {
+    ck_jit_args args = CK_JIT_ARGS_INIT;
+    args.arguments = named.data(), args.argument_count = named.size();
+    args.operands = operands.data(), args.operand_count = operands.size();
+    return args;
+  }
+};
+
+void Launch::run(const Context& context, Address stream, nb::handle allocate,
+                 const nb::list& values) const {
+  const Arguments arguments(*this, values);
+  ck_jit_args args = arguments.get();
   Workspace workspace{allocate, {}, {}};
   if (!allocate.is_none()) args.allocate = Workspace::allocate, args.user_data = &workspace;
 
@@ -78,6 +89,15 @@ void Launch::run(const Context& context, Address stream, nb::handle allocate,
   }
   if (workspace.failure) std::rethrow_exception(workspace.failure);
   check(status);
+}
+
+void Launch::prefetch(const Context& context, const nb::list& values) const {
+  const Arguments arguments(*this, values);
+  const ck_jit_args args = arguments.get();
+  const nb::gil_scoped_release unlocked;
+  context.check_platform(device_);
+  const DeviceScope scope(device_);
+  check(ck_jit_prefetch_launch(context.handle(), problem_.get(), &args));
 }
 
 }  // namespace ck_jit::python

@@ -32,8 +32,12 @@ class Launch {
   /// the library sees to it. The GIL is held only to read the values and to call `allocate`.
   void run(const Context& context, Address stream, nanobind::handle allocate,
            const nanobind::list& values) const;
+  /// Starts to compile what `run` would need for them.
+  void prefetch(const Context& context, const nanobind::list& values) const;
 
  private:
+  struct Arguments;
+
   Device device_;
   Problem problem_;
   std::vector<Parameter> parameters_;

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "python/native/launch.hpp"
+#include "python/native/shortcuts.hpp"
 #include "python/native/torch_launch.hpp"
 
 namespace ck_jit::python {
@@ -162,7 +163,8 @@ NB_MODULE(_native, module) {
       .def(
           nb::init<Device, const std::string&, std::vector<Launch::Parameter>, Launch::Constants>(),
           "device"_a, "problem"_a, "parameters"_a, "constants"_a)
-      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "values"_a);
+      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "values"_a)
+      .def("prefetch", &Launch::prefetch, "context"_a, "values"_a);
 
   using Objects = std::vector<nb::object>;
   nb::class_<TorchLaunch>(module, "TorchLaunch")
@@ -172,6 +174,15 @@ NB_MODULE(_native, module) {
            "note_written"_a)
       // Arguments with no names are parsed faster.
       .def("run", &TorchLaunch::run);
+  nb::class_<Shortcut>(module, "Shortcut")
+      .def(nb::init<TorchLaunch, decltype(Shortcut::sources), nb::dict,
+                    decltype(Shortcut::results)>(),
+           "launch"_a, "sources"_a, "numbers"_a, "results"_a);
+  nb::class_<Shortcuts>(module, "Shortcuts")
+      .def(nb::init<nb::object, nb::object, nb::dict, nb::tuple, nb::tuple, nb::object>(),
+           "kernel"_a, "learn"_a, "known"_a, "tensor_types"_a, "switches"_a, "context"_a)
+      .def_ro("taken", &Shortcuts::taken)
+      .def("__call__", &Shortcuts::call);
   module.def("are_plain_tensors", are_plain_tensors);
   module.def("torch_signature", torch_signature);
 

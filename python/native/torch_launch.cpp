@@ -66,9 +66,17 @@ bool are_plain_tensors(nb::handle tensors, const nb::tuple& types) {
   return true;
 }
 
+void append_layout(nb::handle tensor, std::vector<std::int64_t>& words) {
+  const Names& n = names();
+  append_sizes(tensor.attr(n.shape), words);
+  append_sizes(tensor.attr(n.stride)(), words);
+  // Each type is one object, which lasts as long as PyTorch.
+  words.push_back(reinterpret_cast<std::intptr_t>(nb::getattr(tensor, n.dtype).ptr()));
+  words.push_back(nb::cast<std::int64_t>(tensor.attr(n.get_device)()));
+}
+
 nb::object torch_signature(nb::handle describe, nb::handle options, const nb::dict& tensors,
                            const nb::dict& numbers) {
-  const Names& n = names();
   const std::size_t count = 3 + tensors.size() + numbers.size();
   nb::object key = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
   if (!key.is_valid()) throw nb::python_error();
@@ -80,12 +88,7 @@ nb::object torch_signature(nb::handle describe, nb::handle options, const nb::di
   append(describe), append(options);
   for (const auto [name, x] : tensors) {
     append(x.is_none() ? x : name);
-    if (x.is_none()) continue;
-    append_sizes(x.attr(n.shape), words);
-    append_sizes(x.attr(n.stride)(), words);
-    // Each type is one object, which lasts as long as PyTorch.
-    words.push_back(reinterpret_cast<std::intptr_t>(nb::getattr(x, n.dtype).ptr()));
-    words.push_back(nb::cast<std::int64_t>(x.attr(n.get_device)()));
+    if (!x.is_none()) append_layout(x, words);
   }
   for (const auto [name, value] : numbers) append(name);
   append(nb::bytes(words.data(), words.size() * sizeof(std::int64_t)));

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "python/native/launch.hpp"
@@ -14,6 +15,9 @@ namespace ck_jit::python {
 /// Whether each is None, or of exactly one of `types` with its values simply in the memory of the
 /// CPU or a GPU. Asking for its dispatch keys would cost three times as much.
 bool are_plain_tensors(nanobind::handle tensors, const nanobind::tuple& types);
+
+/// Adds its shape, strides, type and device.
+void append_layout(nanobind::handle tensor, std::vector<std::int64_t>& words);
 
 /// Equal for calls that one Launch serves: it holds the first two arguments, the names, and the
 /// tensors' shapes, strides, types and devices. A tensor may be None.

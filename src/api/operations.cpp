@@ -151,6 +151,14 @@ ck_jit_status ck_jit_prefetch(ck_jit_context* context, const ck_jit_problem* pro
   return guarded([&] { prefetch(engine_of(context), checked(problem)); });
 }
 
+ck_jit_status ck_jit_prefetch_launch(ck_jit_context* context, const ck_jit_problem* problem,
+                                     const ck_jit_args* args) {
+  return guarded([&] {
+    const FilledStruct filled(checked(problem).operation(), args);
+    prefetch_launch(engine_of(context), checked(problem), filled.get());
+  });
+}
+
 ck_jit_status ck_jit_tune(ck_jit_context* context, const ck_jit_problem* problem,
                           double budget_seconds, ck_jit_tuning* result) {
   return guarded([&] {

@@ -152,4 +152,21 @@ void prefetch(Engine& engine, const Problem& problem) {
   for (Kernel* code : missing_code(engine, family, problem)) engine.service.prefetch(*code);
 }
 
+void prefetch_launch(Engine& engine, const Problem& problem, const void* args) {
+  codegen::ProblemPtr stand_in;
+  Family& family = family_within_limit(engine, problem, stand_in);
+  codegen::Call call;
+  if (stand_in || !family.kernels->bind(problem, args, call)) return;
+  const codegen::ProblemPtr launched = problem.as_launched(args);
+  const auto add = [&](Slot& slot) {
+    if (slot.kernel && slot.module == nullptr)
+      engine.service.compile_ahead(code_of(engine, family, slot, *launched));
+  };
+  Slots& slots = choose(engine, family, call.bucket);
+  Slot* const selected = select(*family.kernels, slots, call);
+  add(selected != nullptr ? *selected : family.generic);
+  if (selected != nullptr && family.kernels->loads_buckets_whole())
+    std::for_each(slots.begin(), slots.end(), add);
+}
+
 }  // namespace ck_jit::runtime

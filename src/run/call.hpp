@@ -17,5 +17,7 @@ void run(Engine& engine, const codegen::Problem& problem, const void* args, Stre
 std::size_t workspace_size(Engine& engine, const codegen::Problem& problem, const void* args);
 /// Fetches or compiles in the background what a plan would load.
 void prefetch(Engine& engine, const codegen::Problem& problem);
+/// Has compiled side by side, in the background, what these launches would wait for in turn.
+void prefetch_launch(Engine& engine, const codegen::Problem& problem, const void* args);
 
 }  // namespace ck_jit::runtime

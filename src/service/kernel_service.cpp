@@ -14,6 +14,7 @@ namespace ck_jit::runtime {
 namespace {
 
 constexpr int kBackgroundCompilers = 2;            // the host has its own work to do
+constexpr int kCompilersAhead = 16;                // a whole model is about to wait for them
 constexpr std::chrono::minutes kFailureMemory{1};  // it may have been for want of memory or disk
 
 }  // namespace
@@ -28,7 +29,8 @@ KernelService::KernelService(Options options)
       monitor_(options_.log),
       compiler_(options_),
       layers_(options_, compiler_, monitor_),
-      queue_(kBackgroundCompilers) {}
+      queue_(kBackgroundCompilers),
+      ahead_(foreground_compilers(kCompilersAhead)) {}
 
 KernelService::~KernelService() { compiler_.cancel(); }
 
@@ -66,6 +68,11 @@ void KernelService::compile_missing(const std::set<Kernel*>& kernels) {
     if (!fetch(*kernel)) queue.add([this, kernel] { fetch_or_compile(*kernel); });
   }
   queue.wait();
+}
+
+void KernelService::compile_ahead(Kernel& kernel) {
+  if (options_.on_miss != OnMiss::compile) return;
+  ahead_.add([this, &kernel] { fetch_or_compile(kernel); });
 }
 
 KernelService::Code KernelService::fetch(Kernel& kernel) {

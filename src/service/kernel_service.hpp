@@ -67,7 +67,9 @@ class KernelService {
   void prefetch(Kernel& kernel);
   /// If on_miss says to wait for compiles, has those of these kernels done side by side.
   void compile_missing(const std::set<Kernel*>& kernels);
-  void wait() { queue_.wait(); }
+  /// The same with no wait, for a kernel that a call is about to need.
+  void compile_ahead(Kernel& kernel);
+  void wait() { ahead_.wait(), queue_.wait(); }
 
   /// A tuning result: what the operation noted with it, and its loaded code.
   struct Tuned {
@@ -104,7 +106,7 @@ class KernelService {
   Compiler compiler_;
   Layers layers_;
   std::map<std::string, Kernel> kernels_;  // under the StateLock
-  WorkQueue queue_;                        // last, as its jobs use all the rest
+  WorkQueue queue_, ahead_;                // last, as their jobs use all the rest
 };
 
 }  // namespace ck_jit::runtime

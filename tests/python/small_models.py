@@ -1,4 +1,4 @@
-"""Six unchanged models, shrunk. Each maker gives the model and a function that runs it."""
+"""Unchanged models, shrunk. Each maker gives the model and a function that runs it."""
 
 import pytest
 import torch
@@ -74,7 +74,39 @@ def unet():
     return model, lambda model: model(*inputs).sample
 
 
+def bert():
+    config, ids = transformers.BertConfig(**BLOCK, **TEXT), torch.randint(32, (3, 7), device=DEVICE)
+    return transformers.BertModel(config), lambda model: model(ids).pooler_output
+
+
+def t5():
+    sizes = {"d_model": 32, "d_kv": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}
+    config = transformers.T5Config(decoder_start_token_id=0, **sizes, **TEXT)
+    ids = torch.randint(32, (2, 7), device=DEVICE)
+
+    def run(model):
+        return model(ids, decoder_input_ids=ids[:, :3], use_cache=False).logits
+
+    return transformers.T5ForConditionalGeneration(config), run
+
+
+def convnext():
+    config = transformers.ConvNextConfig(num_stages=1, hidden_sizes=[8], depths=[1])
+    images = random(3, 3, 20, 28)
+    return transformers.ConvNextModel(config), lambda model: model(images).pooler_output
+
+
+def wav2vec2():
+    config = transformers.Wav2Vec2Config(
+        conv_dim=[8], conv_stride=[5], conv_kernel=[10], num_conv_pos_embeddings=4,
+        num_conv_pos_embedding_groups=2, **BLOCK, **TEXT,
+    )  # fmt: skip
+    sound = random(2, 70)
+    return transformers.Wav2Vec2Model(config), lambda model: model(sound).last_hidden_state
+
+
 MAKERS = [llama, mixtral, vit, resnet, whisper, unet]
+OTHER_KINDS = [bert, t5, convnext, wav2vec2]
 
 
 def made(maker):

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import ck_jit.torch  # noqa: F401
+from ck_jit import _torch_launch
 from ck_jit.torch._compile import backend
 from small_models import MAKERS, assert_all_close, made, mixtral, step
 from support import DEVICE, assert_close, random
@@ -31,8 +32,8 @@ def launches(monkeypatch):
     """For each graph that is compiled, its operators but the views."""
     graphs, fuse = [], backend.fuse
 
-    def recording(module):
-        fuse(module)
+    def recording(module, *options):
+        fuse(module, *options)
         names = (x.target._opname for x in module.graph.nodes if hasattr(x.target, "_opname"))
         graphs.append([name for name in names if name not in VIEWS | {"sym_size", "detach"}])
 
@@ -181,3 +182,25 @@ def test_inductor_gets_the_rest(launches):
     for pair in zip(*(torch.autograd.grad(y, inputs) for y in results), strict=True):
         assert_close(*pair)
     assert launches[0].count("gemm") == 2
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_under_inductor_convolutions_have_their_channels_last(dynamic, monkeypatch, launches):
+    def block(x, weight, line):
+        y = F.conv2d(x, weight, padding=1).relu()
+        z = F.conv2d(F.silu(F.group_norm(F.conv2d(y, weight, padding=1), 2)), weight, padding=1) + y
+        return z, F.conv1d(F.max_pool2d(z, 2).view(len(z), 8, -1), line)
+
+    def recording(describe, options, tensors, *others):
+        channel_strides.append(tensors["x"].stride(1))
+        return launch(describe, options, tensors, *others)
+
+    inputs = random(2, 8, 4, 6), random(8, 8, 3, 3), random(8, 8, 3)
+    run = compiled(block, inductor=True, dynamic=dynamic)
+    run(*inputs)
+    channel_strides, launch = [], _torch_launch.launch
+    monkeypatch.setattr(_torch_launch, "launch", recording)
+    for ours, stock in zip(run(*inputs), block(*inputs), strict=True):
+        assert ours.stride() == stock.stride()
+        assert_close(ours, stock)
+    assert channel_strides == [1] * 5

@@ -132,6 +132,8 @@ def test_norms_and_softmax(dtype):
     found = served(lambda x, w, b: F.layer_norm(x, (4, 8), w, b), x, weight, bias)
     assert found == {"native_layer_norm": 1, "native_layer_norm_backward": 1}
     assert served(lambda x, w: F.rms_norm(x, (4, 8), w), x, weight) == {"rms_norm": 1}
+    # On a GPU the stock gradient of a 16-bit softmax rounds its terms, and then cancels them.
+    x = x.detach().float().requires_grad_()
     assert served(lambda x: x.softmax(-1), x) == {"_softmax": 1, "_softmax_backward_data": 1}
     assert len(served(lambda x: x.log_softmax(2), x)) == 2
 
@@ -270,3 +272,41 @@ def test_a_program_is_started_with_it_on(first):
     command = ["ck-jit", "run", "--summary", "--", sys.executable, "-c", program]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("210.0\n", "ck_jit: aten::mm: 1 served\n")
+
+
+def test_repeated_calls_keep_to_their_own_arguments():
+    """From the third on, they take a shortcut."""
+
+    def calls(x, w, b):
+        images, heads = x.view(1, 8, 2, 4), x.view(1, 2, 4, 8)
+        return (
+            torch.addmm(b, x, w.T, alpha=0.5),
+            torch.addmm(b, x, w.T, alpha=2),
+            x @ w,
+            *torch.native_layer_norm(x, (8,), b, b.flip(0), 1e-3),
+            F.rms_norm(x, (8,), b),
+            x.softmax(-1),
+            F.conv2d(images, w.view(8, 8, 1, 1), b),
+            F.scaled_dot_product_attention(heads, w.view_as(heads), heads + 1, scale=0.3),
+        )
+
+    inputs = [(random(8, 8), random(8, 8), random(8)) for _ in range(5)]
+    inputs[:2] = [(x, x, b) for x, _, b in inputs[:2]]
+    for some in (inputs, inputs[::-1]):
+        expected = [calls(*x) for x in some]
+        with enable() as scope:
+            actual = [calls(*x) for x in some]
+        assert_all_close([y for x in actual for y in x], [y for x in expected for y in x])
+        assert scope.summary().served["addmm"] == 10
+    assert all(x.shortcuts.taken >= 3 for x in scope._calls.values() if x.served)
+
+
+def test_a_repeated_call_still_follows_the_settings():
+    q, k, v = (random(1, 2, 4, 8) for _ in range(3))
+    with enable() as scope:
+        for _ in range(3):
+            F.scaled_dot_product_attention(q, k, v)
+        with sdpa_kernel(SDPBackend.MATH):
+            F.scaled_dot_product_attention(q, k, v)
+        assert F.scaled_dot_product_attention(q.requires_grad_(), k, v).grad_fn is not None
+    assert scope.summary().passed_on == {"scaled_dot_product_attention": 1}

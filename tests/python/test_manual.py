@@ -53,5 +53,6 @@ def test_the_page_on_unchanged_programs():
 
 
 @needs_sim
-def test_a_program_written_against_0_1():
-    runpy.run_path(str(TOP / "tests/compat/0.1/program.py"), run_name="__main__")
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_a_program_written_against(release):
+    runpy.run_path(str(TOP / "tests/compat" / release / "program.py"), run_name="__main__")

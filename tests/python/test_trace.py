@@ -1,6 +1,8 @@
 """ck_jit.torch.trace and ck-jit-warm --trace."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +14,20 @@ from torch import nn
 
 import ck_jit.torch
 from ck_jit.torch import enable, trace
-from small_models import BLOCK, TEXT, llama, made, mixtral, resnet, step, transformers, unet, vit
+from small_models import (
+    BLOCK,
+    MAKERS,
+    OTHER_KINDS,
+    TEXT,
+    llama,
+    made,
+    mixtral,
+    resnet,
+    step,
+    transformers,
+    unet,
+    whisper,
+)
 from support import assert_close, default_context, needs_sim, random
 
 pytestmark = needs_sim
@@ -92,28 +107,83 @@ def test_a_trace_of_a_unet_has_the_kernels_of_another_size(tmp_path):
     assert recorded(tmp_path / "seen.jsonl", lambda: step(model, run)) <= expected
 
 
+def save_config(model, folder):
+    if hasattr(model, "save_config"):
+        model.save_config(folder)
+    else:
+        model.config.architectures = [type(model).__name__]
+        model.config.save_pretrained(folder)
+
+
 @needs_tool
-@pytest.mark.parametrize("maker", [llama, mixtral, vit, resnet])
+@pytest.mark.parametrize("maker", [llama, mixtral, resnet, whisper])
 def test_a_folder_has_the_kernels_of_a_run_at_other_sizes(maker, tmp_path):
     model, run = made(maker)
-    model.config.architectures = [type(model).__name__]
-    model.config.save_pretrained(tmp_path)
+    save_config(model, tmp_path)
     (tmp_path / "transformers.py").write_text("raise SystemExit('the folder was imported')")
     traced = kernels("--trace", ".", "--training", "--dtype", "float", cwd=tmp_path)
     assert recorded(tmp_path / "seen.jsonl", lambda: step(model, run)) <= traced
 
 
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    return tmp_path_factory.mktemp("compiled") / "kernels.db"
+
+
 @needs_tool
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "no code of the folder"),
-        ({"quantization_config": {"quant_method": "fp8"}}, "without --trace"),
-    ],
-)
-def test_what_cannot_be_traced_says_why(changes, message, tmp_path):
+@pytest.mark.skipif(not os.environ.get("CK_JIT_TEST_ALL"), reason="slow; tools/test --all runs it")
+@pytest.mark.parametrize("maker", [*MAKERS, *OTHER_KINDS])
+def test_after_a_traced_warming_a_step_misses_nothing(maker, compiled, tmp_path):
+    model, run = made(maker)
+    save_config(model, tmp_path)
+    arguments = ["--trace", tmp_path, "--training", "--dtype", "f32"]
+    # The models share what is compiled, so each is also held against its own trace.
+    command = ["ck-jit-warm", "--arch", "sim:gfx942", "--cache", compiled, *arguments]
+    subprocess.run(command, check=True)
+    with default_context(cache=compiled, on_miss="fail", record=tmp_path / "seen.jsonl"), enable():
+        step(model, run)
+    assert kernels(tmp_path / "seen.jsonl") <= kernels(*arguments)
+
+
+def traced_problems(folder, *arguments, **changes):
+    config = transformers.LlamaConfig(
+        hidden_size=256, intermediate_size=768, num_hidden_layers=1, num_attention_heads=4,
+        num_key_value_heads=2, vocab_size=1024, dtype="bfloat16",
+    )  # fmt: skip
+    (folder / "config.json").write_text(json.dumps(config.to_dict() | changes))
+    done = warm("--trace", folder, *arguments)
+    assert done.returncode == 0, done.stderr
+    return "\n".join(x["problem"] for x in json.loads(done.stdout)["list"])
+
+
+@needs_tool
+def test_a_trace_shards_fuses_and_quantises_the_layers(tmp_path):
+    scheme = {
+        "quant_method": "fp8",
+        "activation_scheme": "dynamic",
+        "weight_block_size": [128, 128],
+    }
+    found = traced_problems(tmp_path, "--tp", "2", quantization_config=scheme)
+    for n, k in ((128, 256), (256, 128), (384, 256), (768, 256), (256, 384)):
+        assert re.search(f"n={n}; k={k}; dtype=f8e4m3fnuz;.*b_scale=block:128", found)
+    assert "heads=2; kv_heads=1" in found
+
+
+@needs_tool
+def test_a_trace_follows_autocast(tmp_path):
+    found = traced_problems(tmp_path, "--autocast", "f16", dtype="float32")
+    assert "k=1..; dtype=f16" in found and "op=attention; dtype=f16" in found
+    assert "k=256; dtype=f32" not in found
+
+
+@needs_tool
+def test_a_folders_own_code_runs_only_when_asked(tmp_path):
+    changes = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
     config = transformers.LlamaConfig(**BLOCK, **TEXT).to_dict() | changes
     (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "own.py").write_text("raise ValueError('its code ran')")
     done = warm("--trace", tmp_path, "--dtype", "bf16")
     assert done.returncode == 2
-    assert message in done.stderr
+    assert "--trust-remote-code" in done.stderr and "its code ran" not in done.stderr
+    home = os.environ | {"HF_HOME": str(tmp_path / "home")}
+    assert "its code ran" in warm("--trace", tmp_path, "--trust-remote-code", env=home).stderr

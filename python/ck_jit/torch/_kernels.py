@@ -9,10 +9,12 @@ from torch import Tensor
 
 from ck_jit import _gemm_problem
 from ck_jit._expression import operand_label
+from ck_jit._frameworks import PYTORCH
 from ck_jit._launch import Description, Specs, Tensors
 from ck_jit._placement import StrideError, merged_stride
 from ck_jit._spec import Spec, dtype_named
 from ck_jit.torch import _results
+from ck_jit.torch._ahead import prefetch
 from ck_jit.torch._copies import launch
 from ck_jit.torch._math import math_for
 
@@ -51,9 +53,22 @@ def _dense_layer(tensors: Tensors) -> Tensors:
     return all_dense(tensors) | {"x": tensors["x"].contiguous()}
 
 
+def _meet_layer(x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+    """Checks a new call. In training, its gradients' kernels are compiled beside its own."""
+    _results.linear(x, weight, bias)
+    if not x.requires_grad or not weight.is_contiguous():
+        return
+    w, rows = PYTORCH.spec("weight", weight), prod(x.shape[:-1])
+    grad, inputs = (Spec.packed(w.dtype, (rows, size), w.device) for size in w.shape)
+    prefetch(_gemm_problem.describe, (None, "", math_for(x), "m"), {"a": grad, "b": w}, {})
+    if weight.requires_grad:
+        factors = {"a": grad.permuted((1, 0)), "b": inputs}
+        prefetch(_gemm_problem.describe, (None, "", math_for(x), "mk"), factors, {})
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     tensors = {"x": x, "weight": weight, _BIAS: bias}
-    return launch(_describe_linear, (math_for(x),), tensors, {}, _results.linear, _dense_layer)[0]
+    return launch(_describe_linear, (math_for(x),), tensors, {}, _meet_layer, _dense_layer)[0]
 
 
 def dense_factors(tensors: Tensors) -> Tensors:

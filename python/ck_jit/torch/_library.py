@@ -9,6 +9,7 @@ Kernel = Callable[..., Any]
 
 library = torch.library.Library("ck_jit", "DEF")
 ops = torch.ops.ck_jit
+KERNELS: dict[object, Kernel] = {}  # by operator
 
 
 def implement(name: str, key: str, kernel: Kernel) -> None:
@@ -23,4 +24,5 @@ def define(name: str, signature: str, kernel: Kernel, fake: Kernel) -> torch._op
         implement(name, key, kernel)
     operator: torch._ops.OpOverload = getattr(ops, name).default
     torch.library.register_fake(operator, fake, lib=library)
+    KERNELS[operator] = kernel
     return operator

@@ -3,17 +3,19 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, get_args
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKeySet
+from torch._C import DispatchKey, DispatchKeySet, _is_any_autocast_enabled
 
 from ck_jit import _context
 from ck_jit._errors import ArgumentError, Error
-from ck_jit._torch_launch import is_direct
+from ck_jit._torch_launch import is_direct, needs_gradient
 from ck_jit.torch._aten import attention, convolution, products, rows  # noqa: F401
 from ck_jit.torch._aten.registry import OVERRIDES, Family, Override
+from ck_jit.torch._aten.shortcuts import with_shortcuts
 from ck_jit.torch._aten.summary import Calls, Summary
 from ck_jit.torch._library import Kernel
 
@@ -31,14 +33,15 @@ def aten_operator(name: str) -> torch._ops.OpOverload | None:
 
 def _stock_kernel(operator: torch._ops.OpOverload, key: str) -> Kernel | None:
     try:
-        kernel: Kernel = torch.library.get_kernel(operator, key).call_boxed
+        kernel = torch.library.get_kernel(operator, key)
     except RuntimeError:
         return None
-    return kernel
+    # Nothing is left to dispatch on but the device, and the real keys are slow to pass to Python.
+    return partial(kernel.call_boxed, DispatchKeySet(getattr(DispatchKey, key)))
 
 
 def _on_device(kernel: Kernel, stock: Kernel | None, calls: Calls) -> Kernel:
-    def run(keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+    def run(*args: Any, **kwargs: Any) -> Any:
         try:
             result = kernel(*args, **kwargs)
         except ArgumentError as error:
@@ -48,23 +51,28 @@ def _on_device(kernel: Kernel, stock: Kernel | None, calls: Calls) -> Kernel:
         else:
             calls.served += 1
             return result
-        return stock(keys, *args, **kwargs)
+        return stock(*args, **kwargs)
 
     return run
 
 
-def _composite(kernel: Kernel, stock: Kernel, calls: Calls, on_cpu: bool) -> Kernel:
+def _composite(served: Kernel, quick: Kernel, stock: Kernel, calls: Calls, on_cpu: bool) -> Kernel:
     """Whatever traces or transforms a call gets PyTorch's own parts, which it knows."""
-    served = _on_device(kernel, stock, calls)
 
-    def run(keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+    def run(*args: Any, **kwargs: Any) -> Any:
         if args[0].is_cuda or (on_cpu and args[0].is_cpu):
-            if is_direct([x for x in args if isinstance(x, Tensor)]):
-                return served(keys, *args, **kwargs)
+            tensors = [x for x in args if isinstance(x, Tensor)]
+            if is_direct(tensors):
+                is_plain = not needs_gradient(tensors) and not _is_any_autocast_enabled()
+                return (quick if is_plain else served)(*args, **kwargs)
             if not torch.compiler.is_compiling():
                 calls.pass_on("the call is traced or transformed, or its tensors are of a subclass")
-        return stock(keys, *args, **kwargs)
+        return stock(*args, **kwargs)
 
+    # As torch.compiler.disable does, but at no cost to each call.
+    frames: Any = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(run.__code__, frames._FrameExecStrategy(skip, skip))
     return run
 
 
@@ -72,17 +80,16 @@ def _install(library: torch.library.Library, override: Override, calls: Calls, k
     if (operator := aten_operator(override.operator)) is None:
         return
     stock = _stock_kernel(operator, key)
+    served = _on_device(override.kernel, stock, calls)
+    calls.use(quick := with_shortcuts(served, override.family))
+    kernel: Kernel = quick
     if override.is_composite:
         assert stock is not None
         # A kernel for the device would change how export and fake tensors treat the operator.
-        kernel = _composite(override.kernel, stock, calls, key == "CPU")
+        kernel = _composite(served, quick, stock, calls, key == "CPU")
         key = "CompositeImplicitAutograd"
-    else:
-        kernel = _on_device(override.kernel, stock, calls)
     # PyTorch has Python kernels of its own for a few, and they come back when ours leave.
-    library.impl(
-        operator, torch._disable_dynamo(kernel), key, with_keyset=True, allow_override=True
-    )
+    library.impl(operator, kernel, key, allow_override=True)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """mm and its relatives. They take only what PyTorch's take, so that a bad call gets its error."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -202,7 +203,9 @@ def _offsets(ends: Tensor | None, bias: Tensor | None, b: Tensor, dtype: torch.d
 def _describe_grouped(specs: Specs, math: str, dynamic: str) -> Description:
     a = specs["a"].dtype
     _check_factors(specs, (2, len(specs["b"].shape)), [a] if a in _FLOATS else [])
-    return _gemm_problem.describe(specs, None, "", math, dynamic)
+    # PyTorch too leaves the rows past the last group unwritten.
+    description = _gemm_problem.describe(specs, None, "", math, dynamic)
+    return replace(description, zeroed=len(specs["b"].shape) == 2)
 
 
 @serves("products", "_grouped_mm")

@@ -3,15 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ck_jit._native import Shortcuts
+
 
 class Calls:
     """Of one operator."""
 
-    __slots__ = "first_reason", "passed_on", "served"
+    __slots__ = "first_reason", "passed_on", "served", "shortcuts"
 
     def __init__(self) -> None:
         self.served = self.passed_on = 0
         self.first_reason = ""
+        self.shortcuts: Shortcuts | None = None  # which count their own calls
+
+    def use(self, shortcuts: Shortcuts) -> None:
+        self.served, self.shortcuts = self.all_served(), shortcuts
+
+    def all_served(self) -> int:
+        return self.served + (self.shortcuts.taken if self.shortcuts else 0)
 
     def pass_on(self, reason: str) -> None:
         self.passed_on += 1
@@ -31,7 +40,7 @@ class Summary:
     @staticmethod
     def of(calls: Mapping[str, Calls]) -> "Summary":
         return Summary(
-            {name: x.served for name, x in calls.items() if x.served},
+            {name: count for name, x in calls.items() if (count := x.all_served())},
             {name: x.passed_on for name, x in calls.items() if x.passed_on},
             {name: x.first_reason for name, x in calls.items() if x.passed_on},
         )

@@ -20,9 +20,11 @@ from torch.utils._triton import has_triton
 from ck_jit._errors import ArgumentError
 from ck_jit.torch._aten.rows import as_stock_group_norm_lies
 from ck_jit.torch._attention.functions import scaled_dot_product_attention
+from ck_jit.torch._compile.ahead import compile_ahead
 from ck_jit.torch._compile.attention import find_attention
 from ck_jit.torch._compile.epilogues import fold_epilogues
 from ck_jit.torch._compile.graph import aten, is_on_device
+from ck_jit.torch._compile.layout import put_channels_last
 from ck_jit.torch._compile.norms import find_rms_norms, fold_residuals
 from ck_jit.torch._compile.twins import use_twins
 from ck_jit.torch._results import FLOATS
@@ -60,13 +62,16 @@ def _replace_composites(root: GraphModule) -> None:
             module.recompile()
 
 
-def fuse(module: GraphModule) -> None:
+def fuse(module: GraphModule, channels_last: bool = False) -> None:
     graph = module.graph
     graph.eliminate_dead_code()
     for step in (find_attention, find_rms_norms, fold_epilogues, fold_residuals, use_twins):
         step(graph)
+    if channels_last:
+        put_channels_last(graph)
     graph.eliminate_dead_code()
     graph.lint()
+    compile_ahead(graph)
     module.recompile()
 
 

@@ -39,10 +39,11 @@ def _decompose(module: GraphModule) -> None:
 
 
 def compile_with_inductor(
-    module: GraphModule, inputs: Sequence[Any], fuse: Callable[[GraphModule], None]
+    module: GraphModule, inputs: Sequence[Any], fuse: Callable[[GraphModule, bool], None]
 ) -> Any:
     def inner(graph: GraphModule, examples: Sequence[Any], **settings: Any) -> Any:
-        fuse(graph)
+        # In training, the backward pass was traced for the layouts that the forward one saves.
+        fuse(graph, settings.get("is_inference", False))
         with V.set_fake_mode(detect_fake_mode(examples)):
             _decompose(graph)
         return compile_fx_inner(graph, examples, **settings)

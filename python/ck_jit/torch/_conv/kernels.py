@@ -4,7 +4,8 @@ Each takes two tensors, and a bias or the spatial size of its result. Then come 
 fields, and whether channels lie last.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from torch import Tensor
@@ -13,7 +14,10 @@ from ck_jit import _conv_problem
 from ck_jit._conv_geometry import Geometry, result_shape
 from ck_jit._errors import ArgumentError
 from ck_jit._expression import operand_label
-from ck_jit._launch import Tensors
+from ck_jit._frameworks import PYTORCH
+from ck_jit._launch import Options, Tensors
+from ck_jit._spec import Spec
+from ck_jit.torch._ahead import prefetch
 from ck_jit.torch._copies import launch
 from ck_jit.torch._math import math_for
 from ck_jit.torch._results import check_devices, check_floats
@@ -51,6 +55,43 @@ def _check(first: Tensor, second: Tensor, bias: Tensor | None = None) -> None:
     check_floats(input=first, weight=second, bias=bias)
 
 
+def _filters_lie_last(weight: Tensor, spreads: bool, settings: Sequence[Any]) -> bool:
+    """A pass that spreads each pixel over its window reads them by channel, in either layout."""
+    return bool(settings[_LAST]) or (spreads and weight.shape[1] >= _VECTOR)
+
+
+def _options(
+    op: str,
+    like: Tensor,
+    size: Sequence[int],
+    settings: Sequence[Any],
+    epilogue: str = "",
+    dtype: str | None = None,
+) -> Options:
+    return op, geometry_of(settings), settings[_LAST], tuple(size), epilogue, dtype, math_for(like)
+
+
+def _spec(like: Tensor, shape: Sequence[int], last: bool) -> Spec:
+    own = PYTORCH.spec("input", like)
+    return _conv_problem.packed_spec(own.dtype, tuple(shape), own.device, last)
+
+
+def _meet_layer(x: Tensor, weight: Tensor, settings: Sequence[Any], *launched: Any) -> None:
+    """Checks a new call. In training, its gradients' kernels are compiled beside its own."""
+    _check(*launched)
+    if not x.requires_grad or x.numel() == 0:
+        return
+    last = settings[_LAST]
+    dy = _spec(x, result_shape(x.shape, weight.shape, geometry_of(settings)), last)
+    w = _spec(weight, weight.shape, _filters_lie_last(weight, not settings[_TRANSPOSED], settings))
+    passes = [("conv_input_grad", x, {"dy": dy, "w": w})]
+    if weight.requires_grad:
+        passes.append(("conv_weight_grad", weight, {"dy": dy, "x": _spec(x, x.shape, last)}))
+    for op, result, specs in passes:
+        options = _options(op, x, result.shape[2:], settings)
+        prefetch(_conv_problem.describe, options, specs, {})
+
+
 def _run(
     op: str,
     tensors: Tensors,
@@ -58,22 +99,22 @@ def _run(
     settings: Sequence[Any],
     epilogue: str = "",
     dtype: str | None = None,
+    check: Callable[..., None] | None = _check,
 ) -> Tensor:
     last, first = settings[_LAST], next(iter(tensors.values()))
-    options = op, geometry_of(settings), last, tuple(size), epilogue, dtype, math_for(first)
+    assert first is not None
+    options = _options(op, first, size, settings, epilogue, dtype)
 
     def relayout(given: Tensors) -> Tensors:
         return {
             name: x if x is None else _packed(x, last and x.ndim > 2) for name, x in given.items()
         }
 
-    check = _check if dtype is None else None
     return launch(_conv_problem.describe, options, tensors, {}, check, relayout)[0]
 
 
 def _filters(weight: Tensor, spreads: bool, settings: Sequence[Any]) -> Tensor:
-    """A pass that spreads each pixel over its window reads them by channel, in either layout."""
-    return _packed(weight, settings[_LAST] or (spreads and weight.shape[1] >= _VECTOR))
+    return _packed(weight, _filters_lie_last(weight, spreads, settings))
 
 
 def fused(
@@ -89,7 +130,8 @@ def fused(
         "w": _filters(weight, settings[_TRANSPOSED], settings),
         **operands,
     }
-    return _run("conv", tensors, (), settings, epilogue, dtype)
+    check = partial(_meet_layer, x, weight, settings) if dtype is None else None
+    return _run("conv", tensors, (), settings, epilogue, dtype, check)
 
 
 def conv(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:

@@ -1,8 +1,10 @@
-"""From one launch's problem to that of all launches with its compiled-in sizes."""
+"""From one launch's problem on the CPU to those of all launches like it."""
+
+from collections.abc import Iterator
 
 from ck_jit._launch import Fields
 
-_ANY = "1.."
+_ANY, _HALVES = "1..", ("f16", "bf16")
 # For each operand of a product, its rows and columns and its place in the layout.
 _MATRICES = {"a": ("mk", 0), "b": ("kn", 1), "d": ("mn", 2)}
 
@@ -28,3 +30,19 @@ def widened(fields: Fields) -> Fields:
         return fields  # a row stands for all sizes
     has_dynamic_rows = op == "group_norm" or isinstance(fields.get("n"), str)
     return fields | {"m": _ANY} | ({"n": _ANY} if has_dynamic_rows else {})
+
+
+def on_any_device(fields: Fields, under_autocast: bool) -> Iterator[Fields]:
+    """The trace runs on the CPU, where PyTorch asks for some row operations in other forms."""
+    yield fields
+    op = str(fields.get("op", ""))
+    if op != "softmax" and not op.endswith("_norm"):
+        return
+    # A GPU's autocast widens their inputs, and its group norm has channels first.
+    forms = [{name: x for name, x in fields.items() if name != "channels_last"}]
+    if under_autocast:
+        forms += [{name: "f32" if x in _HALVES else x for name, x in forms[0].items()}]
+    yield from forms
+    # Only there does softmax read f16 and write f32.
+    if op == "softmax" and (under_autocast or fields["dtype"] == "f32"):
+        yield fields | {"dtype": "f16", "y_dtype": "f32"}

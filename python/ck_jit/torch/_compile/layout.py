@@ -1,0 +1,80 @@
+"""Runs convolutions, and the group norms between them, with their channels last.
+
+Their kernels then load whole vectors. The copies on either side cost little under Inductor, which
+fuses them into its own kernels and lays out the tensors between those as it likes.
+"""
+
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from ck_jit.torch._compile.graph import (
+    Builder,
+    arguments,
+    aten,
+    calls,
+    is_packed,
+    results_of,
+    value,
+)
+from ck_jit.torch._fused import operators
+from ck_jit.torch._library import ops
+
+
+def _copy(build: Builder, x: Node) -> Node:
+    return build.call(aten.clone.default, x, memory_format=torch.contiguous_format)
+
+
+def _with_channels_last(build: Builder, x: Node) -> Node:
+    rank = value(x).ndim
+    moved = build.call(aten.permute.default, x, [0, *range(2, rank), 1])
+    if is_packed(moved):
+        return x
+    return build.call(aten.permute.default, _copy(build, moved), [0, rank - 1, *range(1, rank - 1)])
+
+
+class _Conversion:
+    def __init__(self) -> None:
+        # For each tensor that has one, a node of the same values with the channels last.
+        self.moved: dict[Node, Node] = {}
+
+    def last(self, build: Builder, x: Node) -> Node:
+        if x not in self.moved:
+            self.moved[x] = _with_channels_last(build, x)
+        return self.moved[x]
+
+    def replace(self, node: Any, build: Builder, given: list[Any], images: int) -> None:
+        """Its first results are images. Their readers still get them with the channels first."""
+        new = build.call(node.target, *given)
+        for position, old in results_of(node).items():
+            result = build.result(new, position)
+            if position < images:
+                last, result = result, _copy(build, result)
+                self.moved[result] = last
+            old.replace_all_uses_with(result)
+
+    def convolution(self, node: Node) -> None:
+        x, weight, epilogue, names, operands, dtypes, *geometry, _ = arguments(node)
+        build = Builder(node)
+        operands = [self.last(build, y) if value(y).ndim > 1 else y for y in operands]
+        given = [self.last(build, x), weight, epilogue, names, operands, dtypes, *geometry, True]
+        self.replace(node, build, given, len(dtypes.split()))
+
+    def group_norm(self, node: Node) -> None:
+        x, *others = arguments(node)
+        build = Builder(node)
+        self.replace(node, build, [self.last(build, x), *others], 1)
+
+
+def put_channels_last(graph: Graph) -> None:
+    convolutions = {x for x in graph.nodes if calls(x, operators.conv) and not arguments(x)[-1]}
+    ranks = {value(x.args[0]).ndim for x in convolutions}
+    conversion = _Conversion()
+    for node in list(graph.nodes):
+        if node in convolutions:
+            conversion.convolution(node)
+        elif calls(node, ops.group_norm.default):
+            x = arguments(node)[0]
+            if value(x).ndim in ranks and is_packed(x):
+                conversion.group_norm(node)
