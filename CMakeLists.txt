@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 set(parent_has_cxx ${CMAKE_CXX_COMPILER_LOADED})
-project(ck_jit VERSION 0.1.0 LANGUAGES C CXX
+project(ck_jit VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Kernels for AMD GPUs, written and compiled at run time")
 
 option(CK_JIT_BUILD_TOOLS "Build ck-jit and ck-jit-warm" ${PROJECT_IS_TOP_LEVEL})

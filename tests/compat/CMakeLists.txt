@@ -12,6 +12,12 @@ foreach(language c cpp)
   add_test(NAME Compat.${language} COMMAND compat_${language})
 endforeach()
 
+add_library(compat_0_2 OBJECT 0.2/abi.c 0.2/names.cpp)
+target_compile_options(compat_0_2 PRIVATE -O0)
+target_link_libraries(compat_0_2 PRIVATE ck_jit::ck_jit)
+
+add_test(NAME Compat.tools_0_2 COMMAND ${CK_JIT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/0.2/tools.py
+  ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_test(NAME Compat.tools COMMAND ${CK_JIT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/0.1/tools.py
   ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_test(NAME Compat.symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/symbols.sh $<TARGET_FILE:ck_jit>)

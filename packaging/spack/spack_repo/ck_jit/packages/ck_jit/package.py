@@ -9,12 +9,12 @@ class CkJit(CMakePackage):
     there is no amdgpu_target."""
 
     # The tarball is looked for in the current folder, or in a mirror.
-    url = f"file://{os.getcwd()}/ck_jit-0.1.0.tar.gz"
+    url = f"file://{os.getcwd()}/ck_jit-0.2.0.tar.gz"
     manual_download = True
 
     license("MIT")
 
-    version("0.1.0")
+    version("0.2.0")
 
     variant("rocm", default=True, description="Default to Spack's ROCm, not the system's")
     variant("tools", default=True, description="Build ck-jit and ck-jit-warm")
