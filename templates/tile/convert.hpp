@@ -8,20 +8,38 @@
 
 namespace ck_jit::device {
 
-// The eight 4-bit weights of a word, as (weight - zero) * factor. The factor has at most 9 bits.
-CK_DEVICE void widen_nibbles(u32 word, float zero, float factor, float (&values)[8]) {
+#ifdef CK_HAS_MULTIPLY_ADD_NIBBLES
+// The nth word, with each byte's upper nibble in the place of its lower one. CDNA 3 and 4 shift two
+// words as fast as one.
+template <int N>
+CK_DEVICE u32 upper_nibbles(const Packed<Type::u4, N>& run, int n) {
+  if constexpr (N % 16 == 0) {
+    u64 both = bit_cast<u64>(Words<2>{run.words[n & ~1], run.words[n | 1]}) >> 4;
+    CK_IN_REGISTER(both);  // or the compiler splits the shift
+    return bit_cast<Words<2>>(both)[n % 2];
+  }
+  return run.words[n] >> 4;
+}
+#endif
+
+// The eight 4-bit weights of a run's nth word, as (weight - zero) * factor. The factor has at most
+// 9 bits.
+template <int N>
+CK_DEVICE void widen_nibbles(const Packed<Type::u4, N>& run, int n, float zero, float factor,
+                             float (&values)[8]) {
+  const u32 word = run.words[n];
   const float offset = -zero * factor;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
 #ifdef CK_HAS_MULTIPLY_ADD_NIBBLES
-    const u32 bytes = word >> i / 2 * 4 & 0x0f0f0f0f;
+    const u32 bytes = (i < 2 ? word : upper_nibbles(run, n)) & 0x0f0f0f0f;
     const auto pair = i % 2 == 0 ? multiply_add_nibbles<false>(bytes, factor, offset)
                                  : multiply_add_nibbles<true>(bytes, factor, offset);
     values[i] = pair[0], values[i + 4] = pair[1];
 #elif defined(__CUDA_ARCH__)
-    const Packed<Type::u4, 8> run = {{word}};
-    values[i] = multiply_add(run.get(i), factor, offset);
-    values[i + 4] = multiply_add(run.get(i + 4), factor, offset);
+    const Packed<Type::u4, 8> eight = {{word}};
+    values[i] = multiply_add(eight.get(i), factor, offset);
+    values[i + 4] = multiply_add(eight.get(i + 4), factor, offset);
 #else
     // Masked, each half is a subnormal f16, which AMD's cards widen within the FMA.
     const u32 pair = hide_range(word >> i / 2 * 8 & 0x000f000f << i % 2 * 4);
@@ -50,9 +68,10 @@ CK_DEVICE Words<4> nibbles_to_f16(u32 word, float zero) {
   return pairs;
 }
 
-template <Type To, bool HasZero, Type ZeroType>
-CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
-  if constexpr (To == Type::f16 && ZeroType == To) return {nibbles_to_f16<HasZero>(word, zero)};
+template <Type To, bool HasZero, Type ZeroType, int N>
+CK_DEVICE Packed<To, 8> convert_nibbles(const Packed<Type::u4, N>& run, int n, float zero) {
+  if constexpr (To == Type::f16 && ZeroType == To)
+    return {nibbles_to_f16<HasZero>(run.words[n], zero)};
 #ifdef CK_HAS_PACK_BF16
   constexpr bool kTruncates = !HasZero;
 #else
@@ -61,7 +80,7 @@ CK_DEVICE Packed<To, 8> convert_nibbles(u32 word, float zero) {
   // Without an instruction for it, rounding to bf16 takes five. Growing by 2^-8 and truncating
   // takes none, keeps every value that bf16 holds, and errs by at most 2^-8, as rounding does.
   float values[8];
-  widen_nibbles(word, zero, kTruncates && HasZero ? 1 + 0x1p-8F : 1, values);
+  widen_nibbles(run, n, zero, kTruncates && HasZero ? 1 + 0x1p-8F : 1, values);
   return Packed<To, 8>::template of<kTruncates>(values);
 }
 
@@ -97,7 +116,7 @@ template <Type To, bool HasZero, Type ZeroType, Type From, int N>
 CK_DEVICE Packed<To, N> convert_less(const Packed<From, N>& run, float zero) {
   if constexpr (From == Type::u4) {
     return by_words<To>(run, [&](int i) CK_INLINE {
-      return convert_nibbles<To, HasZero, ZeroType>(run.words[i], zero);
+      return convert_nibbles<To, HasZero, ZeroType>(run, i, zero);
     });
   } else if constexpr (From == Type::f4e2m1 && To == Type::f8e4m3) {
     return by_words<To>(run, [&](int i) CK_INLINE { return fp4_to_e4m3(run.words[i]); });

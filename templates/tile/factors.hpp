@@ -14,10 +14,18 @@ struct Factor {
 
   CK_DEVICE void load(Global address) { bits = device::load<Bits>(address); }
   CK_DEVICE void use_from_here() {
-    u32 word = bits;
-    CK_USED_FROM_HERE(word);
-    __builtin_assume(word == static_cast<Bits>(word));  // or it is masked a second time
-    bits = word;
+    if constexpr (kBits<T> == 16) {
+      // Alone, it would be masked to fill the register.
+      Vector<u16, 2> halves;
+      halves[0] = bits;
+      CK_USED_FROM_HERE(halves);
+      bits = halves[0];
+    } else {
+      u32 word = bits;
+      CK_USED_FROM_HERE(word);
+      __builtin_assume(word == static_cast<Bits>(word));  // or it is masked a second time
+      bits = word;
+    }
   }
   CK_DEVICE float get() const { return Packed<T, 1>{{bits}}.get(0); }
 };

@@ -124,7 +124,7 @@ TEST_P(StreamingCode, BlockScalesKeepThePrefetch) {
 
 TEST_P(StreamingCode, AFourBitWeightTakesAboutTwoInstructions) {
   // With its share of the scaling. Only CDNA has packed f32 arithmetic, and none has bf16's.
-  const double for_bf16 = is_cdna(target.hardware.isa) ? 2.25 : 2.35;
+  const double for_bf16 = is_cdna(target.hardware.isa) ? 2.15 : 2.3;
   for (const auto& [type, most] : {std::pair{"f16", 1.8}, {"bf16", for_bf16}}) {
     const GemmKernel kernel =
         narrow_kernel(fmt::format("dtype={0}; b_dtype=u4; b_scale=group:128:{0}:zeros", type));

@@ -131,7 +131,7 @@ class OperandStream {
         static_assert(kNear);
         if (T::starts_stretch(pass)) {
           auto zero = zeros_[pass / T::kStretchPasses][i];
-          CK_USED_FROM_HERE(zero.bits);
+          zero.use_from_here();
           zero_[i] = zero.get();
         }
         wide = convert<kTo, kScale.type>(run, zero_[i]);
