@@ -6,8 +6,9 @@ that any library reached: CSV, or gzipped CSV, with the columns arch, cus, dtype
 layout, batch, m, n, k and microseconds. A table's time is held against our best kernel's estimate.
 Where a problem has several timed candidates, their order counts for more than their times.
 
-One in four pairs of n and k is left out of the fit, and the figures are for those. The module must
-be built from the source as it is. Needs NumPy and SciPy.
+The constants are fitted to all rows, but the figures are cross-validated: the pairs of n and k are
+dealt into four folds, and each fold is estimated by a fit to the other three. Every fit starts from
+the source's constants, and the module must be built from that source. Needs NumPy and SciPy.
 """
 
 import argparse
@@ -49,11 +50,12 @@ PROBLEM_FIELDS = ("m", "n", "k", "dtype", "b_dtype", "out_dtype", "layout", "bat
 
 # Weights beside the rows' mean loss: of each group's bias, and of a constant's change by e times.
 BIAS_WEIGHT, CHANGE_WEIGHT = 3.0, 0.04
-TURNS = 6
+TURNS, FOLDS = 6, 4
 # The same for candidates: of the error that a problem's share, and of a constant's change.
 SHARED_WEIGHT, RANKING_CHANGE_WEIGHT = 0.15, 0.002
 
 Costs = Callable[[Values], Values]  # all constants, from the logarithms of the changes
+Rows = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ class Timing:
         return f"{self.target}/{self.compute_units} {self.kind}", band
 
     @property
-    def held_out(self) -> bool:
-        return zlib.crc32(self.layer.encode()) % 4 == 0
+    def fold(self) -> int:
+        return zlib.crc32(self.layer.encode()) % FOLDS
 
 
 def read_table(path: Path) -> Iterator[Timing]:
@@ -123,25 +125,27 @@ def read_bench(path: Path) -> Iterator[Timing]:
 
 
 def sample(timings: list[Timing], most: int, seed: int) -> list[Timing]:
-    """At most so many of each group to fit to, and as many to check with."""
+    """At most so many of each group."""
     groups = defaultdict(list)
     for timing in timings:
-        groups[timing.group, timing.held_out].append(timing)
+        groups[timing.group].append(timing)
     rng = random.Random(seed)
     return [x for own in groups.values() for x in rng.sample(own, min(most, len(own)))]
 
 
-def rows_by_group(timings: list[Timing], held_out: bool) -> dict[tuple[str, int], list[int]]:
+def rows_by_group(timings: list[Timing], used: Rows) -> dict[tuple[str, int], list[int]]:
     groups = defaultdict(list)
     for index, timing in enumerate(timings):
-        if timing.held_out == held_out:
+        if used[index]:
             groups[timing.group].append(index)
     return dict(sorted(groups.items()))
 
 
-def fit_times(estimates: Estimates, timings: list[Timing], costs: Costs, count: int) -> Values:
+def fit_times(
+    estimates: Estimates, timings: list[Timing], used: Rows, costs: Costs, count: int
+) -> Values:
     measured = np.array([x.seconds for x in timings])
-    groups = list(rows_by_group(timings, held_out=False).values())
+    groups = list(rows_by_group(timings, used).values())
 
     def residuals(changes: Values) -> Values:
         ratios = estimates.seconds(costs(changes)) / measured
@@ -173,15 +177,17 @@ def least_of(values: Values, problems: NDArray[np.intp]) -> Values:
     return least[problems]
 
 
-def fit_order(estimates: Estimates, timings: list[Timing], costs: Costs, count: int) -> Values:
+def fit_order(
+    estimates: Estimates, timings: list[Timing], used: Rows, costs: Costs, count: int
+) -> Values:
     measured, problems = np.log([x.seconds for x in timings]), problem_numbers(timings)
-    used = np.array([not x.held_out for x in timings]) / np.sqrt(problems.max() + 1)
+    weights = used / np.sqrt(problems.max() + 1)
 
     def residuals(changes: Values) -> Values:
         errors = np.log(estimates.seconds(costs(changes))) - measured
         shared = np.bincount(problems, errors * shares)[problems]
         rows = np.concatenate([errors - shared, SHARED_WEIGHT * shared])
-        weighted = np.tanh(rows) * np.tile(used * np.sqrt(shares), 2)
+        weighted = np.tanh(rows) * np.tile(weights * np.sqrt(shares), 2)
         return np.concatenate([RANKING_CHANGE_WEIGHT * changes, weighted])
 
     changes = np.zeros(count)
@@ -197,17 +203,14 @@ def fit_order(estimates: Estimates, timings: list[Timing], costs: Costs, count: 
 def print_losses(title: str, timings: list[Timing], seconds: Values) -> None:
     measured, problems = np.array([x.seconds for x in timings]), problem_numbers(timings)
     losses = measured / least_of(measured, problems)
-    chosen = seconds == least_of(seconds, problems)
-    held_out = np.array([x.held_out for x in timings])
+    chosen = losses[seconds == least_of(seconds, problems)]
     print(f"\n{title}: the chosen candidate's time over the best")
-    for name, rows in (("fitted to", ~held_out), ("left out", held_out)):
-        own = losses[chosen & rows]
-        print(f"{name:12} mean {np.exp(np.log(own).mean()):.3f}, worst {own.max():.2f}")
+    print(f"mean {np.exp(np.log(chosen).mean()):.3f}, worst {chosen.max():.2f}")
 
 
 def print_ratios(title: str, timings: list[Timing], seconds: Values) -> None:
     ratios = seconds / np.array([x.seconds for x in timings])
-    groups = rows_by_group(timings, held_out=True)
+    groups = rows_by_group(timings, np.full(len(timings), True))
     print(f"\n{title}: median estimate over time (rows)")
     print(f"{'m up to':28}" + "".join(f"{end:>12}" for end in (*BANDS, "any")))
     for name in dict.fromkeys(name for name, _ in groups):
@@ -222,7 +225,7 @@ def main() -> None:
     )
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--model", choices=MODELS, default="portable")
-    parser.add_argument("--rows", type=int, default=100, help="of each card, type and band of m")
+    parser.add_argument("--rows", type=int, default=300, help="of each card, type and band of m")
     parser.add_argument("--seed", type=int, default=0)
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="fit nothing")
@@ -239,7 +242,8 @@ def main() -> None:
     fit, report = (fit_order, print_losses) if ranks else (fit_times, print_ratios)
     if not ranks:
         timings = sample(timings, options.rows, options.seed)
-    if all(x.held_out for x in timings):
+    folds = np.array([x.fold for x in timings])
+    if len(set(folds)) < 2:
         parser.error("these files have too few timed products")
     estimates = Estimates(options.module, options.model == "hopper")
     for x in timings:
@@ -264,8 +268,13 @@ def main() -> None:
         changed[is_free] *= np.exp(changes)
         return changed
 
-    fitted = fit(estimates, timings, costs, len(free))
-    report("Fitted", timings, estimates.seconds(fitted))
+    unseen = np.empty(len(timings))
+    for fold in set(folds):
+        others = fit(estimates, timings, folds != fold, costs, len(free))
+        unseen[folds == fold] = estimates.seconds(others)[folds == fold]
+    report("Fitted, cross-validated", timings, unseen)
+
+    fitted = fit(estimates, timings, np.full(len(timings), True), costs, len(free))
     values = {name: f"{float(f'{x:.3g}'):g}" for name, x in zip(constants, fitted, strict=True)}
     print()
     for name, number in free.items():

@@ -142,8 +142,9 @@ std::vector<Card> Target::cards() const {
 }
 
 Card Target::card_with(int compute_units) const {
-  for (const Card& card : cards()) {
-    if (card.compute_units == compute_units) return card;
+  for (const OtherCard& other : kOtherCards) {
+    if (other.card.compute_units == compute_units && other.processor == processor)
+      return other.card;
   }
   const int per_chiplet = hardware.compute_units / hardware.chiplets;
   return {compute_units, std::min((compute_units - 1) / per_chiplet + 1, hardware.chiplets)};

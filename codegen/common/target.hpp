@@ -69,7 +69,7 @@ struct Target {
   Card leading_card() const { return {hardware.compute_units, hardware.chiplets}; }
   /// The products and partitions that kernels are chosen for, the leading one first.
   std::vector<Card> cards() const;
-  /// For a driver that does not count chiplets.
+  /// With the chiplets that so many units most likely lie on. Allocates nothing.
   Card card_with(int compute_units) const;
 };
 

@@ -9,39 +9,43 @@ namespace ck_jit::codegen {
 /// measurement. These come from times that were published for MI300X, MI308X and MI355X.
 struct Costs {
   // Any kernel.
-  double launch_us = 3.45;
-  double bytes_us = 0.44;        // more, with operands of 8 bits
-  double scales_us = 0.571;      // and where their scales change along k
-  double integers_us = 2.9;      // or they are integers
-  double l2_bytes_cdna3 = 47.3;  // that a unit gets in a cycle, with every unit asking
-  double l2_bytes_cdna4 = 31.7;
+  double launch_us = 3.19;
+  double bytes_us = 0.408;    // more, with operands of 8 bits
+  double scales_us = 0.765;   // and where their scales change along k
+  double integers_us = 3.13;  // or they are integers
+  double integers_us_cdna3 = 0.483;
+  double l2_bytes_cdna3 = 45.1;  // that a unit gets in a cycle, with every unit asking
+  double l2_bytes_cdna4 = 29.1;
+  double l2_bytes_mi308x = 61;
   // Shares of the target's figures. The clock is the one at the power limit.
-  double bandwidth_cdna3 = 0.711;
-  double bandwidth_cdna4 = 0.961;
-  double clock_cdna3 = 0.666;
-  double clock_cdna4 = 0.587;
-  double clock_bytes = 1.05;  // times those, for operands of 8 bits
-  double clock_i8_cdna4 = 0.747;
+  double bandwidth_cdna3 = 0.717;
+  double bandwidth_cdna4 = 0.941;
+  double chiplet_bandwidth = 1.9;  // the most that one draws, over its even share
+  double clock_cdna3 = 0.626;
+  double clock_cdna4 = 0.63;
+  double clock_bytes = 0.92;  // times those, for operands of 8 bits
+  double clock_i8_cdna4 = 0.704;
+  double clock_mi308x = 0.682;  // at any load and type, as it stays under its power limit
   // The streaming loop.
-  double stream_kilobytes_in_flight = 36.1;  // of a unit
-  double stream_unshared_memory = 0.19;
+  double stream_kilobytes_in_flight = 42;  // of a unit
+  double stream_unshared_memory = 0.166;
   // The tiled loop, in cycles.
-  double barrier = 39.4;
+  double barrier = 32.2;
   double converted_element = 0.0625;
-  double scaled_sum_cdna3 = 0.0244;  // for each group along k
-  double scaled_sum_cdna4 = 0.0277;
-  double factor = 4.93;  // for each wave's load of a scale
-  double pass = 394;
-  double stored_element = 0.177;
+  double scaled_sum_cdna3 = 0.0197;  // for each group along k
+  double scaled_sum_cdna4 = 0.0273;
+  double factor = 4.1;  // for each wave's load of a scale
+  double pass = 372;
+  double stored_element = 0.182;
   // And in shares.
-  double spread_scaling = 0.82;  // of that, where it lies among the matrix instructions
-  double exposed_lds_write = 0.374;
-  double plain_exposed_lds = 0.755;
-  double plain_stalls = 0.202;     // that other workgroups on the unit cannot fill
-  double unshared_memory = 0.307;  // of computing or moving, whichever is shorter
-  double idle_bandwidth = 0.43;    // of an idle unit's, that the others cannot take up
-  double partial_bytes = 0.814;    // of memory's time, as the last cache holds them
-  double kilobytes_in_flight = 33.6;
+  double spread_scaling = 0.705;  // of that, where it lies among the matrix instructions
+  double exposed_lds_write = 0.385;
+  double plain_exposed_lds = 0.556;
+  double plain_stalls = 0.195;     // that other workgroups on the unit cannot fill
+  double unshared_memory = 0.248;  // of computing or moving, whichever is shorter
+  double idle_bandwidth = 0.432;   // of an idle unit's, that the others cannot take up
+  double partial_bytes = 1.01;     // of memory's time, as the last cache holds them
+  double kilobytes_in_flight = 34.2;
 
   // Tables of winners cannot give the rest, so on AMD they are assumed.
   double bandwidth{0.8}, clock{0.9}, l2_bytes{32};  // of the cards of which no times are published
@@ -62,9 +66,16 @@ inline constexpr Costs kFittedCosts;
 inline constexpr Costs kNvidiaCosts = [] {
   Costs c;
   c.launch_us = 3.33;
+  c.bytes_us = 0.44;
+  c.scales_us = 0.571;
+  c.integers_us = 2.9;
   c.stream_kilobytes_in_flight = 59.9;
   c.stream_unshared_memory = 0.226;
   c.barrier = 113;
+  c.converted_element = 0.0625;
+  c.scaled_sum_cdna3 = 0.0244;
+  c.factor = 4.93;
+  c.spread_scaling = 0.82;
   c.pass = 5.12;
   c.stored_element = 0.0502;
   c.exposed_lds_write = 0.0254;
@@ -87,9 +98,11 @@ inline constexpr Costs kNvidiaCosts = [] {
   return c;
 }();
 
+const Costs& costs_of(const GemmKernel& kernel);
+
 /// What any kernel meets on a card.
 struct CardCosts {
-  explicit CardCosts(const GemmKernel& kernel);
+  CardCosts(const GemmKernel& kernel, int compute_units);
 
   /// In bytes a second, while only a share of the units is at work.
   double bandwidth_at(double fill) const {

@@ -115,9 +115,8 @@ CK_DEVICE Packed<To, N> by_words(const Packed<From, N>& /*run*/, Widen widen) {
 template <Type To, bool HasZero, Type ZeroType, Type From, int N>
 CK_DEVICE Packed<To, N> convert_less(const Packed<From, N>& run, float zero) {
   if constexpr (From == Type::u4) {
-    return by_words<To>(run, [&](int i) CK_INLINE {
-      return convert_nibbles<To, HasZero, ZeroType>(run, i, zero);
-    });
+    return by_words<To>(
+        run, [&](int i) CK_INLINE { return convert_nibbles<To, HasZero, ZeroType>(run, i, zero); });
   } else if constexpr (From == Type::f4e2m1 && To == Type::f8e4m3) {
     return by_words<To>(run, [&](int i) CK_INLINE { return fp4_to_e4m3(run.words[i]); });
   } else if constexpr (From == Type::f4e2m1) {

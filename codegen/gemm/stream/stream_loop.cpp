@@ -90,8 +90,9 @@ class StreamLoop final : public UnsplitLoop {
     if (std::min(rows, sizes.n) > kMostLines || sizes.k < kLeastDepth)
       return {HUGE_VAL, compute_units};
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    return {estimate(geometry, CardCosts(kernel), sizes, members, compute_units).seconds,
-            compute_units};
+    return {
+        estimate(geometry, CardCosts(kernel, compute_units), sizes, members, compute_units).seconds,
+        compute_units};
   }
 
   Source source(const GemmKernel& kernel) const override {
@@ -122,9 +123,11 @@ class StreamLoop final : public UnsplitLoop {
   std::vector<Figure> figures(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members,
                               int compute_units) const override {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
-    return {{"instruction", std::string(geometry.instruction.name)},
-            {"splits", std::int64_t{1}},
-            {"fill", estimate(geometry, CardCosts(kernel), sizes, members, compute_units).fill}};
+    return {
+        {"instruction", std::string(geometry.instruction.name)},
+        {"splits", std::int64_t{1}},
+        {"fill",
+         estimate(geometry, CardCosts(kernel, compute_units), sizes, members, compute_units).fill}};
   }
 
   bool accepts(const GemmKernel& kernel, const GemmParams& call) const override {

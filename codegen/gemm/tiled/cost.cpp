@@ -67,10 +67,10 @@ std::int64_t part_bytes(const GemmKernel& kernel, std::int64_t m) {
   return bytes_of(kernel.signature.sum_type(), std::clamp<std::int64_t>(m, 1, t.m) * t.n);
 }
 
-TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel) {
+TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel) {
   const Signature& s = kernel.signature;
   const Tile& t = kernel.tile;
-  const Costs& c = card_.fitted;
+  const Costs& c = costs_of(kernel);
   const Geometry g(kernel.target, s, t);
   a_size_ = bits_of(s.a.dtype) / 8.0, b_size_ = bits_of(s.b.dtype) / 8.0;
   d_size_ = bits_of(s.d.dtype) / 8.0, sum_size_ = g.shape.sum_bytes;
@@ -83,27 +83,28 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel), card_(kernel
   // LDS takes a write at half the rate of a read.
   const double writes = 2.0 * g.lds_write_bytes() / lds_rate;
   const double lds = g.lds_read_bytes() / lds_rate + writes;
-  const double bound = std::max({multiply, lds, gather_cycles(g)});
-  const double alone =
+  bound_ = std::max({multiply, lds, gather_cycles(g)});
+  alone_ =
       t.stages == kPlain
-          ? std::max(multiply + c.plain_exposed_lds * lds, bound) + 4 * c.barrier
-          : bound + c.exposed_lds_write * writes + c.exposed_lds * lds + g.barriers() * c.barrier;
-  // At the power limit the clock falls with the work done, so a slacker loop gets some back.
+          ? std::max(multiply + c.plain_exposed_lds * lds, bound_) + 4 * c.barrier
+          : bound_ + c.exposed_lds_write * writes + c.exposed_lds * lds + g.barriers() * c.barrier;
   const double moving =
       c.l2_byte_flop * t.k * (t.m * a_size_ + t.n * b_size_) + c.lds_byte_flop * g.lds_read_bytes();
-  const double work = multiply + matrix_cycles(g) * moving / (a_size_ * t.m * t.n * t.k);
-  const double throttled = work * (card_.hertz / card_.dense_hertz - 1);
-  const double cycle = (t.generic ? kGenericLoss : 1) / card_.hertz;
-  bound_ = (bound + throttled) * cycle;
-  alone_ = (alone + throttled) * cycle;
-  epilogue_ = (g.shape.fragments_m() * c.pass + real(t.m) * t.n * c.stored_element) * cycle;
+  work_ = multiply + matrix_cycles(g) * moving / (a_size_ * t.m * t.n * t.k);
+  epilogue_ = g.shape.fragments_m() * c.pass + real(t.m) * t.n * c.stored_element;
 }
 
 Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int compute_units) const {
   const Signature& s = kernel_.signature;
   const Tile& t = kernel_.tile;
   const Hardware& hardware = kernel_.target.hardware;
-  const Costs& c = card_.fitted;
+  const CardCosts card(kernel_, compute_units);
+  const Costs& c = card.fitted;
+
+  // At the power limit the clock falls with the work done, so a slacker loop gets some back.
+  const double throttled = work_ * (card.hertz / card.dense_hertz - 1);
+  const double cycle = (t.generic ? kGenericLoss : 1) / card.hertz;
+  const double epilogue = epilogue_ * cycle;
 
   // A group's last tile is half empty on average, and a group without rows reads no B.
   const std::int64_t groups = std::max<std::int64_t>(std::min(s.groups.count, sizes.m), 1);
@@ -124,11 +125,11 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   const double step_bytes =
       (rows * a_size_ + std::min<double>(t.n, real(b_columns)) * b_size_) * t.k;
   const double misses = std::min(operand_bytes / (step_bytes * all_tiles * real(steps) + 1), 1.0);
-  const double latency = card_.l2_latency + misses * (card_.memory_latency - card_.l2_latency);
-  const double loading = std::max(step_bytes / (card_.l2_bytes * card_.hertz),
+  const double latency = card.l2_latency + misses * (card.memory_latency - card.l2_latency);
+  const double loading = std::max(step_bytes / (card.l2_bytes * card.hertz),
                                   latency * step_bytes / (c.kilobytes_in_flight * 1024));
-  const double bound = std::max(bound_, loading);
-  const double stalls = std::max(alone_ - bound, 0.0);
+  const double bound = std::max((bound_ + throttled) * cycle, loading);
+  const double stalls = std::max((alone_ + throttled) * cycle - bound, 0.0);
   const double round_trip = t.stages == kPlain ? latency + loading : latency / tiles_in_flight_;
   const double moved_bytes = operand_bytes + outputs * d_size_;
   const double part = std::clamp<double>(real(sizes.m), 1, t.m) * t.n * sum_size_;
@@ -142,7 +143,7 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   if (t.splits && (s.groups.count == 0 || work.tiles < compute_units)) {
     work.chiplets = compute_units % hardware.chiplets == 0 ? hardware.chiplets : 1;
     work.one_resident = residents_ == 1 && s.groups.count == 0;
-    work.ends = (latency + epilogue_) / (bound + stalls);
+    work.ends = (latency + epilogue) / (bound + stalls);
     work.most_parts = static_cast<std::int64_t>(
         std::min(real(kMostSplitRounds) * compute_units, real(kMostPartialBytes) / part));
     if (sizes.m <= kFewRows && work.tiles < compute_units && !s.implicit) {
@@ -165,17 +166,17 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
     const double unfilled = lasting + (1 - lasting) * apart;
     const double step = std::max(bound + stalls * unfilled, round_trip * apart);
     const double computing =
-        real(way.steps) * step + real(way.workgroups) * (latency + epilogue_) * apart;
+        real(way.steps) * step + real(way.workgroups) * (latency + epilogue) * apart;
     const double fill = std::min(all_tiles * real(steps) / (real(way.steps) * compute_units), 1.0);
-    const double memory = moved_bytes / card_.bandwidth_at(fill);
+    const double memory = moved_bytes / card.bandwidth_at(fill);
     const double busy =
         std::max(computing, memory) + c.unshared_memory * std::min(computing, memory);
-    double seconds = card_.launch + busy * (1 + c.empty_slots * (1 - fill * covered));
+    double seconds = card.launch + busy * (1 + c.empty_slots * (1 - fill * covered));
     const double partial_bytes = 2 * part * real(way.split_tiles * way.splits);
     if (way.splits > 1) {
-      seconds += card_.second_kernel +
-                 real(ceil_div(way.splits, kSlicesInFlight)) * card_.l2_latency +
-                 c.partial_bytes * partial_bytes / card_.bytes_per_second;
+      seconds += card.second_kernel +
+                 real(ceil_div(way.splits, kSlicesInFlight)) * card.l2_latency +
+                 c.partial_bytes * partial_bytes / card.bytes_per_second;
     }
     if (seconds >= best.seconds) continue;
     const bool all = s.groups.count > 0 && way.splits > 1;

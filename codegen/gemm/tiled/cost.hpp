@@ -29,13 +29,13 @@ class TiledModel {
 
  private:
   const GemmKernel& kernel_;
-  CardCosts card_;
   double a_size_, b_size_, d_size_, sum_size_;  // bytes of an element
   int residents_;
   double tiles_in_flight_;
-  // Seconds of one workgroup's step along k, with its loads apart.
+  // Cycles of one workgroup's step along k, with its loads apart.
   double bound_;  // by the busiest part of its unit
   double alone_;  // with no other workgroup to fill its stalls
+  double work_;   // of matrix instructions that would take the same energy
   double epilogue_;
 };
 

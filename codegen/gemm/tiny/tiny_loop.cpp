@@ -52,7 +52,7 @@ double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t member
   const Signature& s = kernel.signature;
   const Tile& t = kernel.tile;
   const Hardware& hardware = kernel.target.hardware;
-  const CardCosts card(kernel);
+  const CardCosts card(kernel, units);
   const int lanes = hardware.wave_size;
   const double threads = std::max(real(member_threads(t, sizes.m, sizes.n)), 1.0);
   const double a_bytes = real(bytes_of(s.a.dtype, sizes.m * sizes.k));
