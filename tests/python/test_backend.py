@@ -108,6 +108,23 @@ def test_a_written_out_norm_takes_its_residual(launches):
     assert launches == [["add_norm", "stack"], ["add_norm"]]
 
 
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (F.silu, ["fused_group_norm"]),
+        (lambda y: F.leaky_relu(y, -0.25), ["fused_group_norm"]),
+        (lambda y: y * y, ["fused_group_norm"]),
+        (lambda y: y.half(), ["group_norm", "_to_copy"]),
+        (lambda y: y.relu() + y, ["group_norm", "relu", "add"]),
+    ],
+)
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_group_norm_takes_its_activation(after, expected, layout, launches):
+    image = random(2, 8, 3, 5).contiguous(memory_format=layout)
+    check(lambda x, w, b: after(F.group_norm(x, 2, w, b)), image, random(8), random(8))
+    assert launches[0][-len(expected) :] == expected
+
+
 @pytest.mark.parametrize(("batch", "dynamic"), [((2, 3), True), ((2,), False)])
 def test_written_out_attention(batch, dynamic, launches):
     def attend(q, k, v, mask):
@@ -204,3 +221,4 @@ def test_under_inductor_convolutions_have_their_channels_last(dynamic, monkeypat
         assert ours.stride() == stock.stride()
         assert_close(ours, stock)
     assert channel_strides == [1] * 5
+    assert "fused_group_norm" in launches[0]

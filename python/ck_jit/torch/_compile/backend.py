@@ -25,12 +25,21 @@ from ck_jit.torch._compile.attention import find_attention
 from ck_jit.torch._compile.epilogues import fold_epilogues
 from ck_jit.torch._compile.graph import aten, is_on_device
 from ck_jit.torch._compile.layout import put_channels_last
-from ck_jit.torch._compile.norms import find_rms_norms, fold_residuals
+from ck_jit.torch._compile.norms import find_rms_norms, fold_activations, fold_residuals
 from ck_jit.torch._compile.twins import use_twins
 from ck_jit.torch._results import FLOATS
 from ck_jit.torch._rows.functions import group_norm, rms_norm
 
 Compiled = Callable[..., Any]
+
+_PASSES = (
+    find_attention,
+    find_rms_norms,
+    fold_epilogues,
+    fold_residuals,
+    fold_activations,
+    use_twins,
+)
 
 # Those of inference, whose parts an epilogue can take.
 _BATCH_NORMS: list[Any] = [
@@ -65,7 +74,7 @@ def _replace_composites(root: GraphModule) -> None:
 def fuse(module: GraphModule, channels_last: bool = False) -> None:
     graph = module.graph
     graph.eliminate_dead_code()
-    for step in (find_attention, find_rms_norms, fold_epilogues, fold_residuals, use_twins):
+    for step in _PASSES:
         step(graph)
     if channels_last:
         put_channels_last(graph)

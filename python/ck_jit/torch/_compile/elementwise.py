@@ -69,6 +69,10 @@ def _form(node: Any, given: list[Any]) -> str | None:
     return _FORMS.get(packet) if node.target._overloadname in _OVERLOADS else None
 
 
+def literal(x: float) -> str:
+    return f"({float(x)!r})" if x < 0 else repr(float(x))
+
+
 def translate(node: Node) -> tuple[str, dict[int, Node | float]] | None:
     """Its form, and the arguments that this names. None if an epilogue cannot compute it."""
     if not isinstance(node.target, torch._ops.OpOverload) or not is_float(node):

@@ -13,7 +13,7 @@ from torch.fx import Graph, Node
 
 from ck_jit._spec import dtype_named
 from ck_jit.torch._compile.anchors import Anchor, anchor_at
-from ck_jit.torch._compile.elementwise import translate
+from ck_jit.torch._compile.elementwise import literal, translate
 from ck_jit.torch._compile.graph import (
     VIEWS,
     Builder,
@@ -65,7 +65,7 @@ class _Epilogue:
                 self.operands.append(x)
             return f"x{self.operands.index(x)}" + (f"[{x.axes}]" if x.axes else "")
         if not isinstance(x, Node):
-            return f"({float(x)!r})" if x < 0 else repr(float(x))
+            return literal(x)
         text = self.steps[x].form
         for index, argument in self.steps[x].inputs.items():
             while f"{{{index}}}" in text and len(text) <= _MOST_CHARACTERS:

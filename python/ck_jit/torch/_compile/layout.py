@@ -74,7 +74,7 @@ def put_channels_last(graph: Graph) -> None:
     for node in list(graph.nodes):
         if node in convolutions:
             conversion.convolution(node)
-        elif calls(node, ops.group_norm.default):
+        elif calls(node, ops.group_norm.default, operators.group_norm):
             x = arguments(node)[0]
             if value(x).ndim in ranks and is_packed(x):
                 conversion.group_norm(node)

@@ -1,10 +1,11 @@
-"""Finds RMS norms that are written out, and the sums that norms read."""
+"""Finds RMS norms that are written out, the sums that norms read, and group norms' activations."""
 
 from typing import Any
 
 import torch
 from torch.fx import Graph, Node
 
+from ck_jit.torch._compile.elementwise import literal, translate
 from ck_jit.torch._compile.graph import (
     Builder,
     arguments,
@@ -15,6 +16,7 @@ from ck_jit.torch._compile.graph import (
     is_cast,
     is_float,
     is_packed,
+    lies_as,
     results_of,
     value,
 )
@@ -108,3 +110,30 @@ def fold_residuals(graph: Graph) -> None:
             out.replace_all_uses_with(build.result(launch, 0))
             total.replace_all_uses_with(build.result(launch, 1))
             erase_unused([total, node, out])
+
+
+def _activation(y: Node) -> str | None:
+    """The epilogue for its one reader, if that is a function of y alone and lies like it."""
+    if (out := _only_user(y)) is None or (found := translate(out)) is None:
+        return None
+    if (
+        out.all_input_nodes != [y]
+        or value(out).dtype != value(y).dtype
+        or not lies_as(value(out), value(y).stride())
+    ):
+        return None
+    form, inputs = found
+    for index, x in inputs.items():
+        form = form.replace(f"{{{index}}}", "y" if isinstance(x, Node) else literal(x))
+    return form
+
+
+def fold_activations(graph: Graph) -> None:
+    for node in list(graph.find_nodes(op="call_function", target=ops.group_norm.default)):
+        results = results_of(node)
+        if list(results) == [0] and (epilogue := _activation(results[0])) is not None:
+            (x, *settings), out = arguments(node), _only_user(results[0])
+            build = Builder(node)
+            launch = build.call(operators.group_norm, x, epilogue, *settings)
+            out.replace_all_uses_with(build.result(launch, 0))
+            erase_unused([node, results[0], out])

@@ -20,6 +20,8 @@ from ck_jit.torch._copies import contiguous, launch
 from ck_jit.torch._dequantised import depth_of
 from ck_jit.torch._kernels import dense_factors
 from ck_jit.torch._math import math_for
+from ck_jit.torch._rows import kernels as row_kernels
+from ck_jit.torch._rows import results as row_results
 
 
 def _like(result: Tensor, dtypes: Sequence[str]) -> list[Tensor]:
@@ -96,3 +98,20 @@ def add_norm(
     """The norm of x + residual, and that sum."""
     tensors = {"x": x, "residual": residual, "weight": weight, "bias": bias}
     return launch(_rows_problem.describe, (op, "m"), tensors, {"eps": eps}, None, contiguous)
+
+
+def fake_group_norm(x: Tensor, epilogue: str, *others: Any) -> list[Tensor]:
+    return [row_results.norm("group_norm", x, *others)[0]]
+
+
+def group_norm(
+    x: Tensor,
+    epilogue: str,
+    dtype: torch.dtype | None,
+    eps: float,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    groups: int,
+) -> list[Tensor]:
+    settings = dtype, eps, weight, bias, groups
+    return list(row_kernels.norm("group_norm", x, *settings, statistics=False, epilogue=epilogue))

@@ -79,3 +79,10 @@ add_norm = define(
     kernels.add_norm,
     kernels.fake_add_norm,
 )
+group_norm = define(
+    "fused_group_norm",
+    "(Tensor x, str epilogue, ScalarType? dtype, float eps, Tensor? weight, Tensor? bias, "
+    "int groups) -> Tensor[]",
+    kernels.group_norm,
+    kernels.fake_group_norm,
+)

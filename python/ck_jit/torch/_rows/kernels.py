@@ -40,16 +40,17 @@ def norm(
     bias: Tensor | None = None,
     groups: int = 1,
     statistics: bool = True,
+    epilogue: str = "",
 ) -> tuple[Tensor, ...]:
     """Gives the result and then, as the backward pass needs them, the mean (not of RMS) and rstd."""
     tensors, numbers = {"x": x, "weight": weight, "bias": bias}, {"eps": eps}
     check = _check(op, groups)
     if op != "group_norm":
-        options = op, "m", _name(dtype), "", None, statistics
+        options = op, "m", _name(dtype), epilogue, None, statistics
         return tuple(launch(_rows_problem.describe, options, tensors, numbers, check, contiguous))
     last = x.ndim > 2 and results.is_channels_last(op, x)
     describe, relayout = _rows_problem.describe_group_norm, _channels_last if last else contiguous
-    image_options = groups, last, _name(dtype), "", 1, statistics
+    image_options = groups, last, _name(dtype), epilogue, 1, statistics
     return tuple(launch(describe, image_options, tensors, numbers, check, relayout))
 
 
