@@ -134,6 +134,33 @@ def test_written_out_attention(batch, dynamic, launches):
     assert launches == [["attention"]]
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("merges_heads", [False, True])
+def test_attention_needs_no_copy_of_its_heads(merges_heads, dynamic, launches):
+    def attend(*inputs):
+        heads = (x.unflatten(-1, (2, 16)).transpose(1, 2).contiguous() for x in inputs)
+        out = F.scaled_dot_product_attention(*heads, scale=0.25)
+        return out.transpose(1, 2).contiguous() if merges_heads else out
+
+    check(attend, *(random(3, n, 32) for n in (5, 7, 7)), dynamic=dynamic)
+    assert launches == [["attention"] if merges_heads else ["clone", "attention"]]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("ends_in_a_norm", [False, True])
+def test_a_transposed_residual_is_copied_once(ends_in_a_norm, dynamic, launches):
+    def layers(x, weight):
+        x = x.mT
+        for _ in range(2):
+            x = x + F.linear(F.layer_norm(x, (16,)), weight)
+        return F.layer_norm(x, (16,)) if ends_in_a_norm else x
+
+    check(layers, random(2, 16, 5), random(16, 16), dynamic=dynamic)
+    if ends_in_a_norm:
+        norm = "aten_native_layer_norm"
+        assert launches == [["clone", norm, "gemm", norm, "gemm", norm]]
+
+
 STEPS = [
     lambda y, z: y + z, lambda y, z: z - y, lambda y, z: y * z[0], lambda y, z: y / (z[..., :1].abs() + 1),
     lambda y, z: 1 - y, lambda y, z: -y * -0.5, lambda y, z: y.tanh() ** 3, lambda y, z: y.sigmoid() * y,

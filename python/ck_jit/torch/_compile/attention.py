@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch.fx import Graph, Node
 
 from ck_jit._attention import read_masking
@@ -107,7 +106,7 @@ def _fold(weighted: Any) -> None:
     )  # fmt: skip
     out = build.result(launch, 0)
     if not value(out).is_contiguous():
-        out = build.call(aten.clone.default, out, memory_format=torch.contiguous_format)
+        out = build.packed_copy(out)
     sizes = [*build.sizes(q)[:2], build.sizes(v)[2]]
     weighted.replace_all_uses_with(build.call(aten.view.default, out, sizes))
     erase_unused(walk.nodes[::-1])

@@ -22,6 +22,7 @@ from ck_jit.torch._aten.rows import as_stock_group_norm_lies
 from ck_jit.torch._attention.functions import scaled_dot_product_attention
 from ck_jit.torch._compile.ahead import compile_ahead
 from ck_jit.torch._compile.attention import find_attention
+from ck_jit.torch._compile.copies import attend_in_place, pack_residuals
 from ck_jit.torch._compile.epilogues import fold_epilogues
 from ck_jit.torch._compile.graph import aten, is_on_device
 from ck_jit.torch._compile.layout import put_channels_last
@@ -34,7 +35,9 @@ Compiled = Callable[..., Any]
 
 _PASSES = (
     find_attention,
+    attend_in_place,
     find_rms_norms,
+    pack_residuals,
     fold_epilogues,
     fold_residuals,
     fold_activations,
@@ -73,8 +76,8 @@ def _replace_composites(root: GraphModule) -> None:
 
 def fuse(module: GraphModule, channels_last: bool = False) -> None:
     graph = module.graph
-    graph.eliminate_dead_code()
     for step in _PASSES:
+        graph.eliminate_dead_code()  # the passes count readers
         step(graph)
     if channels_last:
         put_channels_last(graph)

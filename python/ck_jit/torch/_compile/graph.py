@@ -66,6 +66,10 @@ def is_packed(node: Node) -> bool:
     return lies_as(tensor, torch._prims_common.make_contiguous_strides_for(tensor.shape))
 
 
+def only_user(node: Node) -> Any:
+    return next(iter(node.users)) if len(node.users) == 1 else None
+
+
 def results_of(node: Node) -> dict[Any, Node]:
     """Those of an operator with several that are used, by position."""
     return {user.args[1]: user for user in node.users if calls(user, operator.getitem)}
@@ -86,6 +90,9 @@ class Builder:
 
     def result(self, node: Node, position: int) -> Node:
         return self.call(operator.getitem, node, position)
+
+    def packed_copy(self, node: Node) -> Node:
+        return self.call(aten.clone.default, node, memory_format=torch.contiguous_format)
 
     def sizes(self, node: Node) -> list[Any]:
         return [

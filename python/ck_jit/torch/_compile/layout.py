@@ -6,7 +6,6 @@ fuses them into its own kernels and lays out the tensors between those as it lik
 
 from typing import Any
 
-import torch
 from torch.fx import Graph, Node
 
 from ck_jit.torch._compile.graph import (
@@ -22,16 +21,12 @@ from ck_jit.torch._fused import operators
 from ck_jit.torch._library import ops
 
 
-def _copy(build: Builder, x: Node) -> Node:
-    return build.call(aten.clone.default, x, memory_format=torch.contiguous_format)
-
-
 def _with_channels_last(build: Builder, x: Node) -> Node:
     rank = value(x).ndim
     moved = build.call(aten.permute.default, x, [0, *range(2, rank), 1])
     if is_packed(moved):
         return x
-    return build.call(aten.permute.default, _copy(build, moved), [0, rank - 1, *range(1, rank - 1)])
+    return build.call(aten.permute.default, build.packed_copy(moved), [0, rank - 1, *range(1, rank - 1)])
 
 
 class _Conversion:
@@ -50,7 +45,7 @@ class _Conversion:
         for position, old in results_of(node).items():
             result = build.result(new, position)
             if position < images:
-                last, result = result, _copy(build, result)
+                last, result = result, build.packed_copy(result)
                 self.moved[result] = last
             old.replace_all_uses_with(result)
 

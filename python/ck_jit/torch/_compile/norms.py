@@ -17,15 +17,12 @@ from ck_jit.torch._compile.graph import (
     is_float,
     is_packed,
     lies_as,
+    only_user,
     results_of,
     value,
 )
 from ck_jit.torch._fused import operators
 from ck_jit.torch._library import ops
-
-
-def _only_user(node: Node) -> Any:
-    return next(iter(node.users)) if len(node.users) == 1 else None
 
 
 def _other_factor(product: Any, factor: Node) -> Any:
@@ -39,11 +36,11 @@ def _fold_rms_norm(square: Any) -> None:
     x, exponent = square.args
     chain = [square]
     for targets in ([aten.mean.dim], [aten.add.Tensor, aten.add.Scalar], [aten.rsqrt.default]):
-        chain.append(_only_user(chain[-1]))
+        chain.append(only_user(chain[-1]))
         if not calls(chain[-1], *targets):
             return
     (_, axes, keeps_axis, dtype), (_, eps, alpha) = arguments(chain[1]), arguments(chain[2])
-    chain.append(_only_user(chain[-1]))
+    chain.append(only_user(chain[-1]))
     if (
         (exponent, keeps_axis, dtype, alpha) != (2, True, None, 1)
         or axes not in ([-1], [value(x).ndim - 1])
@@ -54,9 +51,9 @@ def _fold_rms_norm(square: Any) -> None:
     if is_cast(x) and value(x).dtype == torch.float32 and value(x.args[0]).itemsize == 2:
         chain.insert(0, x)
         x = x.args[0]
-    if is_cast(user := _only_user(chain[-1])):
+    if is_cast(user := only_user(chain[-1])):
         chain.append(user)
-    weight = _other_factor(user := _only_user(chain[-1]), chain[-1])
+    weight = _other_factor(user := only_user(chain[-1]), chain[-1])
     if is_float(weight) and value(x).ndim > 1 and equal(value(weight).shape, value(x).shape[-1:]):
         chain.append(user)
     else:
@@ -114,7 +111,7 @@ def fold_residuals(graph: Graph) -> None:
 
 def _activation(y: Node) -> str | None:
     """The epilogue for its one reader, if that is a function of y alone and lies like it."""
-    if (out := _only_user(y)) is None or (found := translate(out)) is None:
+    if (out := only_user(y)) is None or (found := translate(out)) is None:
         return None
     if (
         out.all_input_nodes != [y]
@@ -132,7 +129,7 @@ def fold_activations(graph: Graph) -> None:
     for node in list(graph.find_nodes(op="call_function", target=ops.group_norm.default)):
         results = results_of(node)
         if list(results) == [0] and (epilogue := _activation(results[0])) is not None:
-            (x, *settings), out = arguments(node), _only_user(results[0])
+            (x, *settings), out = arguments(node), only_user(results[0])
             build = Builder(node)
             launch = build.call(operators.group_norm, x, epilogue, *settings)
             out.replace_all_uses_with(build.result(launch, 0))
