@@ -147,6 +147,17 @@ def test_attention_needs_no_copy_of_its_heads(merges_heads, dynamic, launches):
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("axis", [2, 1])
+def test_repeated_keys_are_shared_if_they_repeat_by_groups(axis, dynamic, launches):
+    def attend(q, k, v):
+        k, v = (x.unsqueeze(axis).expand(-1, 2, 2, -1, -1).flatten(1, 2) for x in (k, v))
+        return F.scaled_dot_product_attention(q, k, v, scale=0.25)
+
+    check(attend, random(3, 4, 5, 16), random(3, 2, 7, 16), random(3, 2, 7, 16), dynamic=dynamic)
+    assert launches == [["attention"] if axis == 2 else ["clone", "clone", "attention"]]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("ends_in_a_norm", [False, True])
 def test_a_transposed_residual_is_copied_once(ends_in_a_norm, dynamic, launches):
     def layers(x, weight):
@@ -159,6 +170,11 @@ def test_a_transposed_residual_is_copied_once(ends_in_a_norm, dynamic, launches)
     if ends_in_a_norm:
         norm = "aten_native_layer_norm"
         assert launches == [["clone", norm, "gemm", norm, "gemm", norm]]
+
+
+def test_a_norm_reads_a_slice_where_it_lies(launches):
+    check(lambda x: F.layer_norm(x[:, 16:], (16,)), random(3, 32))
+    assert launches == [["aten_native_layer_norm"]]
 
 
 STEPS = [
@@ -184,6 +200,35 @@ def test_chains_of_operators_keep_their_meaning(start, launches):
         return y + first
 
     check(chain, random(2, 4, 8), random(4, 8), random(2, 4, 4))
+
+
+LAYOUT_STEPS = [
+    lambda y, w: F.conv2d(y, w, padding=1), lambda y, w: F.conv2d(y, w, padding=1).relu() + y,
+    lambda y, w: y.permute(0, 2, 3, 1), lambda y, w: y.permute(0, 3, 1, 2), lambda y, w: y.mT,
+    lambda y, w: y.transpose(1, 2), lambda y, w: y.contiguous(), lambda y, w: y.clone(),
+    lambda y, w: y.contiguous(memory_format=torch.channels_last), lambda y, w: F.silu(F.group_norm(y, 2)),
+    lambda y, w: y + F.layer_norm(y, (8,)), lambda y, w: F.linear(F.rms_norm(y, (8,)), w[..., 0, 0]) + y,
+    lambda y, w: y.flatten(1, 2).contiguous().view(y.shape),
+    lambda y, w: F.scaled_dot_product_attention(*[y.transpose(1, 2).contiguous()] * 3),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_passes_that_change_layouts_keep_values_and_results_apart(seed, monkeypatch, launches):
+    steps, fuse = seeds.Random(seed).choices(LAYOUT_STEPS, k=8), backend.fuse
+    monkeypatch.setattr(backend, "fuse", lambda module: fuse(module, True))
+
+    def chain(x, weight):
+        values = [F.conv2d(x, weight, padding=1)]
+        for each in steps:
+            values.append(each(values[-1], weight))
+        return [y.clone(memory_format=torch.contiguous_format) for y in values[2::3]]
+
+    inputs = random(1, 8, 8, 8), random(8, 8, 3, 3) / 8
+    ours = compiled(chain, fullgraph=True)(*inputs)
+    assert_all_close(ours, chain(*inputs))
+    assert all(y.is_contiguous() for y in ours)
+    assert len({y.data_ptr() for y in ours}) == len(ours)
 
 
 def test_a_chain_past_an_epilogues_limits(launches):
@@ -249,3 +294,28 @@ def test_under_inductor_convolutions_have_their_channels_last(dynamic, monkeypat
         assert_close(ours, stock)
     assert channel_strides == [1] * 5
     assert "fused_group_norm" in launches[0]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_under_inductor_a_transformers_block_takes_images_as_they_lie(dynamic, launches):
+    def block(x, weight, dense):
+        images = F.conv2d(x, weight, padding=1)
+        tokens = images.permute(0, 2, 3, 1).flatten(1, 2)
+        tokens = F.linear(F.layer_norm(tokens, (8,)), dense) + tokens
+        images = tokens.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2).contiguous()
+        return F.conv2d(images, weight, padding=1)
+
+    inputs = random(2, 8, 4, 6), random(8, 8, 3, 3), random(8, 8)
+    check(block, *inputs, inductor=True, dynamic=dynamic)
+    if not dynamic:
+        assert launches[0][1:-1] == ["fused_conv", "aten_native_layer_norm", "gemm", "fused_conv"]
+
+
+def test_under_inductor_two_copies_of_an_image_stay_apart(launches):
+    def copies(x, weight):
+        y = F.conv2d(x, weight, padding=1)
+        return [y.permute(0, 2, 3, 1).contiguous() for _ in range(2)]
+
+    first, second = compiled(copies, inductor=True)(random(2, 8, 4, 6), random(8, 8, 3, 3))
+    assert_close(first, second)
+    assert first.data_ptr() != second.data_ptr()

@@ -7,9 +7,11 @@ from torch.fx.node import map_arg
 
 from ck_jit.torch._compile.elementwise import translate
 from ck_jit.torch._compile.graph import (
+    VIEWS,
     Builder,
     aten,
     calls,
+    equal,
     is_float,
     is_packed,
     only_user,
@@ -34,6 +36,21 @@ def _swaps_heads(node: Any) -> bool:
     return calls(node, aten.permute.default) and list(node.args[1]) == _SWAP_HEADS
 
 
+def _before_repeat(x: Any) -> Node | None:
+    """The keys or values whose heads x repeats, each for a group of queries."""
+    if not calls(x, *VIEWS):
+        return None
+    repeat = x.args[0].args[0] if calls(x.args[0], aten.clone.default) else x.args[0]
+    if not calls(repeat, aten.expand.default) or value(repeat).ndim != 5:
+        return None
+    if not calls(single := repeat.args[0], aten.unsqueeze.default) or single.args[1] not in (2, -3):
+        return None
+    source: Node = single.args[0]
+    batch, heads, group, *rest = value(repeat).shape
+    is_whole = equal(value(source).shape, [batch, heads, *rest])
+    return source if is_whole and equal(value(x).shape, [batch, heads * group, *rest]) else None
+
+
 def _copy_back(attention: Node) -> Node | None:
     """The copy that puts the result's heads inside again, if nothing else reads the results."""
     results = results_of(attention)
@@ -44,9 +61,12 @@ def _copy_back(attention: Node) -> Node | None:
 
 
 def attend_in_place(graph: Graph) -> None:
-    """Attention reads heads that lie inside the tokens, and its result then lies as q does."""
+    """Attention shares keys among heads, reads heads inside the tokens, and stores as q lies."""
     for node in list(graph.find_nodes(op="call_function", target=ops.attention.default)):
         q, k, v, *others = node.args
+        keys, values = _before_repeat(k), _before_repeat(v)
+        if keys and values and equal(value(keys).shape[:2], value(values).shape[:2]):
+            k, v = keys, values
         node.args = q, _before_copy(k), _before_copy(v), *others
         if _before_copy(q) is q or (copy := _copy_back(node)) is None:
             continue
@@ -66,11 +86,15 @@ def pack_residuals(graph: Graph) -> None:
         build = Builder(node)
         if calls(node, aten.native_layer_norm.default, ops.rms_norm.default):
             x = node.args[0]
-            if is_float(x) and not is_packed(x):
+            if is_float(x) and not is_packed(x) and not equal(value(x).stride()[-1:], [1]):
                 if x not in packed:
                     packed[x] = build.packed_copy(x)
                 node.update_arg(0, packed[x])
         elif any(x in packed for x in node.all_input_nodes) and translate(node) is not None:
             args = map_arg(node.args, lambda x: packed.get(x, x))
-            if is_packed(twin := build.call(node.target, *args, **node.kwargs)):
+            if not is_packed(twin := build.call(node.target, *args, **node.kwargs)):
+                continue
+            if is_packed(node):
+                node.replace_all_uses_with(twin)
+            else:
                 packed[node] = twin

@@ -9,6 +9,7 @@ from typing import Any
 from torch.fx import Graph, Node
 
 from ck_jit.torch._compile.graph import (
+    VIEWS,
     Builder,
     arguments,
     aten,
@@ -21,18 +22,22 @@ from ck_jit.torch._fused import operators
 from ck_jit.torch._library import ops
 
 
-def _with_channels_last(build: Builder, x: Node) -> Node:
+def _with_channels_last(build: Builder, x: Any) -> Node:
+    while calls(x, aten.clone.default):
+        x = x.args[0]
     rank = value(x).ndim
     moved = build.call(aten.permute.default, x, [0, *range(2, rank), 1])
-    if is_packed(moved):
-        return x
-    return build.call(aten.permute.default, build.packed_copy(moved), [0, rank - 1, *range(1, rank - 1)])
+    if not is_packed(moved):
+        moved = build.packed_copy(moved)
+    return build.call(aten.permute.default, moved, [0, rank - 1, *range(1, rank - 1)])
 
 
 class _Conversion:
     def __init__(self) -> None:
         # For each tensor that has one, a node of the same values with the channels last.
         self.moved: dict[Node, Node] = {}
+        # Kernels' results that may still stand in for a copy. Two copies must not share memory.
+        self.spare: dict[Node, Node] = {}
 
     def last(self, build: Builder, x: Node) -> Node:
         if x not in self.moved:
@@ -46,8 +51,23 @@ class _Conversion:
             result = build.result(new, position)
             if position < images:
                 last, result = result, build.packed_copy(result)
-                self.moved[result] = last
+                self.moved[result] = self.spare[result] = last
             old.replace_all_uses_with(result)
+
+    def copy(self, node: Any) -> None:
+        """One that puts the channels last again, as for a transformer's block, is needless."""
+        views = [node.args[0]]
+        while calls(views[-1], aten.permute.default, aten.transpose.int, *VIEWS):
+            views.append(views[-1].args[0])
+        if (x := self.spare.get(source := views.pop())) is None:
+            return
+        build = Builder(node)
+        for view in reversed(views):
+            target = aten.reshape.default if calls(view, *VIEWS) else view.target
+            x = build.call(target, x, *view.args[1:])
+        if is_packed(x):
+            node.replace_all_uses_with(x)
+            del self.spare[source]
 
     def convolution(self, node: Node) -> None:
         x, weight, epilogue, names, operands, dtypes, *geometry, _ = arguments(node)
@@ -73,3 +93,5 @@ def put_channels_last(graph: Graph) -> None:
             x = arguments(node)[0]
             if value(x).ndim in ranks and is_packed(x):
                 conversion.group_norm(node)
+        elif calls(node, aten.clone.default) and is_packed(node):
+            conversion.copy(node)
