@@ -121,8 +121,9 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   if (feed.kind == Feed::shifted) return {false, false, 1};
   if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
   if (feed.kind == Feed::rows) return {false, false, 1, 16};
-  // Where a load may be masked only by a branch, it has an address of its own meanwhile.
-  const int addresses = target.is_nvidia() ? 0 : runs / 2;
+  // Where a load may be masked only by a branch, it has an address of its own meanwhile. RDNA
+  // has no accumulator registers to hold what this misses, so it counts every address.
+  const int addresses = target.is_nvidia() ? 0 : is_rdna(target.hardware.isa) ? runs : runs / 2;
   return {runs == 1 && !is_hopper, false, runs,
           runs * words + kTermRegisters * (feed.along_k ? 1 : runs) + addresses + 1};
 }

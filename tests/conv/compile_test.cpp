@@ -56,6 +56,17 @@ TEST_P(Radeon, MultipliesCausalVideoInBf16ByTheMatrixInstruction) {
   EXPECT_GT(count(kernel->source(), kernel->name()).matrix, 0);
 }
 
+TEST_P(Radeon, GathersSingleElementsWithNoSpill) {
+  for (const char* layer : {"in_channels=64; out_channels=40; size=3x9x21",
+                            "in_channels=64; out_channels=40; size=19x21; stride=2",
+                            "op=conv_input_grad; batch=8; in_channels=256; out_channels=256; "
+                            "size=28x28"}) {
+    const auto kernel = kernel_for(
+        target, fmt::format("{}; dtype=bf16; kernel=3; padding=1; channels_last=false", layer));
+    EXPECT_GT(count(kernel->source(), kernel->name()).matrix, 0);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Radeon, testing::Values("gfx1100", "gfx1201"), name_of_device);
 
 using EveryPass = ConvCompiled;
