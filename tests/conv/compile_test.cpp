@@ -69,6 +69,22 @@ TEST_P(Radeon, GathersSingleElementsWithNoSpill) {
 
 INSTANTIATE_TEST_SUITE_P(, Radeon, testing::Values("gfx1100", "gfx1201"), name_of_device);
 
+using Depthwise = ConvCompiled;
+
+TEST_P(Depthwise, KeepsLargeWindowsInRegisters) {
+  for (const char* layer :
+       {"groups=240; in_channels=240; out_channels=240; size=38x38; kernel=5; stride=2",
+        "groups=512; in_channels=512; out_channels=512; size=24x24; kernel=7"}) {
+    for (const char* layout : kLayouts) {
+      const auto kernel =
+          kernel_for(target, fmt::format("dtype=f16; batch=48; padding=2; {}{}", layer, layout));
+      EXPECT_EQ(count(kernel->source(), kernel->name()).matrix, 0);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Depthwise, testing::Values("gfx942", "gfx1201"), name_of_device);
+
 using EveryPass = ConvCompiled;
 
 TEST_P(EveryPass, CompilesWithNoCall) {

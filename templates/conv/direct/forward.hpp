@@ -36,9 +36,10 @@ class Direct {
 #pragma unroll 1
       for (u32 turn = 0; turn < S::kTurns; ++turn) {
         const Sum* of_turn = weights + turn * kOfTurn * kOutputs + lane * S::kOutputs;
-        window.slide(turn, [&](int row, int row_tap, const auto& source) CK_INLINE {
+        const auto use = [&](int row, int row_tap, const auto& source) CK_INLINE {
           multiply(of_turn + row_tap * (kOfTurn / S::kRowTaps) * kOutputs, source, sums[row]);
-        });
+        };
+        window.slide(turn, use, [&]() CK_INLINE { settle(sums); });
       }
       write(p, own, output, sums);
     });
@@ -87,6 +88,16 @@ class Direct {
           sums[column][i] = multiply_add(x, own.of[i], sums[column][i]);
         }
       }
+    }
+  }
+
+  // Or LLVM moves the arithmetic into the stores' branches, and keeps every row until then.
+  static CK_DEVICE void settle([[maybe_unused]] Sums& sums) {
+#pragma unroll
+    for (int n = 0; n < S::kRows * S::kColumns; ++n) {
+#pragma unroll
+      for (u32 i = 0; i < S::kOutputs; ++i)
+        CK_USED_FROM_HERE(sums[n / S::kColumns][n % S::kColumns][i]);
     }
   }
 

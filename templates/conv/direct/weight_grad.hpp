@@ -36,10 +36,10 @@ class DirectWeightGrad {
     S::for_each_tile(p, slice, [&](const Pixel<L>& first, const Pixel<L>& own) CK_INLINE {
       Gradients dy;
       load_gradients(p, first, own, block_output, output, dy);
-      Window<C>(p, first, own, block_output, output)
-          .slide(turn, [&](int row, int row_tap, const auto& source) CK_INLINE {
-            multiply(dy[row], source, sums + row_tap * (kSums / S::kRowTaps));
-          });
+      const auto use = [&](int row, int row_tap, const auto& source) CK_INLINE {
+        multiply(dy[row], source, sums + row_tap * (kSums / S::kRowTaps));
+      };
+      Window<C>(p, first, own, block_output, output).slide(turn, use, [] {});
     });
 
 #pragma unroll

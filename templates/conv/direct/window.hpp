@@ -96,9 +96,10 @@ class Window {
   }
 
   // Calls use(row of outputs, tap of that axis, the source's row) for each pair that meets in this
-  // turn. A turn counts the taps of the loop, and then the inputs.
-  template <class Use>
-  CK_DEVICE void slide(u32 turn, Use use) const {
+  // turn. A turn counts the taps of the loop, and then the inputs. Calls settle() after each
+  // batch of rows that are loaded together.
+  template <class Use, class Settle>
+  CK_DEVICE void slide(u32 turn, Use use, Settle settle) const {
     TensorRef ref = ref_;
     ref.address += turn / S::kTapTurns * C::kThreadInputs * ref.channel;
     i32 origins[kAxes] = {};
@@ -120,7 +121,7 @@ class Window {
         constexpr int kTap = C::span(1).tap_at(decltype(output)::value, kSlot);
         if constexpr (kTap >= 0) use(output.value, kTap, row);
       });
-      if (kSlot % kRowsAtOnce == kRowsAtOnce - 1) keep_order();
+      if (kSlot % kRowsAtOnce == kRowsAtOnce - 1) settle(), keep_order();
     });
   }
 
