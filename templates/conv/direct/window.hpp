@@ -123,6 +123,7 @@ class Window {
       });
       if (kSlot % kRowsAtOnce == kRowsAtOnce - 1) settle(), keep_order();
     });
+    if (kRowSlots % kRowsAtOnce != 0) settle();
   }
 
  private:
