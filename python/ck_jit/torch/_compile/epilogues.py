@@ -22,6 +22,7 @@ from ck_jit.torch._compile.graph import (
     calls,
     equal,
     erase_unused,
+    only_user,
     results_of,
     value,
 )
@@ -176,9 +177,9 @@ def _halves(whole: Node) -> tuple[list[Node], list[Node]] | None:
     if not isinstance(width, int) or width % 2:
         return None
     n, last_axis = width // 2, (-1, rank - 1)
-    if len(users) == 1 and calls(users[0], aten.split.Tensor, aten.split_with_sizes.default):
-        (_, sizes, axis), parts = arguments(users[0]), results_of(users[0])
-        if axis in last_axis and sizes in (n, [n, n]) and len(parts) == len(users[0].users) == 2:
+    if calls(split := only_user(whole), aten.split.Tensor, aten.split_with_sizes.default):
+        (_, sizes, axis), parts = arguments(split), results_of(split)
+        if axis in last_axis and sizes in (n, [n, n]) and len(parts) == len(split.users) == 2:
             return [parts[0], parts[1]], users
     if len(users) == 2 and all(calls(x, aten.slice.Tensor) for x in users):
         cuts = {}
@@ -196,7 +197,7 @@ def _gated(anchor: Anchor) -> _Fusion | None:
     passed, bias = [anchor.node], anchor.bias
     if not anchor.has_views or (bias is not None and anchor.axes_of(bias, anchor.node) != "n"):
         return None
-    if len(anchor.node.users) == 1 and calls(view := next(iter(anchor.node.users)), *VIEWS):
+    if calls(view := only_user(anchor.node), *VIEWS):
         if not equal(value(view).shape[-1:], value(anchor.node).shape[-1:]):
             return None
         passed.append(view)
