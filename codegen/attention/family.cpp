@@ -117,9 +117,9 @@ class AttentionFamily : public Family {
     const std::vector<Tiling> all = tilings(Pass::forward, bucket, false);
     if (bucket == 0) {
       // Hopper's persistent workgroups stream many keys more evenly. But their threads cannot copy
-      // a narrow head's small pages as fast as memory gives them.
+      // a narrow head's odd pages as fast as memory gives them.
       const Tiling larger = tilings(Pass::forward, kMiddle, false).front();
-      const bool lags = signature_.page_size % larger.tokens != 0 && signature_.head_dim < 128;
+      const bool lags = box_tokens_of(signature_, larger) == 0 && signature_.head_dim < 128;
       if (larger.feed == Feed::hopper && all[0].feed != Feed::hopper && !lags) return {larger};
       return {};
     }

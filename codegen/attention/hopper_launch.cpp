@@ -49,9 +49,9 @@ device::attention::HopperArguments hopper_arguments(const Signature& s, const Ti
     std::memcpy(&to, &encoded, sizeof encoded);
     return true;
   };
-  arguments.has_maps = s.page_size % t.tokens == 0 &&
-                       map(arguments.maps[0], t.tokens, owns_keys ? "q" : "k") &&
-                       map(arguments.maps[1], t.tokens, owns_keys ? "dout" : "v");
+  const int box = box_tokens_of(s, t);
+  arguments.has_maps = box > 0 && map(arguments.maps[0], box, owns_keys ? "q" : "k") &&
+                       map(arguments.maps[1], box, owns_keys ? "dout" : "v");
   arguments.has_queries =
       !s.is_backward() && p.group == 1 && p.q_offsets == 0 && map(arguments.queries, t.rows(), "q");
   return arguments;

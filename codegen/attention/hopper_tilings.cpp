@@ -87,6 +87,11 @@ RegisterSplit register_split(const Signature& signature, const Tiling& tiling) {
   return (signature.mask.nodes.empty() ? kPlain : kMasked).at(tiling.waves / 4 - 1);
 }
 
+int box_tokens_of(const Signature& signature, const Tiling& tiling) {
+  const auto tokens = device::attention::box_tokens(signature.page_size, tiling.tokens);
+  return tokens >= device::attention::kLeastBoxTokens ? static_cast<int>(tokens) : 0;
+}
+
 std::vector<Tiling> hopper_tilings(const Job& job) {
   if (job.hardware.isa != Isa::hopper || !job.can_copy(2)) return {};
   std::vector<Tiling> all;

@@ -76,6 +76,8 @@ struct RegisterSplit {
   int producer, consumer;
 };
 RegisterSplit register_split(const Signature& signature, const Tiling& tiling);
+/// The tokens in a box of Hopper's copy engine, or 0 if the pages are too odd for it.
+int box_tokens_of(const Signature& signature, const Tiling& tiling);
 
 /// Up to so many rows, a pass only streams the keys, and memory sets its pace.
 inline constexpr std::int64_t kStreamingRows = 16;

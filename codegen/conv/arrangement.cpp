@@ -99,18 +99,29 @@ bool can_shift(const Layer& layer) {
   int masked_taps = 0;
   for (const Axis& axis : layer.axes) masked_taps += axis.may_miss() ? axis.taps : 0;
   // Both sides' rows must be whole vectors at once.
+  const bool rows_agree =
+      layer.is_folded() || ((row.taps - 1) * row.dilation - row.before - row.after) % 8 == 0;
   return !layer.channels_last && layer.phases() == 1 && row.stride == 1 && masked_taps <= 30 &&
-         row.taps <= 16 && ((row.taps - 1) * row.dilation - row.before - row.after) % 8 == 0 &&
-         shifted_words(layer) <= 4;
+         row.taps <= 16 && rows_agree && shifted_words(layer) <= 4;
 }
 
-// Takes the copy engine for the filters or dy wherever it can load them.
-Arrangement with_other_in_boxes(const Layer& layer, Arrangement x) {
+// The lines that a thread's registers hold with all their taps, or 1 if the filters are gathered.
+int transposed_run(const Layer& layer) {
+  if (!layer.is_backward() || layer.channels_last || layer.filters_last() || layer.phases() > 1)
+    return 1;
+  const int64_t taps = layer.taps();
+  const int most = taps == 1 || taps > 32 ? 1 : taps > 16 ? 2 : taps > 5 ? 4 : 8;
+  return std::min(most, run_in(layer, layer.outputs()));
+}
+
+// The filters or dy go by the copy engine wherever it can load them.
+Arrangement with_best_other(const Layer& layer, Arrangement x) {
   if (!layer.sums_pixels()) x.other = gathered_filters(layer, x);
   const bool steps_by_taps = layer.channels_last && x.tap_pitch % kBoxChannels == 0;
   const bool is_plain = layer.sums_pixels() || filters_are_matrix(layer, x) || steps_by_taps ||
                         layer.taps() * layer.phases() == 1;
   if (x.other.run == 8 && is_plain) x.other.kind = Feed::boxes;
+  if (const int run = transposed_run(layer); run > 1) x.other = {Feed::transposed, false, run};
   return x;
 }
 
@@ -119,6 +130,7 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   const int runs = vector_of(layer) / feed.run, words = static_cast<int>(ceil_div(4, runs));
   if (feed.kind == Feed::boxes) return {};
   if (feed.kind == Feed::shifted) return {false, false, 1};
+  if (feed.kind == Feed::transposed) return {false, false, runs};
   if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
   if (feed.kind == Feed::rows) return {false, false, 1, 16};
   // Where a load may be masked only by a branch, it has an address of its own meanwhile. RDNA
@@ -151,7 +163,8 @@ int row_run(const Layer& layer, const Arrangement& x, const Tile& tile) {
 }  // namespace
 
 std::string Arrangement::name() const {
-  constexpr std::array<const char*, 5> kKinds = {"runs", "rows", "channels", "boxes", "shifted"};
+  constexpr std::array<const char*, 6> kKinds = {"runs",  "rows",    "channels",
+                                                 "boxes", "shifted", "transposed"};
   const auto of = [&](const Feed& x) {
     return kKinds.at(x.kind) + (x.kind == Feed::gathered ? std::to_string(x.run) : "");
   };
@@ -182,10 +195,10 @@ std::vector<Arrangement> hopper_arrangements(const Layer& layer) {
     all.push_back(x);
   }
   for (Arrangement& x : all) {
-    x = with_other_in_boxes(layer, x);
-    x.by_image = !layer.channels_last && layer.phases() == 1 && !layer.sums_pixels();
+    x = with_best_other(layer, x);
+    x.by_image = !layer.channels_last && !layer.spreads() && !layer.sums_pixels();
     x.scatters = layer.sums_pixels() ? !layer.filters_agree || x.tap_pitch != layer.inputs()
-                                     : layer.phases() > 1;
+                                     : layer.spreads();
   }
   // Only planes of whole vectors suit these.
   for (std::size_t i = 0, n = all.size(); i < n && layer.sums_pixels() && !layer.channels_last;
@@ -203,8 +216,9 @@ std::vector<Arrangement> hopper_arrangements(const Layer& layer) {
 }
 
 bool has_registers_for(const Layer& layer, const Arrangement& x, const Tile& tile) {
+  if (x.other.kind == Feed::transposed && tile.m > 128) return false;
   if (x.source.kind != Feed::shifted) return true;
-  const bool has_crews = x.other.kind == Feed::boxes;
+  const bool has_crews = x.other.kind != Feed::gathered;
   const double words = shifted_words(layer) * tile.n * 8 / (has_crews ? 128 : 256);
   return words <= 40 && (has_crews || tile.m <= 128);
 }
@@ -235,6 +249,9 @@ Signature signature_of(const Layer& layer, const Arrangement& x, const Target& t
 
   const bool is_hopper =
       target.hardware.isa == Isa::hopper && is_half(layer.dtype) && !x.is_generic;
+  // Lanes then store along a patch's row, which is longer than their share of a cache line.
+  if (is_hopper && is_b && !layer.filters_last() && layer.patch[kInnermost] >= 8)
+    s.c.layout = s.d.layout = Layout::col_major;
   Loader source = loader_of(layer, x.source, target, is_hopper);
   source.is_im2col = x.source.kind == Feed::boxes;
   const Loader other = loader_of(layer, x.other, target, is_hopper);
@@ -253,7 +270,7 @@ Numbering::Rule numbering_rule(const Layer& layer, const Arrangement& x, const T
   // The tiled loop stores runs of up to 8 along a row of D.
   const bool stores_runs =
       !layer.channels_last && !layer.sums_pixels() && tile.loop != &hopper_loop();
-  if (stores_runs) (layer.phases() > 1 ? rule.row_multiple : rule.image_multiple) = 8;
+  if (stores_runs) (layer.spreads() ? rule.row_multiple : rule.image_multiple) = 8;
   if (x.source.kind == Feed::rows) rule.row_multiple = std::max(x.source.run, stores_runs ? 8 : 1);
   if (x.by_image) rule.image_multiple = pixels;
   const bool needs_no_gaps = x.source.kind == Feed::boxes ||
@@ -265,7 +282,7 @@ Numbering::Rule numbering_rule(const Layer& layer, const Arrangement& x, const T
 bool suits(const Layer& layer, const Arrangement& x, const GemmKernel& kernel, const Bound& bound) {
   if (x.is_generic) return true;
   const Extent& extent = bound.extent;
-  if (extent.images == 0 || !has_known_strides(layer, bound)) return false;
+  if (extent.images == 0) return false;
   const Tile& t = kernel.tile;
   const TensorRef& source = bound.source(layer);
   const Numbering numbering(layer, extent, numbering_rule(layer, x, t));
@@ -292,7 +309,7 @@ bool suits(const Layer& layer, const Arrangement& x, const GemmKernel& kernel, c
   const int64_t channels =
       std::min(layer.channels_last ? layer.inputs() : columns / least_taps + 2, layer.inputs());
   const bool spans_taps = runs_across_taps(layer, x);
-  if (x.source.kind == Feed::shifted && layer.source_size(extent)[kInnermost] % 8 != 0)
+  if (x.source.kind == Feed::shifted && (extent.x[kInnermost] | extent.y[kInnermost]) % 8 != 0)
     return false;
   if (!reaches(x.source, source, layer.source_size(extent), channels, true) ||
       !is_aligned_for(x.source, source, layer.source_size(extent), layer, kernel, spans_taps) ||
@@ -341,8 +358,10 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
     const conv::Axis axes[] = {{{}}};
     return axes[a];
   }}
+  static constexpr u32 patch(int a) {{ return a == 0 ? {} : a == 1 ? {} : {}; }}
+  static constexpr u32 kPatchTaps = {};
   static constexpr u32 kGroups = {}, kInputs = {}, kOutputs = {}, kTaps = {}, kPhases = {};
-  static constexpr bool kChannelsLast = {}, kGeneric = {};
+  static constexpr bool kChannelsLast = {}, kFiltersLast = {}, kGeneric = {};
   using Offset = {};
   using Bytes = {};
   static constexpr conv::TensorRef packed_filters() {{ return {{0, {}, {}, {{{}, {}, {}}}}}; }}
@@ -350,17 +369,19 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
   static constexpr u32 kRowRun = {};
   static constexpr bool kFiltersAreMatrix = {}, kFillsTiles = {}, kPadsRows = {};
   static constexpr bool kByImage = {}, kBoxesA = {}, kBoxesB = {}, kShiftsRows = {};
+  static constexpr bool kTransposesA = {};
 }};
 
 )",
-      kPasses.at(static_cast<std::size_t>(layer.pass)), layer.outermost(), axes, layer.groups,
-      layer.inputs(), layer.outputs(), layer.taps(), layer.phases(), layer.channels_last,
+      kPasses.at(static_cast<std::size_t>(layer.pass)), layer.outermost(), axes, layer.patch[0],
+      layer.patch[1], layer.patch[2], volume(layer.patch), layer.groups, layer.inputs(),
+      layer.outputs(), layer.taps(), layer.phases(), layer.channels_last, layer.filters_last(),
       x.is_generic, x.is_generic ? "i64" : "i32", x.is_generic ? "u64" : "u32", w.image, w.channel,
       w.axes[0], w.axes[1], w.axes[2], bits_of(layer.w_dtype), x.tap_pitch,
       tile_channels(layer, x, tile.k), a.run, b.run, row_run(layer, x, tile),
       filters_are_matrix(layer, x), fills_tiles, x.source.kind == Feed::rows,
       x.by_image && !layer.sums_pixels(), a.kind == Feed::boxes, b.kind == Feed::boxes,
-      x.source.kind == Feed::shifted);
+      x.source.kind == Feed::shifted, a.kind == Feed::transposed);
 }
 
 }  // namespace ck_jit::codegen::conv

@@ -13,6 +13,7 @@ struct Feed {
     whole_channels,  // the filters beside those
     boxes,           // by Hopper's copy engine
     shifted,         // Hopper's aligned vectors of pixels, shifted for each tap along a row
+    transposed,      // Hopper's vectors of filters, whose taps lie between their lines
   };
   Kind kind = gathered;
   bool along_k = true;  // its vectors run along k, not across the lines
@@ -47,7 +48,7 @@ Signature signature_of(const Layer& layer, const Arrangement& x, const Target& t
 
 Numbering::Rule numbering_rule(const Layer& layer, const Arrangement& x, const Tile& tile);
 
-/// Whether the launch's strides and addresses suit the arrangement and the tile.
+/// Whether a launch that has the known strides suits the arrangement and the tile.
 bool suits(const Layer& layer, const Arrangement& x, const GemmKernel& kernel, const Bound& bound);
 
 /// Declares the struct ConvLayer, by which templates/conv/ knows all this.

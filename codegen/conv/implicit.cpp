@@ -27,21 +27,24 @@ class WholeParams final : public Launcher {
 
 class ImplicitKernel final : public ConvKernel {
  public:
-  ImplicitKernel(const LayerPtr& layer, const Target& target, const Arrangement& x,
+  /// It multiplies `seen`, which is the layer itself or its folded form.
+  ImplicitKernel(const LayerPtr& layer, LayerPtr seen, const Target& target, const Arrangement& x,
                  const Tile& tile)
       : ConvKernel(layer, target),
+        seen_(std::move(seen)),
         arrangement_(x),
-        product_{target, signature_of(*layer, x, target, tile.k), tile} {}
+        product_{target, signature_of(*seen_, x, target, tile.k), tile} {}
 
   std::string variant() const override {
-    return to_text(product_.tile) + "_" + arrangement_.name();
+    return to_text(product_.tile) + "_" + arrangement_.name() +
+           (seen_->is_folded() ? "_folded" : "");
   }
 
   Source source() const override {
     Extension extension = {name(),
                            "conv::Params",
                            {"conv/params.hpp"},
-                           layer_source(layer(), arrangement_, product_.tile),
+                           layer_source(*seen_, arrangement_, product_.tile),
                            "  using Layer = ConvLayer;\n"};
     if (is_hopper()) {
       extension.files = {"conv/hopper/producer.hpp"};
@@ -69,7 +72,8 @@ class ImplicitKernel final : public ConvKernel {
   }
 
   bool takes(const Bound& bound) const override {
-    if (!suits(layer(), arrangement_, product_, bound)) return false;
+    if (!arrangement_.is_generic && !has_known_strides(layer(), bound)) return false;
+    if (!suits(*seen_, arrangement_, product_, as_seen(bound))) return false;
     Params p;
     return fill(p, bound, nullptr) && (!is_hopper() || product_.accepts(p));
   }
@@ -104,7 +108,7 @@ class ImplicitKernel final : public ConvKernel {
     Params p;
     fill(p, bound, &call);
     if (is_hopper())
-      return launch_on_hopper(layer(), arrangement_, product_, bound.extent, p, call.card,
+      return launch_on_hopper(*seen_, arrangement_, product_, as_seen(bound.extent), p, call.card,
                               launcher);
     WholeParams whole(p, launcher);
     product_.launch(p, schedule(call), whole);
@@ -118,13 +122,23 @@ class ImplicitKernel final : public ConvKernel {
 
   bool is_hopper() const { return product_.tile.loop == &hopper_loop(); }
 
+  Extent as_seen(Extent extent) const {
+    for (int a = 0; a < kAxes; ++a) extent.x.at(a) = ceil_div(extent.x.at(a), seen_->patch.at(a));
+    return extent;
+  }
+
+  Bound as_seen(Bound bound) const {
+    bound.extent = as_seen(bound.extent);
+    return bound;
+  }
+
   Numbering numbering_of(const Extent& extent) const {
-    return {layer(), extent, numbering_rule(layer(), arrangement_, product_.tile)};
+    return {*seen_, as_seen(extent), numbering_rule(*seen_, arrangement_, product_.tile)};
   }
 
   // With phases, k is their mean.
   Shape shape_of(const Extent& extent) const {
-    const Layer& l = layer();
+    const Layer& l = *seen_;
     const Numbering numbering = numbering_of(extent);
     const bool is_apart = arrangement_.by_image && !l.sums_pixels();
     Sizes sizes = product_.signature.sizes;
@@ -147,6 +161,7 @@ class ImplicitKernel final : public ConvKernel {
     return arrangement_.scatters || unscatter(layer(), bound.extent, p);
   }
 
+  LayerPtr seen_;
   Arrangement arrangement_;
   GemmKernel product_;
 };
@@ -169,12 +184,14 @@ bool fits(const Layer& layer, const Arrangement& x, const Tile& tile) {
 ConvKernels implicit_kernels(const LayerPtr& layer, const Target& target) {
   const bool is_hopper = target.hardware.isa == Isa::hopper && is_half(layer->dtype);
   const MainLoop& loop = is_hopper ? hopper_loop() : tiled_loop();
+  const bool folds = layer->is_backward() && layer->takes_patches() && layer->taps() > 1;
+  const LayerPtr seen = folds ? std::make_shared<Layer>(layer->folded()) : layer;
   ConvKernels kernels;
   for (const Arrangement& x :
-       is_hopper ? hopper_arrangements(*layer) : tiled_arrangements(*layer, target)) {
-    for (const Tile& tile : loop.tiles(target, signature_of(*layer, x, target, 0), Menu::full)) {
-      if (fits(*layer, x, tile))
-        kernels.push_back(std::make_shared<ImplicitKernel>(layer, target, x, tile));
+       is_hopper ? hopper_arrangements(*seen) : tiled_arrangements(*seen, target)) {
+    for (const Tile& tile : loop.tiles(target, signature_of(*seen, x, target, 0), Menu::full)) {
+      if (fits(*seen, x, tile))
+        kernels.push_back(std::make_shared<ImplicitKernel>(layer, seen, target, x, tile));
     }
   }
   return kernels;
@@ -183,7 +200,7 @@ ConvKernels implicit_kernels(const LayerPtr& layer, const Target& target) {
 KernelPtr generic_implicit_kernel(const LayerPtr& layer, const Target& target) {
   const Arrangement x = generic_arrangement(*layer);
   const Tile tile = generic_tile(target, signature_of(*layer, x, target, 0));
-  return std::make_shared<ImplicitKernel>(layer, target, x, tile);
+  return std::make_shared<ImplicitKernel>(layer, layer, target, x, tile);
 }
 
 }  // namespace ck_jit::codegen::conv

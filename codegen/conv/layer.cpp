@@ -152,6 +152,14 @@ bool Layer::takes_patches() const {
   });
 }
 
+Layer Layer::folded() const {
+  Layer layer = *this;
+  layer.patch = kernel(), layer.x_channels *= taps();
+  // What a stride leaves over is one more place, which sees nothing of y.
+  for (Axis& x : layer.axes) x = {1, 1, 1, 0, x.taps > 1 ? -1 : 0, true, 1, 0};
+  return layer;
+}
+
 Extent Layer::extent(int64_t batch, const int64_t* size) const {
   check_size("batch", batch);
   Extent e = {batch, {1, 1, 1}, {1, 1, 1}};

@@ -45,6 +45,7 @@ struct Layer {
   bool filters_agree;  // they lie as the activations do
   Math math;
   Expression epilogue;
+  Places patch = {1, 1, 1};  // the taps that folded() has made channels
 
   int outermost() const { return kAxes - dims; }
   bool is_backward() const { return pass == Pass::input_grad; }
@@ -62,6 +63,11 @@ struct Layer {
   int64_t phases() const { return int64_t{axes[0].phases()} * axes[1].phases() * axes[2].phases(); }
   /// The windows tile x, with no gap, overlap or padding. Those of one tap do so with no stride.
   bool takes_patches() const;
+  /// The input's gradient of patches is that of a 1 x 1 layer, whose x has a channel for each tap.
+  Layer folded() const;
+  bool is_folded() const { return volume(patch) > 1; }
+  /// Whether neighbours among the product's pixels lie apart in the result.
+  bool spreads() const { return phases() > 1 || is_folded(); }
 
   /// For the sizes of the problem's own x, outermost first. Refuses an impossible geometry.
   Extent extent(int64_t batch, const int64_t* size) const;

@@ -71,7 +71,7 @@ TEST_P(Attention, TakesAnyStridesAndScale) {
 }
 
 TEST_P(Attention, TakesPagesOfAnySize) {
-  for (const char* cache : {"1", "3; kv_dtype=f8e5m2", "544", "16; split_cache=true"}) {
+  for (const char* cache : {"1", "3; kv_dtype=f8e5m2", "16", "48", "544", "16; split_cache=true"}) {
     EXPECT_TRUE(is_right(
         fmt::format("dtype=f16; batch=3; heads=4; kv_heads=2; q_len=9; kv_len=1200; head_dim=32; "
                     "causal=true; window_left=700; packed=true; page_size={}",

@@ -75,6 +75,31 @@ TEST_P(Conv, AlignedVectorsAreShiftedForEachTap) {
   }
 }
 
+TEST_P(Conv, FiltersAreTransposedForTheInputsGradient) {
+  if (rig.target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "only Hopper shifts them";
+  for (const char* layer :
+       {"in_channels=140; out_channels=37; size=7x24; kernel=3; padding=1",
+        "in_channels=48; out_channels=70; groups=2; size=331; kernel=4; dilation=3; padding=9",
+        "in_channels=70; out_channels=13; size=3x5x16; kernel=3; padding=0x1x1"}) {
+    EXPECT_TRUE(is_right_with({"transposed"},
+                              fmt::format("op=conv_input_grad; dtype=f16; batch=3; {}", layer)));
+  }
+}
+
+TEST_P(Conv, TheInputsGradientOfPatchesIsOneProduct) {
+  for (const char* layout : kLayouts) {
+    for (const char* layer :
+         {"op=conv_input_grad; in_channels=3; out_channels=40; size=29x30; kernel=14; stride=14",
+          "op=conv_input_grad; in_channels=10; out_channels=20; groups=2; size=4x7x9; "
+          "kernel=1x3x2; stride=1x3x2; w_layout=last; epilogue=acc * bias[n] + skip[m,n]",
+          "transposed=true; in_channels=64; out_channels=24; size=5x8; kernel=2; stride=2; "
+          "epilogue=acc + bias[n]"}) {
+      EXPECT_TRUE(
+          is_right_with({"folded"}, fmt::format("{}; dtype=f16; batch=3{}", layer, layout)));
+    }
+  }
+}
+
 TEST_P(Conv, ProductsInDisguise) {
   for (const char* pass : kPasses) {
     EXPECT_TRUE(is_right_with(

@@ -1,7 +1,7 @@
 // The warpgroup that finds the blocks and their tiles, and brings them to shared memory.
 //
-// The copy engine takes a tile that lies in one piece, and is readable to its end or to the
-// tensor's. The threads copy any other, each token from its own address.
+// The copy engine takes a tile that is readable to its end or to the tensor's, in one piece or page
+// by page. The threads copy any other, each token from its own address.
 #pragma once
 
 #include "templates/attention/hopper/shared.hpp"
@@ -12,13 +12,14 @@ template <class C>
 class Producer {
   using S = Shared<C>;
   static constexpr u32 kTicketBarrier = 1, kDrawer = kWaveSize;
+  static constexpr u32 kBoxTokens = box_tokens(C::kPageSize, C::kTokens);
 
  public:
   CK_DEVICE explicit Producer(const HopperArguments& arguments)
       : arguments_(arguments), p_(arguments.params) {}
 
   CK_DEVICE void run() {
-    if (is_first_warp_ && hopper::elect_one()) {
+    if (warp_ == 0 && hopper::elect_one()) {
       if (arguments_.has_maps != 0)
         hopper::prefetch_map(arguments_.maps[kHeads]),
             hopper::prefetch_map(arguments_.maps[kValues]);
@@ -134,8 +135,8 @@ class Producer {
     const hopper::Coordinates box = box_of(block.sequence, tile);
     const bool ends_tensor =
         C::kPageSize == 0 && box.line + tile.high + 1 == (C::kOwnsKeys ? p_.q_len : p_.kv_len);
-    const bool by_engine = Tile<C>::kIsOnePage && arguments_.has_maps != 0 && tile.low == 0 &&
-                           (tile.high == C::kTokens - 1 || ends_tensor);
+    const bool by_engine = kBoxTokens >= kLeastBoxTokens && arguments_.has_maps != 0 &&
+                           tile.low == 0 && (tile.high == C::kTokens - 1 || ends_tensor);
     if (Which == kHeads) {
       terms_.store(S::terms(at.stage));
       if (thread() == 0) {
@@ -148,7 +149,9 @@ class Producer {
                                         !by_engine};
       }
     }
-    if (by_engine) {
+    if (by_engine && !Tile<C>::kIsOnePage) {
+      load_pages<Lds>(arguments_.maps[Which], tile, to, full);
+    } else if (by_engine) {
       load_boxes<Lds>(arguments_.maps[Which], box, to, full);
     } else {
       OtherTokens<C> tokens(p_, tensor_of(p_, !C::kOwnsKeys, Which), block.sequence);
@@ -163,11 +166,31 @@ class Producer {
   template <class Lds>
   CK_DEVICE void load_boxes(const hopper::TensorMap& map, hopper::Coordinates box, u32 to,
                             u32 full) const {
-    if (!is_first_warp_ || !hopper::elect_one()) return;
+    if (warp_ != 0 || !hopper::elect_one()) return;
     hopper::expect_bytes(full, Lds::kBytes);
 #pragma unroll
     for (u32 i = 0; i < Lds::kBlocks; ++i, box.inner += Lds::kBlockWidth)
       hopper::load_box(to + i * Lds::kBlockBytes, map, box, full, hopper::kEvictNormally);
+  }
+
+  // The four warps take turns.
+  template <class Lds>
+  CK_DEVICE void load_pages(const hopper::TensorMap& map, const Tile<C>& tile, u32 to,
+                            u32 full) const {
+    constexpr u32 kPage = larger(C::kPageSize, 1U);
+#pragma unroll 1
+    for (u32 token = warp_ * kBoxTokens; token < C::kTokens; token += 4 * kBoxTokens) {
+      const u32 place = tile.first % kPage + token;
+      const u32 page = smaller(shuffle(tile.page, place / kPage), p_.pages - 1);
+      if (!hopper::elect_one()) continue;
+      hopper::expect_bytes(full, Lds::kBytes / C::kTokens * kBoxTokens);
+#pragma unroll
+      for (u32 i = 0; i < Lds::kBlocks; ++i) {
+        hopper::load_box(to + i * Lds::kBlockBytes + token * Lds::kLineBytes, map,
+                         {i * Lds::kBlockWidth, place % kPage, tile.head, page}, full,
+                         hopper::kEvictNormally);
+      }
+    }
   }
 
   CK_DEVICE hopper::Coordinates box_of(const Sequence<C>& sequence, const Tile<C>& tile) const {
@@ -198,7 +221,7 @@ class Producer {
 
   const HopperArguments& arguments_;
   const Params& p_;
-  bool is_first_warp_ = hopper::warp_id() % 4 == 0;
+  u32 warp_ = hopper::warp_id() % 4;
   Cursor rings_[2];
   TermsStager<C, kWarpgroupThreads> terms_;
   u32 blocks_ = 0, draws_ = 0, ticket_ = 0;

@@ -11,7 +11,7 @@ using L = C::Layer;
 
 // Where the registers allow it, two crews of the producers take steps in turn. Each then has two
 // steps' time for its loads.
-constexpr u32 kCrews = L::kShiftsRows && L::kBoxesA ? 2 : 1;
+constexpr u32 kCrews = L::kShiftsRows && (L::kBoxesA || L::kTransposesA) ? 2 : 1;
 constexpr u32 kCrewWarps = C::kProducerWarps / kCrews;
 
 /// Where an operand's tile starts. Images that are members of their own count through all pixels.

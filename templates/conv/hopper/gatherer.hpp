@@ -19,7 +19,7 @@ class Gatherer {
   static constexpr u32 kDown = ceil_div(kRows, 32), kAcross = Side::kAlongK ? 1 : Side::kLines / 64;
   static constexpr u32 kPieces = kDown * kAcross, kTerms = kByRows ? 1 : kAcross;
   // The registers hold a whole tile a step ahead, unless both operands are gathered.
-  static constexpr bool kLoadsAhead = L::kBoxesA || L::kBoxesB || L::kShiftsRows;
+  static constexpr bool kLoadsAhead = L::kBoxesA || L::kBoxesB || L::kShiftsRows || L::kTransposesA;
   static constexpr u32 kFitting = (C::kProducerRegisters - 32) / larger(G::kRuns, 4U);
   static constexpr u32 kBatch =
       kLoadsAhead ? kPieces : ceil_div(kPieces, ceil_div(kPieces, kFitting));

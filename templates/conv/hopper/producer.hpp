@@ -1,13 +1,15 @@
 // Feeds the ring of GEMM's Hopper kernel. One warp does for the copy engine; eight gather.
 #pragma once
 
+#include "templates/conv/hopper/filter_transposer.hpp"
 #include "templates/conv/hopper/gatherer.hpp"
 #include "templates/conv/hopper/row_shifter.hpp"
 #include "templates/conv/place.hpp"
 
 namespace ck_jit::device::hopper {
 
-using LoaderA = Choose<L::kBoxesA, BoxLoader<A>, Gatherer<A>>;
+using LoaderA =
+    Choose<L::kBoxesA, BoxLoader<A>, Choose<L::kTransposesA, FilterTransposer<A>, Gatherer<A>>>;
 using LoaderB =
     Choose<L::kBoxesB, BoxLoader<B>, Choose<L::kShiftsRows, RowShifter<B>, Gatherer<B>>>;
 
