@@ -130,7 +130,9 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   const int runs = vector_of(layer) / feed.run, words = static_cast<int>(ceil_div(4, runs));
   if (feed.kind == Feed::boxes) return {};
   if (feed.kind == Feed::shifted) return {false, false, 1};
-  if (feed.kind == Feed::transposed) return {false, false, runs};
+  if (feed.kind == Feed::transposed)
+    return {false, false, 1,
+            5,     1,     static_cast<int>(bytes_of(layer.dtype, feed.run * (layer.taps() | 1)))};
   if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
   if (feed.kind == Feed::rows) return {false, false, 1, 16};
   // Where a load may be masked only by a branch, it has an address of its own meanwhile. RDNA

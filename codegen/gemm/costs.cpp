@@ -18,6 +18,7 @@ bool is_mi308x(Isa isa, Card card) {
 }  // namespace
 
 const Costs& costs_of(const GemmKernel& kernel) {
+  if (kernel.target.hardware.isa == Isa::hopper) return kernel.costs_or<kSm90Costs>();
   return kernel.target.is_nvidia() ? kernel.costs_or<kNvidiaCosts>()
                                    : kernel.costs_or<kFittedCosts>();
 }

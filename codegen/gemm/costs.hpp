@@ -52,6 +52,7 @@ struct Costs {
   double second_kernel_us{2};
   double matrix_time{1};                       // over that of the target's figures
   double exposed_lds{0}, pipelined_stalls{1};  // as for the plain loop, of the others
+  double lone_wave{0};  // share of the matrix unit's time that one wave to a SIMD leaves idle
   // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
   // idle units and padded lines win among them, which is the least risk.
   double empty_slots{1.1};
@@ -84,11 +85,49 @@ inline constexpr Costs kNvidiaCosts = [] {
   c.matrix_time = 0.802;
   c.exposed_lds = 0.155;
   c.pipelined_stalls = 1.19;
+  c.lone_wave = 0.05;
   c.unshared_memory = 0.163;
   c.idle_bandwidth = 0.304;
   c.partial_bytes = 0.928;
   c.kilobytes_in_flight = 52.3;
   c.bandwidth = 2.12;
+  c.clock = 1;
+  c.l2_bytes = 356;
+  c.second_kernel_us = 1.48;
+  c.empty_slots = 0.418;
+  c.l2_byte_flop = 85;
+  c.lds_byte_flop = 2.67;
+  return c;
+}();
+
+/// The same for the target sm_90, which runs these loops for f64 and for very short sums.
+inline constexpr Costs kSm90Costs = [] {
+  Costs c;
+  c.launch_us = 3.33;
+  c.bytes_us = 0.44;
+  c.scales_us = 0.571;
+  c.integers_us = 2.9;
+  c.stream_kilobytes_in_flight = 59.9;
+  c.stream_unshared_memory = 0.226;
+  c.barrier = 113;
+  c.converted_element = 0.0625;
+  c.scaled_sum_cdna3 = 0.0244;
+  c.factor = 4.93;
+  c.spread_scaling = 0.82;
+  c.pass = 5.12;
+  c.stored_element = 0.0502;
+  c.exposed_lds_write = 0.0254;
+  c.plain_exposed_lds = 0.0497;
+  c.plain_stalls = 0.0328;
+  c.matrix_time = 0.802;
+  c.exposed_lds = 0.155;
+  c.pipelined_stalls = 1.19;
+  c.lone_wave = 0.05;
+  c.unshared_memory = 0.163;
+  c.idle_bandwidth = 0.304;
+  c.partial_bytes = 0.928;
+  c.kilobytes_in_flight = 52.3;
+  c.bandwidth = 0.95;
   c.clock = 1;
   c.l2_bytes = 356;
   c.second_kernel_us = 1.48;

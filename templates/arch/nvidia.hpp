@@ -276,7 +276,7 @@ CK_DEVICE const u8* lds_at(const u8* base, u32 offset, u32 constant) {
 CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
   asm volatile(
       "{ .reg .pred p; .reg .u64 from; setp.ne.u32 p, %3, 0; mad.wide.u32 from, %2, 1, %1;"
-      "  @p cp.async.cg.shared.global [%0], [from], 16; }"
+      "  @p cp.async.cg.shared.global.L2::128B [%0], [from], 16; }"
       :
       : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
         "r"(static_cast<u32>(wanted))

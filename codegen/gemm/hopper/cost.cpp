@@ -2,6 +2,7 @@
 // memory, each multiprocessor's link to L2, the depth of its ring, L2 and memory.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/hopper/division.hpp"
@@ -30,9 +31,10 @@ struct Costs {
   double multicast_trip = 315;
   double multicast_step = 0.193;
   double stages_held = 1.84;
-  double one_team = 0.0135;   // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000291;  // share lost where the next grid's blocks may double up
-  double padded_line = 3.18;  // that the copy engine fills up with zeros
+  double one_team = 0.0135;        // share lost from tile to tile with no other team to fill in
+  double crowded = 0.000291;       // share lost where the next grid's blocks may double up
+  double padded_line = 3.18;       // that the copy engine fills up with zeros
+  double straddling_line = 0.001;  // that lies in two cache lines
   double edge_tile = 0.0318;  // share more for loading, where a tile lies past the end of m or n
   // Several blocks on one multiprocessor.
   double shared_step = 0.997;  // times their steps, one after the other
@@ -160,13 +162,14 @@ class Estimate {
     const double trip = c.ring_trip +
                         (c.ring_trip_to_memory + c.shared_miss_trip * rereads()) * memory_share +
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
-    const double boxes = t_.k * (1.0 * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
-                                 1.0 * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double loading =
-        with_implicit_loaders((c.link_kb * g_.stage_bytes / 1024 + c.box * boxes +
-                               (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
-                                  (1 + c.edge_tile * past_edges()) +
-                              c.padded_line * padded_lines());
+    const double boxes =
+        t_.k * (loaded(false) * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
+                loaded(true) * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
+    const double loading = with_implicit_loaders(
+        (c.link_kb * (g_.a.bytes * loaded(false) + g_.b.bytes * loaded(true)) / 1024 +
+         c.box * boxes + (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
+            (1 + c.edge_tile * past_edges()) +
+        c.padded_line * padded_lines() + c.straddling_line * straddling_lines());
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
@@ -233,7 +236,26 @@ class Estimate {
       if (side.along_k) return std::fmod(k_, 1024.0 / side.bits) == 0 ? 0 : lines / steps / sharers;
       return std::fmod(size, 64) == 0 ? 0 : t_.k / std::ceil(size / side.lines) / sharers;
     };
-    return of(g_.a, a_lines_, m_, t_.cluster_n) + of(g_.b, b_lines_, n_, t_.cluster_m);
+    return loaded(false) * of(g_.a, a_lines_, m_, t_.cluster_n) +
+           loaded(true) * of(g_.b, b_lines_, n_, t_.cluster_m);
+  }
+
+  /// Likewise, of packed operands. Those that are not aligned to 16 bytes are repacked or shifted.
+  double straddling_lines() const {
+    if (s_.implicit) return 0;
+    const auto of = [&](const Side& side, double lines, double size, int sharers) {
+      const auto pitch = static_cast<std::int64_t>((side.along_k ? k_ : size) * side.bits / 8);
+      const double share =
+          pitch % 16 != 0 ? 0 : 1 - static_cast<double>(std::gcd(pitch, 128)) / 128;
+      return share * lines * t_.k * side.bits / 1024 / sharers;
+    };
+    return loaded(false) * of(g_.a, a_lines_, m_, t_.cluster_n) +
+           loaded(true) * of(g_.b, b_lines_, n_, t_.cluster_m);
+  }
+
+  /// The share of the steps that load an operand.
+  double loaded(bool is_b) const {
+    return d_.stays(is_b) ? std::min(t_.stages / (waves_ * static_cast<double>(d_.steps)), 1.0) : 1;
   }
 
   /// The share of the tiles that lies outside D.
@@ -266,8 +288,8 @@ class Estimate {
   double step_mb(const Costs& c) const {
     const double down = static_cast<double>(std::min(d_.band, d_.patches_m));
     const double merged = c.merged_loads / (1 + c.merged_loads);
-    const double a_share = 1 - (d_.patches_n > 1 ? merged / down : 0);
-    const double b_share = 1 - merged * (1 - 1 / down);
+    const double a_share = loaded(false) * (1 - (d_.patches_n > 1 ? merged / down : 0));
+    const double b_share = loaded(true) * (1 - merged * (1 - 1 / down));
     return t_.k *
            (a_share * a_lines_ * g_.a.bits / t_.cluster_n +
             b_share * b_lines_ * g_.b.bits / t_.cluster_m) /

@@ -79,6 +79,8 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   if (s.groups.count > 0 && t.cluster_k == 1)  // the waves are only a bound
     clusters = std::min<std::int64_t>(patches, resident_clusters);
   if (may_help && has_tails(s, t)) add_helpers(s, t, *this);
+  laps_repeat = members == 1 && splits == 1 && helpers == 0 && s.groups.count == 0 && !s.implicit &&
+                t.stages % steps == 0;
 }
 
 }  // namespace ck_jit::codegen::hopper

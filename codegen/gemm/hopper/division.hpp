@@ -24,6 +24,10 @@ struct Division {
 
   // Clusters that the last wave would leave idle take the last steps of its patches.
   std::int64_t helpers = 0, tails = 0, tail_steps = 0;
+  bool laps_repeat;  // each stage of the ring holds the same step of one product in every lap
+
+  /// Whether the ring keeps an operand after its first lap.
+  bool stays(bool is_b) const { return laps_repeat && (is_b ? patches_n : patches_m) == 1; }
 };
 
 /// Whether the tile's kernel can do that.

@@ -59,11 +59,13 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {}, kHasTails = {};
   static constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
+  static constexpr int kExchangeOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
                             g.warp_bytes, g.defers_stores, g.is_small, has_tails(s, t),
-                            g.chunks_offset, g.sums_offset, g.scales_offset, g.barriers_offset);
+                            g.chunks_offset, g.sums_offset, g.scales_offset, g.barriers_offset,
+                            g.exchange_offset);
 }
 
 std::string instruction_source(const Signature& s, const Geometry& g) {

@@ -135,6 +135,9 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({128}, {192, 256}, 1, 2, {kAlone, kM2}, kSplits);
   w.add({192}, {128, 192}, 1, 3, {kAlone}, kSplits);
   w.add({128}, {128, 192}, 1, 2, {kK2}, kSplits);
+  w.add({192}, {128, 192}, 1, 3, {kM2, kN2}, kSplits);
+  w.add({128}, {192, 256}, 1, 2, {kN2}, kSplits);
+  w.add({256}, {128, 192}, 1, 2, {kN2}, kSplits);
   w.add({64}, {128}, 1, 1, {kAlone}, kSplits);
   // Widths that are no power of two fill the last wave of more products.
   w.add({128}, {48, 80, 112, 144, 176, 192, 208, 224}, 1, 2, {kM2});
@@ -242,6 +245,10 @@ void write_scalar_menu(MenuWriter& w, Menu menu) {
   w.add({64}, {16, 64}, 2, 1, {kAlone, kK4});
   w.add({8, 32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
   w.add({8, 16, 32}, {128}, 1, 2, {kAlone, kK4}, kSwapped);
+  w.add({32, 48, 64}, {128, 256, 384}, 1, 2, {kAlone, kK2}, kSwapped);
+  w.add({32, 64}, {512}, 1, 2, {kAlone}, kSwapped);
+  w.add({128}, {96, 128}, 1, 2, {kAlone, kK2});
+  w.add({256}, {80, 96}, 1, 2, {kAlone});
 }
 
 // An operand that threads gather cannot be multicast, and leaves no registers for a second team or

@@ -88,6 +88,7 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel) {
       t.stages == kPlain
           ? std::max(multiply + c.plain_exposed_lds * lds, bound_) + 4 * c.barrier
           : bound_ + c.exposed_lds_write * writes + c.exposed_lds * lds + g.barriers() * c.barrier;
+  if (t.waves_m * t.waves_n <= g.hardware.simds()) alone_ += c.lone_wave * bound_;
   const double moving =
       c.l2_byte_flop * t.k * (t.m * a_size_ + t.n * b_size_) + c.lds_byte_flop * g.lds_read_bytes();
   work_ = multiply + matrix_cycles(g) * moving / (a_size_ * t.m * t.n * t.k);

@@ -57,12 +57,18 @@ void add_rings(const Target& target, const Signature& signature, TileShape shape
   const Instruction& instruction = instruction_for(target, signature);
   const bool nvidia = instruction.lanes == Lanes::paired_rows;
   if (nvidia ? signature.scales_along_k() : target.hardware.isa != Isa::cdna4) return;
+  const bool is_f64 = instruction.a == DType::f64;
+  const int area = shape.m * shape.n;
   for (const int waves : {4, 8}) {
-    if (waves == 8 && shape.m * shape.n < 64 * 128) continue;
+    if (waves == 8 && area < (nvidia && is_f64 ? 64 * 64 : 64 * 128)) continue;
     int residents = 0;
-    for (const auto& [line_bytes, stages] : {std::pair{128, 4}, {128, 3}, {64, 4}, {128, 2}}) {
+    for (const auto& [line_bytes, stages] :
+         {std::pair{256, 4}, {256, 3}, {128, 6}, {128, 4}, {128, 3}, {64, 4}, {128, 2}}) {
       // Half lines waste AMD's caches, and f64 has no step so short.
-      if (line_bytes == 64 && (!nvidia || instruction.a == DType::f64)) continue;
+      if (line_bytes == 64 && (!nvidia || is_f64)) continue;
+      // A small tile's steps are too short for four of them to cover the trip to memory.
+      const bool is_deep = line_bytes * stages > 512;
+      if (is_deep && (!nvidia || area > (is_f64 ? 128 * 96 : 64 * 96))) continue;
       Tile tile = tile_of(instruction, shape, line_bytes, stages);
       tile.ring = true;
       if (!place_waves(target, signature, waves, tile)) continue;

@@ -10,6 +10,7 @@ struct Loading {
   u32 member_mask, outer_member_mask;  // 0 where the members share the operand
   u32 is_streamed;                     // no later wave reads it again
   u32 has_edge;
+  u32 stays;  // each lap of the ring would bring the same, so only the first does
 };
 
 // The last wave, where its patches have helpers. Those are the first clusters, and the owners the

@@ -37,20 +37,26 @@ CK_DEVICE void read_quads(float (&quads)[kLines][kQuad], u32 stage, u32 own, u32
   }
 }
 
+/// The lane whose sums this one works out, and the reverse. A wide read of shared memory takes half
+/// the time if each lane shares its address with the next or the next but one. So this swaps two
+/// bits, and X's lines ignore the lowest and Y's the second.
+CK_DEVICE u32 partner_of(u32 lane) { return lane ^ (lane / 2 ^ lane / 4) % 2 * 6; }
+
 // Where X's lines are contiguous, a thread reads two neighbours at once, not lines 8 apart.
 constexpr bool kPairsLines = !X::kAlongK;
 
 CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
   constexpr int kRows = C::kBlocks * 2, kColumns = Y::kLines / 4;
   constexpr int kTogether = kPairsLines ? 2 : 1;
+  const u32 lane = partner_of(lane_index());
   float x[kRows / kTogether][kTogether][kQuad], y[kColumns / 2][2][kQuad];
 #pragma unroll
   for (int i = 0; i < kRows; i += kTogether) {
-    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane_index() / 4 * kTogether,
+    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane / 4 * kTogether,
                   warp_line(0, i / 2) + i % 2 * 8, k);
   }
 #pragma unroll
-  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane_index() % 4 * 2, j * 8, k);
+  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane % 4 * 2, j * 8, k);
 
   // Back and forth, so that each product shares a factor with the one before.
   constexpr int kInner = X::kAlongK ? kRows : kColumns;
@@ -64,14 +70,20 @@ CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
   }
 }
 
-CK_DEVICE void unpair_lines(Sums& sums) {
+/// Gives each lane the sums that the matrix instruction would have.
+CK_DEVICE void hand_back(Sums& sums) {
 #pragma unroll
   for (int i = 0; i < C::kBlocks * kBlockSums / 2; ++i) {
     Sum* const own = &sums[i * 2 / kBlockSums][i * 2 % kBlockSums / 4 * 4 + i % 2];
     const Sum even = own[0], odd = own[2];
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      const u32 line = h * 8 + lane_index() / 4, from = line / 2 * 4 + lane_index() % 4;
+      const u32 line = h * 8 + lane_index() / 4;
+      const u32 from = partner_of(kPairsLines ? line / 2 * 4 + lane_index() % 4 : lane_index());
+      if (!kPairsLines) {
+        own[h * 2] = __shfl_sync(~0U, own[h * 2], from);
+        continue;
+      }
       const Sum of_even = __shfl_sync(~0U, even, from), of_odd = __shfl_sync(~0U, odd, from);
       own[h * 2] = line % 2 == 0 ? of_even : of_odd;
     }
@@ -86,14 +98,21 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
   for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     await(ring.full(), ring.lap);
     // Past some 512 instructions the loop falls out of the innermost instruction cache.
-    constexpr int kUnrolled = larger(512 / (C::kBlocks * kBlockSums * kQuad), 1);
-#pragma unroll kUnrolled
-    for (u32 k = 0; k < C::kTileK; k += kQuad) multiply_quad(sums, ring.operands(), task.warp, k);
+    constexpr u32 kFitting = 512 / (C::kBlocks * kBlockSums * kQuad);
+    constexpr u32 kTurn = kQuad * (kFitting >= 8 ? 8 : kFitting >= 4 ? 4 : kFitting >= 2 ? 2 : 1);
+    // The rest of the last step is zeros.
+    const i32 depth = smaller<i32>(task.p.k - (task.first_step + step) * C::kTileK, C::kTileK);
+#pragma unroll 1
+    for (i32 first = 0; first < depth; first += kTurn) {
+#pragma unroll
+      for (u32 k = 0; k < kTurn; k += kQuad)
+        multiply_quad(sums, ring.operands(), task.warp, first + k);
+    }
     __syncwarp();
     ring.release();
   }
   issued(true);
-  if (kPairsLines) unpair_lines(sums);
+  hand_back(sums);
 }
 
 }  // namespace ck_jit::device::hopper
