@@ -30,13 +30,13 @@ from scipy.optimize import least_squares  # type: ignore[import-untyped]
 
 STRUCT = re.compile(r"(?<=struct Costs \{).*?(?=\n\};)", re.DOTALL)
 NVIDIA = re.compile(r"(?<=kNvidiaCosts = ).*?(?=return)", re.DOTALL)
-SM_90 = re.compile(r"(?<=kSm90Costs = ).*?(?=return)", re.DOTALL)
+DOUBLES = re.compile(r"(?<=kDoubleCosts = ).*?(?=return)", re.DOTALL)
 # Each model's file, and the part of it whose constants are fitted. Those in braces never are.
 MODELS = {
     "portable": ("codegen/gemm/costs.hpp", STRUCT),
     "nvidia": ("codegen/gemm/costs.hpp", NVIDIA),
-    "sm_90": ("codegen/gemm/costs.hpp", SM_90),
-    "hopper": ("codegen/gemm/hopper/cost.cpp", STRUCT),
+    "f64": ("codegen/gemm/costs.hpp", DOUBLES),
+    "hopper": ("codegen/gemm/hopper/costs.hpp", STRUCT),
 }
 MEMBER = re.compile(r"\b(\w+)(?: = |\{)([\d.e+-]+)(?=[,;}])")
 CONSTANT = re.compile(r"\b(\w+) = ([\d.e+-]+)(?=[,;])")

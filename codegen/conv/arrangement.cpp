@@ -118,8 +118,11 @@ int transposed_run(const Layer& layer) {
 Arrangement with_best_other(const Layer& layer, Arrangement x) {
   if (!layer.sums_pixels()) x.other = gathered_filters(layer, x);
   const bool steps_by_taps = layer.channels_last && x.tap_pitch % kBoxChannels == 0;
+  // With the source's channels first, its columns are in the order of such filters' rows.
+  const bool steps_by_rows =
+      layer.is_backward() && !layer.channels_last && layer.filters_last() && layer.phases() == 1;
   const bool is_plain = layer.sums_pixels() || filters_are_matrix(layer, x) || steps_by_taps ||
-                        layer.taps() * layer.phases() == 1;
+                        steps_by_rows || layer.taps() * layer.phases() == 1;
   if (x.other.run == 8 && is_plain) x.other.kind = Feed::boxes;
   if (const int run = transposed_run(layer); run > 1) x.other = {Feed::transposed, false, run};
   return x;
@@ -130,9 +133,7 @@ Loader loader_of(const Layer& layer, const Feed& feed, const Target& target, boo
   const int runs = vector_of(layer) / feed.run, words = static_cast<int>(ceil_div(4, runs));
   if (feed.kind == Feed::boxes) return {};
   if (feed.kind == Feed::shifted) return {false, false, 1};
-  if (feed.kind == Feed::transposed)
-    return {false, false, 1,
-            5,     1,     static_cast<int>(bytes_of(layer.dtype, feed.run * (layer.taps() | 1)))};
+  if (feed.kind == Feed::transposed) return {false, false, runs};
   if (feed.kind == Feed::whole_channels) return {false, false, 1, 6};
   if (feed.kind == Feed::rows) return {false, false, 1, 16};
   // Where a load may be masked only by a branch, it has an address of its own meanwhile. RDNA

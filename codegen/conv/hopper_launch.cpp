@@ -60,6 +60,10 @@ TensorView filters_of(const Layer& layer, const Arrangement& x, std::uint64_t ad
                   groups = {layer.groups, layer.y_channels * w.image};
   if (layer.pass == Pass::forward && x.tap_pitch == layer.inputs())
     return view_of(address, {{layer.x_channels * layer.taps(), 2}, filters, {1, 0}, groups}, side);
+  if (!layer.channels_last) {
+    const Dimension rows = {layer.y_channels * layer.taps(), 2 * layer.x_channels};
+    return view_of(address, {{layer.x_channels, 2}, rows, {1, 0}, groups}, side);
+  }
   return view_of(address,
                  {{layer.x_channels, 2}, filters, {layer.taps(), 2 * layer.x_channels}, groups},
                  side);

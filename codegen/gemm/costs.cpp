@@ -18,7 +18,8 @@ bool is_mi308x(Isa isa, Card card) {
 }  // namespace
 
 const Costs& costs_of(const GemmKernel& kernel) {
-  if (kernel.target.hardware.isa == Isa::hopper) return kernel.costs_or<kSm90Costs>();
+  if (kernel.target.hardware.isa == Isa::hopper && kernel.signature.a.dtype == DType::f64)
+    return kernel.costs_or<kDoubleCosts>();
   return kernel.target.is_nvidia() ? kernel.costs_or<kNvidiaCosts>()
                                    : kernel.costs_or<kFittedCosts>();
 }

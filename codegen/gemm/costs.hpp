@@ -52,7 +52,9 @@ struct Costs {
   double second_kernel_us{2};
   double matrix_time{1};                       // over that of the target's figures
   double exposed_lds{0}, pipelined_stalls{1};  // as for the plain loop, of the others
-  double lone_wave{0};  // share of the matrix unit's time that one wave to a SIMD leaves idle
+  double lone_wave{0};      // share of the matrix unit's time that one wave to a SIMD leaves idle
+  double half_lines{0};     // share more for a step that loads half of each cache line
+  double lds_kilobytes{0};  // of a unit, if it has more than the target is sure of
   // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
   // idle units and padded lines win among them, which is the least risk.
   double empty_slots{1.1};
@@ -71,69 +73,62 @@ inline constexpr Costs kNvidiaCosts = [] {
   c.scales_us = 0.571;
   c.integers_us = 2.9;
   c.stream_kilobytes_in_flight = 59.9;
-  c.stream_unshared_memory = 0.226;
-  c.barrier = 113;
+  c.stream_unshared_memory = 0.328;
+  c.barrier = 152;
   c.converted_element = 0.0625;
   c.scaled_sum_cdna3 = 0.0244;
   c.factor = 4.93;
   c.spread_scaling = 0.82;
-  c.pass = 5.12;
-  c.stored_element = 0.0502;
+  c.pass = 210;
+  c.stored_element = 0.0472;
   c.exposed_lds_write = 0.0254;
   c.plain_exposed_lds = 0.0497;
-  c.plain_stalls = 0.0328;
-  c.matrix_time = 0.802;
-  c.exposed_lds = 0.155;
-  c.pipelined_stalls = 1.19;
-  c.lone_wave = 0.05;
-  c.unshared_memory = 0.163;
-  c.idle_bandwidth = 0.304;
-  c.partial_bytes = 0.928;
-  c.kilobytes_in_flight = 52.3;
+  c.plain_stalls = 0.0252;
+  c.matrix_time = 0.727;
+  c.exposed_lds = 0.0755;
+  c.pipelined_stalls = 0.621;
+  c.lone_wave = 0.0289;
+  c.half_lines = 0.0562;
+  c.lds_kilobytes = 227;
+  c.unshared_memory = 0.213;
+  c.idle_bandwidth = 0.231;
+  c.partial_bytes = 1.02;
+  c.kilobytes_in_flight = 28;
   c.bandwidth = 2.12;
   c.clock = 1;
-  c.l2_bytes = 356;
-  c.second_kernel_us = 1.48;
-  c.empty_slots = 0.418;
+  c.l2_bytes = 2850;
+  c.second_kernel_us = 1.19;
+  c.empty_slots = 0.402;
   c.l2_byte_flop = 85;
   c.lds_byte_flop = 2.67;
   return c;
 }();
 
-/// The same for the target sm_90, which runs these loops for f64 and for very short sums.
-inline constexpr Costs kSm90Costs = [] {
+/// The same for f64 on the target sm_90.
+inline constexpr Costs kDoubleCosts = [] {
   Costs c;
-  c.launch_us = 3.33;
-  c.bytes_us = 0.44;
-  c.scales_us = 0.571;
-  c.integers_us = 2.9;
-  c.stream_kilobytes_in_flight = 59.9;
-  c.stream_unshared_memory = 0.226;
-  c.barrier = 113;
-  c.converted_element = 0.0625;
-  c.scaled_sum_cdna3 = 0.0244;
-  c.factor = 4.93;
-  c.spread_scaling = 0.82;
-  c.pass = 5.12;
-  c.stored_element = 0.0502;
+  c.launch_us = 2.06;
+  c.barrier = 145;
+  c.pass = 4.99;
+  c.stored_element = 0.461;
   c.exposed_lds_write = 0.0254;
   c.plain_exposed_lds = 0.0497;
   c.plain_stalls = 0.0328;
-  c.matrix_time = 0.802;
-  c.exposed_lds = 0.155;
-  c.pipelined_stalls = 1.19;
-  c.lone_wave = 0.05;
-  c.unshared_memory = 0.163;
-  c.idle_bandwidth = 0.304;
-  c.partial_bytes = 0.928;
+  c.matrix_time = 0.961;
+  c.exposed_lds = 0.00955;
+  c.pipelined_stalls = 0.173;
+  c.lone_wave = 0.181;
+  c.unshared_memory = 0.045;
+  c.idle_bandwidth = 0.182;
+  c.partial_bytes = 1.42;
   c.kilobytes_in_flight = 52.3;
-  c.bandwidth = 0.95;
-  c.clock = 1;
+  c.bandwidth = 2.26;
+  c.clock = 0.99;
   c.l2_bytes = 356;
-  c.second_kernel_us = 1.48;
-  c.empty_slots = 0.418;
-  c.l2_byte_flop = 85;
-  c.lds_byte_flop = 2.67;
+  c.second_kernel_us = 3.79;
+  c.empty_slots = 0.0359;
+  c.l2_byte_flop = 997;
+  c.lds_byte_flop = 1.57;
   return c;
 }();
 

@@ -41,9 +41,8 @@ struct Loader {
   bool is_im2col = false;  // the copy engine's mode
   // For each 16 bytes.
   int loads = 1;
-  int registers = 5;        // while they are in flight, with their address
-  double reuse = 1;         // the times that an element in memory appears in the operand
-  int exchanged_bytes = 0;  // of LDS, that each thread passes on to its wave
+  int registers = 5;  // while they are in flight, with their address
+  double reuse = 1;   // the times that an element in memory appears in the operand
 };
 
 /// A GEMM whose operands are no matrices in memory. Another operation gives the main loops their

@@ -36,6 +36,14 @@ void append_sizes(const nb::object& sizes, std::vector<std::int64_t>& words) {
   for (const nb::handle size : tuple) words.push_back(nb::cast<std::int64_t>(size));
 }
 
+/// A lazy zero, a functional wrapper and a freed tensor have a null address, plus their offset. No
+/// offset is as large as most addresses, which spares asking for it.
+bool is_null_based(nb::handle x, Address address, std::size_t element_bytes) {
+  constexpr Address kPastAnyOffset = Address{1} << 42;
+  return address < kPastAnyOffset &&
+         address <= nb::cast<Address>(x.attr(names().storage_offset)()) * element_bytes;
+}
+
 bool has_plain_memory(nb::handle x) {
   constexpr Address kWidestElement = 16;
   const Names& n = names();
@@ -43,9 +51,7 @@ bool has_plain_memory(nb::handle x) {
   if (!is_true(x.attr(n.is_cuda)) && !is_true(x.attr(n.is_cpu))) return false;
   if (is_true(x.attr(n.is_nested)) || is_true(x.attr(n.is_neg)())) return false;
   try {
-    // A lazy zero, a functional wrapper and a freed tensor have a null address, plus their offset.
-    return nb::cast<Address>(x.attr(n.data_ptr)()) >
-               nb::cast<Address>(x.attr(n.storage_offset)()) * kWidestElement ||
+    return !is_null_based(x, nb::cast<Address>(x.attr(n.data_ptr)()), kWidestElement) ||
            nb::cast<std::int64_t>(x.attr(n.numel)()) == 0;
   } catch (const nb::python_error& error) {
     // Sparse tensors, and the wrappers of torch.func, have no address.
@@ -103,9 +109,8 @@ nb::list TorchLaunch::run(const nb::dict& tensors, const nb::dict& numbers,
     if (x.is_none()) continue;
     const std::size_t bytes = element_bytes.at(values.size());
     const nb::object address = x.attr(n.data_ptr)();
-    // FSDP frees memory under its views, whose addresses are then null plus their offsets.
-    if (bytes > 0 &&
-        nb::cast<Address>(address) == nb::cast<Address>(x.attr(n.storage_offset)()) * bytes) {
+    // FSDP frees memory under its views.
+    if (bytes > 0 && is_null_based(x, nb::cast<Address>(address), bytes)) {
       throw Error(Status::invalid_argument,
                   std::string(nb::str(name).c_str()) + " has no memory, as its storage was freed");
     }

@@ -29,8 +29,9 @@ struct TransposedTile {
       const u32 k = Mma::byte_in_line(lane, 0, 0, typename Mma::Order()) / 8;
 #pragma unroll
       for (u32 n = 0; n < 2; ++n) {
+        const u32 k_step = Mma::byte_in_line(0, step, n * 8, typename Mma::Order()) / 8;
         fragments[i].slices[0][n] =
-            read_lds<double>(address(lds, first + lane / 4, i * Mma::kRows, k, step * 4 + n * 2));
+            read_lds<double>(address(lds, first + lane / 4, i * Mma::kRows, k, k_step));
       }
     } else if constexpr (u32 x[4]; IsB) {
       load_transposed_blocks(lds_address(address(lds, first, i * Mma::kRows, lane, depth)), x);

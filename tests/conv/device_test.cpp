@@ -84,6 +84,10 @@ TEST_P(Conv, FiltersAreTransposedForTheInputsGradient) {
     EXPECT_TRUE(is_right_with({"transposed"},
                               fmt::format("op=conv_input_grad; dtype=f16; batch=3; {}", layer)));
   }
+  EXPECT_TRUE(
+      is_right_with({"shifted_boxes"},
+                    "op=conv_input_grad; dtype=f16; batch=3; in_channels=48; out_channels=70; "
+                    "groups=2; size=7x24; kernel=3; padding=1; w_layout=last"));
 }
 
 TEST_P(Conv, TheInputsGradientOfPatchesIsOneProduct) {

@@ -70,6 +70,12 @@ TEST_P(Shapes, OnesAndPrimesAreRight) {
   }
 }
 
+TEST_P(Shapes, ASmallLayerTakesManyRows) {
+  const int rows = rig.target().simulated ? 701 : 70001;
+  for (const char* layer : {"n=40; k=24", "n=104; k=120; layout=rrr", "n=56; k=200"})
+    EXPECT_TRUE(rig.is_right(codegen::from_text(fmt::format("m={}; dtype=bf16; {}", rows, layer))));
+}
+
 TEST_P(Shapes, GroupedQueryAttentionSharesItsKeys) {
   EXPECT_TRUE(rig.is_right(from_text(
       "m=40 in 1..; n=72 in 1..; k=64 in 1..; dtype=f16; batch=4; outer_batch=2; stride_b=0")));

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/hopper/costs.hpp"
 #include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
@@ -12,105 +13,17 @@
 namespace ck_jit::codegen::hopper {
 namespace {
 
-/// In nanoseconds. They are fitted together, to rank the candidates of several hundred problems as
-/// an H100 does, so no single one is a measurement. benchmarks/fit_costs.py fits them again.
-struct Costs {
-  // One step of one block.
-  double tensor_line = 0.139;  // for each line of Y in an instruction
-  double instruction = 0.943;  // at least, when it waits for the one before
-  double shared_read_kb = 0.146;
-  double shared_power_kb = 0.92;  // even a hidden read takes power, and so clock
-  double shared_write_kb = 0.333;
-  double step = 3.47;
-  double lone_step = 1.42;  // more, with no other warpgroup to fill the gaps
-  double link_kb = 3.66;
-  double box = 12.4;
-  double ring_trip = 205;
-  double ring_trip_to_memory = 14.1;
-  double shared_miss_trip = 390;
-  double multicast_trip = 315;
-  double multicast_step = 0.193;
-  double stages_held = 1.84;
-  double one_team = 0.0135;        // share lost from tile to tile with no other team to fill in
-  double crowded = 0.000291;       // share lost where the next grid's blocks may double up
-  double padded_line = 3.18;       // that the copy engine fills up with zeros
-  double straddling_line = 0.001;  // that lies in two cache lines
-  double edge_tile = 0.0318;  // share more for loading, where a tile lies past the end of m or n
-  // Several blocks on one multiprocessor.
-  double shared_step = 0.997;  // times their steps, one after the other
-  double shared_epilogue = 0.0684;
-  double shared_start = 132;
-  double shared_tile = 9.66;
-  // The forms that multiply in other ways.
-  double shifted_instruction = 7.84;
-  double panel = 56.4;
-  double panel_sum = 0.579;
-  double line_scale_sum = 1.72;
-  double staged_scale = 0.666;
-  double weight_batch = 131;
-  double lone_weight_batch = 124;
-  double weight_factors = 0.175;
-  double warp_panel = 129;
-  double warp_panel_line = 5.74;
-  double warp_rows_line = 2.65;
-  double warp_step = 61.5;
-  double lone_warp = 0.023;
-  double fma = 0.506;
-  double fma_wide_rows = 0.055;  // share lost where 64 lines of Y are read across k
-  double fma_read = 4.36;
-  double fma_row_read = 0.181;  // times that, for X along k
-  double fma_swapped = 1.13;    // times a step
-  double fma_lone = 0.784;      // likewise, with one warpgroup
-  // One tile's epilogue, for each element of a thread unless a tile's.
-  double tile = 77.3;
-  double staged_element = 4.37;
-  double narrow_chunk = 2.7;
-  double copied_element = 25.3;
-  double direct_element = 18.1;
-  double partial_element = 6.04;
-  double arithmetic_element = 0.478;
-  double function_element = 10.7;
-  double matrix_element = 1.03;
-  double scaled_element = 0.371;
-  double deferred = 0.419;  // share of a deferred epilogue that the tensor cores wait for
-  double crowded_registers = 1.65;
-  double drain_kb = 0.154;
-  double first_stage = 0.201;  // times a step's loading
-  double gather = 188;
-  double gather_kb = 62.3;
-  double tail_kb = 28.8;     // of an owner's sums
-  double tail_gain = 0.968;  // share of the steps that it is spared
-  // The whole grid.
-  double l2_mb = 8.62;
-  double merged_loads = 0.581;  // of neighbouring clusters, for each that L2 sees
-  double power_mb = 2.97;       // moving data takes power, and so clock, from the tensor cores
-  double memory_mb = 319;
-  double written_mb = 286;
-  double short_burst = 0.0279;  // share lost by reading memory 128 bytes of a line at a time
-  double many_lines = 0.0184;
-  double few_blocks = 0.0337;
-  double written_by_line = 0.0297;  // share lost by writing 128 bytes of a row at a time
-  double memory_rereads = 0.328;
-  double group_rereads = 0.3;  // of B, by a group's blocks that have drifted apart
-  double launch = 1440;
-  double cluster = 19.1;
-  double late_cluster = 21.2;
-  double large_cluster = 1.26;
-  double late_start = 185;  // where a block cannot start beside the previous grid's
-  double second_kernel = 1500;
-  double partial_mb = 629;
-  double repack = 2680;
-  double repack_mb = 474;
-  // Exponents: the higher, the better the costs hide each other.
-  double memory_overlap = 2.38, step_overlap = 3.67, grid_overlap = 0.539;
-};
-
-constexpr Costs kCosts;
-
 double overlapped(std::initializer_list<double> times, double exponent) {
   double sum = 0;
   for (const double time : times) sum += std::pow(time, exponent);
   return std::pow(sum, 1 / exponent);
+}
+
+/// The share of a packed matrix's rows that start within a cache line. One that is not aligned to
+/// 16 bytes is repacked, or takes another way.
+double straddling(double row_bits) {
+  const auto bytes = static_cast<std::int64_t>(row_bits / 8);
+  return bytes % 16 != 0 ? 0 : 1 - static_cast<double>(std::gcd(bytes, 128)) / 128;
 }
 
 bool is_special_function(Op op) { return (op >= Op::gelu && op <= Op::exp) || op == Op::divide; }
@@ -162,14 +75,7 @@ class Estimate {
     const double trip = c.ring_trip +
                         (c.ring_trip_to_memory + c.shared_miss_trip * rereads()) * memory_share +
                         (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_trip : 0);
-    const double boxes =
-        t_.k * (loaded(false) * g_.a.lines / g_.a.box_lines / g_.a.panel_k / t_.cluster_n +
-                loaded(true) * g_.b.lines / g_.b.box_lines / g_.b.panel_k / t_.cluster_m);
-    const double loading = with_implicit_loaders(
-        (c.link_kb * (g_.a.bytes * loaded(false) + g_.b.bytes * loaded(true)) / 1024 +
-         c.box * boxes + (t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0)) *
-            (1 + c.edge_tile * past_edges()) +
-        c.padded_line * padded_lines() + c.straddling_line * straddling_lines());
+    const double loading = with_implicit_loaders(c, copying(c));
     const double refills = std::max(1 - t_.stages / (waves_ * steps), 0.0);
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
@@ -196,9 +102,7 @@ class Estimate {
                           c.power_mb * l2_mb + (t_.residents > 1 ? c.shared_start : 0);
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
-    double ends = c.launch + c.first_stage * loading + finish +
-                  c.drain_kb * tile_kb / t_.cluster_k + (d_.cluster_blocks > 1 ? c.cluster : 0) +
-                  (d_.cluster_blocks > 2 ? c.large_cluster : 0);
+    double ends = start(c) + c.first_stage * loading + finish + c.drain_kb * tile_kb / t_.cluster_k;
     if (!shares && 2 * d_.clusters > d_.resident_clusters)
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     ends += repacking(c);
@@ -210,52 +114,81 @@ class Estimate {
   }
 
  private:
+  struct Loads {
+    const Side& side;
+    double lines, size;  // of a tile, that lie inside the operand; and of the operand
+    int sharers;
+    bool is_common;  // all patches have the same tile of it
+  };
+
   double outputs() const { return members_ * m_ * n_; }
 
+  double start(const Costs& c) const {
+    return c.launch + c.stage_setup * t_.stages + (!t_.swapped && t_.m < 64 ? c.short_rows : 0) +
+           (d_.cluster_blocks > 1 ? c.cluster : 0) + (d_.cluster_blocks > 2 ? c.large_cluster : 0);
+  }
+
   /// One step's loading, from what it would take of two matrices.
-  double with_implicit_loaders(double loading) const {
-    constexpr double kRoundTrip = 250, kLoad = 0.8, kVector = 2;
-    // No two blocks ask for the same patches at once, so L2 sees them all.
-    constexpr double kPatchLine = 1.75;
+  double with_implicit_loaders(const Costs& c, double loading) const {
     for (const bool is_b : {false, true}) {
       const Loader loader = s_.loader(is_b);
       const double lines = is_b ? t_.n : t_.m, sharers = is_b ? t_.cluster_m : t_.cluster_n;
-      if (loader.is_im2col) loading = std::max(loading, kPatchLine * lines / sharers);
+      if (loader.is_im2col) loading = std::max(loading, c.patch_line * lines / sharers);
       // Beside two warpgroups, the producers' registers hold some 160 lines of single elements.
-      const double spilled = g_.teams.warpgroups > 1 && lines * loader.loads > 160 * 8 ? 1.25 : 1;
+      const double spilled =
+          g_.teams.warpgroups > 1 && lines * loader.loads > 160 * 8 ? c.gather_spills : 1;
       if (!loader.is_bulk)
-        loading += kRoundTrip + spilled * lines / 4 * (kVector + kLoad * loader.loads);
+        loading +=
+            c.gather_trip + spilled * lines * (c.gathered_line + c.gathered_load * loader.loads);
     }
     return loading;
   }
 
-  /// In an average step.
+  /// Adds up what each operand asks of one block in an average step.
+  template <class Of>
+  double of_both(Of of) const {
+    return of(Loads{g_.a, a_lines_, m_, t_.cluster_n, d_.patches_m == 1}) +
+           of(Loads{g_.b, b_lines_, n_, t_.cluster_m, d_.patches_n == 1}) * b_loaded();
+  }
+
+  /// The share of the tiles that load B. Blocks that share a multiprocessor are no faster for it.
+  double b_loaded() const { return d_.b_stays && t_.residents == 1 ? 1 / waves_ : 1; }
+
+  /// One step's loading by the copy engine.
+  double copying(const Costs& c) const {
+    const double boxes = of_both([&](const Loads& x) {
+      const double count = 1.0 * t_.k * x.side.lines / x.side.box_lines / x.side.panel_k;
+      return c.link_kb * x.side.bytes / 1024 + c.box * count / x.sharers;
+    });
+    const double multicast = t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0;
+    return (boxes + multicast) * (1 + c.edge_tile * past_edges()) + c.padded_line * padded_lines() +
+           c.straddling_line * straddling_lines() + c.contended_kb * contended_kb();
+  }
+
   double padded_lines() const {
     const double steps = std::max(std::ceil(k_ / t_.k), 1.0);
-    const auto of = [&](const Side& side, double lines, double size, int sharers) {
-      if (side.along_k) return std::fmod(k_, 1024.0 / side.bits) == 0 ? 0 : lines / steps / sharers;
-      return std::fmod(size, 64) == 0 ? 0 : t_.k / std::ceil(size / side.lines) / sharers;
-    };
-    return loaded(false) * of(g_.a, a_lines_, m_, t_.cluster_n) +
-           loaded(true) * of(g_.b, b_lines_, n_, t_.cluster_m);
+    return of_both([&](const Loads& x) {
+      if (x.side.along_k)
+        return std::fmod(k_, 1024.0 / x.side.bits) == 0 ? 0 : x.lines / steps / x.sharers;
+      return std::fmod(x.size, 64) == 0 ? 0 : t_.k / std::ceil(x.size / x.side.lines) / x.sharers;
+    });
   }
 
-  /// Likewise, of packed operands. Those that are not aligned to 16 bytes are repacked or shifted.
   double straddling_lines() const {
     if (s_.implicit) return 0;
-    const auto of = [&](const Side& side, double lines, double size, int sharers) {
-      const auto pitch = static_cast<std::int64_t>((side.along_k ? k_ : size) * side.bits / 8);
-      const double share =
-          pitch % 16 != 0 ? 0 : 1 - static_cast<double>(std::gcd(pitch, 128)) / 128;
-      return share * lines * t_.k * side.bits / 1024 / sharers;
-    };
-    return loaded(false) * of(g_.a, a_lines_, m_, t_.cluster_n) +
-           loaded(true) * of(g_.b, b_lines_, n_, t_.cluster_m);
+    return of_both([&](const Loads& x) {
+      const double share = straddling((x.side.along_k ? k_ : x.size) * x.side.bits);
+      return share * x.lines * t_.k * x.side.bits / 1024 / x.sharers;
+    });
   }
 
-  /// The share of the steps that load an operand.
-  double loaded(bool is_b) const {
-    return d_.stays(is_b) ? std::min(t_.stages / (waves_ * static_cast<double>(d_.steps)), 1.0) : 1;
+  double contended_kb() const {
+    if (s_.implicit || members_ > 1) return 0;
+    const double askers =
+        std::min(patches_ / static_cast<double>(d_.splits) / d_.resident_clusters, 1.0);
+    return of_both([&](const Loads& x) {
+      return x.is_common ? askers * x.lines * t_.k * x.side.bits / 8192 / x.sharers : 0;
+    });
   }
 
   /// The share of the tiles that lies outside D.
@@ -288,12 +221,11 @@ class Estimate {
   double step_mb(const Costs& c) const {
     const double down = static_cast<double>(std::min(d_.band, d_.patches_m));
     const double merged = c.merged_loads / (1 + c.merged_loads);
-    const double a_share = loaded(false) * (1 - (d_.patches_n > 1 ? merged / down : 0));
-    const double b_share = loaded(true) * (1 - merged * (1 - 1 / down));
-    return t_.k *
-           (a_share * a_lines_ * g_.a.bits / t_.cluster_n +
-            b_share * b_lines_ * g_.b.bits / t_.cluster_m) /
-           8e6;
+    const double a_share = 1 - (d_.patches_n > 1 ? merged / down : 0);
+    const double b_share = b_loaded() * (1 - merged * (1 - 1 / down));
+    const double bits = a_share * a_lines_ * g_.a.bits / t_.cluster_n +
+                        b_share * b_lines_ * g_.b.bits / t_.cluster_m;
+    return t_.k * bits / 8e6 + c.straddling_l2 * straddling_lines() * 128e-6;
   }
 
   /// One step's use of the tensor cores and of shared memory.
@@ -348,7 +280,9 @@ class Estimate {
 
   double epilogue(const Costs& c) const {
     const bool staged = g_.chunk_bytes > 0 && !(ragged_d_ && matrices_ > 0);
-    const double elements = g_.blocks * (g_.swapped ? a_lines_ : b_lines_) / 2 / g_.b.halves;
+    const double idle = staged ? c.idle_element * (t_.n - b_lines_) : 0;
+    const double elements =
+        g_.blocks * ((g_.swapped ? a_lines_ : b_lines_) + idle) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
     if (staged && ragged_d_) each += c.copied_element;
@@ -359,6 +293,9 @@ class Estimate {
     if (g_.sum_registers > 160 && (!staged || matrices_ > 0)) each *= c.crowded_registers;
     if (t_.splits && !g_.swapped) each = c.partial_element * g_.b.halves;
     double time = c.tile + elements * each * (1 + g_.teams.warpgroups) / 2;
+    const double stored_lines = a_lines_ * b_lines_ * bits_of(s_.d.dtype) / 1024;
+    time += staged ? c.straddling_store * straddling(n_ * bits_of(s_.d.dtype)) * stored_lines
+                   : c.direct_tile;
     if (t_.cluster_k > 1) {
       time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
                              (t_.cluster_k - 1) / t_.cluster_k;

@@ -49,6 +49,12 @@ bool has_tails(const Signature& s, const Tile& t) {
          !t.swapped && !t.splits && t.cluster_k == 1 && t.residents == 1 && s.groups.count == 0;
 }
 
+bool may_keep_b(const Signature& s, const Tile& t) {
+  static_assert(kDynamic < 0);
+  return form_of(s) == Form::plain && !t.shifts && !t.splits && t.cluster_k == 1 && !s.implicit &&
+         s.groups.count == 0 && s.sizes.k <= t.stages * t.k && s.sizes.n <= t.n * t.cluster_n;
+}
+
 std::size_t tail_bytes(const Tile& t, std::int64_t tiles) {
   const int flags = 4 * Teams::of(t).warpgroups * int{device::hopper::kTailFlagBytes};
   return tiles * (flags + 4 * t.m * t.n);
@@ -79,8 +85,7 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   if (s.groups.count > 0 && t.cluster_k == 1)  // the waves are only a bound
     clusters = std::min<std::int64_t>(patches, resident_clusters);
   if (may_help && has_tails(s, t)) add_helpers(s, t, *this);
-  laps_repeat = members == 1 && splits == 1 && helpers == 0 && s.groups.count == 0 && !s.implicit &&
-                t.stages % steps == 0;
+  b_stays = may_keep_b(s, t) && members == 1 && patches_n == 1 && helpers == 0 && steps <= t.stages;
 }
 
 }  // namespace ck_jit::codegen::hopper

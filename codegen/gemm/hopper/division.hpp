@@ -24,14 +24,15 @@ struct Division {
 
   // Clusters that the last wave would leave idle take the last steps of its patches.
   std::int64_t helpers = 0, tails = 0, tail_steps = 0;
-  bool laps_repeat;  // each stage of the ring holds the same step of one product in every lap
 
-  /// Whether the ring keeps an operand after its first lap.
-  bool stays(bool is_b) const { return laps_repeat && (is_b ? patches_n : patches_m) == 1; }
+  // Every block would load the same few lines of B for every tile, and L2 serves those in turn.
+  bool b_stays = false;
 };
 
 /// Whether the tile's kernel can do that.
 bool has_tails(const Signature& signature, const Tile& tile);
+/// Whether the tile's kernel can keep all of B in its ring.
+bool may_keep_b(const Signature& signature, const Tile& tile);
 /// The workspace for so many tiles' tails.
 std::size_t tail_bytes(const Tile& tile, std::int64_t tiles);
 

@@ -130,8 +130,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
       divide_up(team_warps, t.cluster_k) * (t.cluster_k - 1) * blocks * block_sums * 128;
   const int own_sums_bytes = sums_bytes <= kSeparateSumsBytes ? sums_bytes : 0;
   const int barriers_bytes = 16 * t.stages + 8;
-  const int exchanged_bytes = 32 * producer_warps * s.loader(false).exchanged_bytes;
-  const int rest = own_sums_bytes + exchanged_bytes + t.stages * stage_scale_bytes + barriers_bytes;
+  const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
   const auto& operands = s.epilogue.operands;
   // Where weights are scaled, the consumers have no idle time ahead of the first stage.
@@ -158,8 +157,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;
   const int chunks_end = chunks_offset + consumer_warps * warp_bytes;
   sums_offset = own_sums_bytes > 0 ? chunks_end : 0;
-  exchange_offset = chunks_end + own_sums_bytes;
-  scales_offset = exchange_offset + exchanged_bytes;
+  scales_offset = chunks_end + own_sums_bytes;
   barriers_offset = scales_offset + t.stages * stage_scale_bytes;
   shared_bytes = barriers_offset + barriers_bytes;
 

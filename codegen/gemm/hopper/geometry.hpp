@@ -89,8 +89,7 @@ struct Geometry {
 
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;
-  int chunks_offset = 0, sums_offset = 0, exchange_offset = 0, scales_offset = 0,
-      barriers_offset = 0;
+  int chunks_offset = 0, sums_offset = 0, scales_offset = 0, barriers_offset = 0;
   int shared_bytes = 0;
 
   /// Whether the hardware can run the tile.

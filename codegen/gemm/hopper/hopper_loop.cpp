@@ -66,7 +66,7 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
     const int edge = side.has_edge_box ? static_cast<int>(lines % side.box_lines) : 0;
     if (edge > 0) map(arguments.edges[which], x, side, edge);
     arguments.loading[which] = {x.members > 1 ? ~0U : 0, x.outer_members > 1 ? ~0U : 0, is_streamed,
-                                edge > 0, division.stays(which == 1)};
+                                edge > 0};
   };
   if (!s.embedding.gathers_rows) describe(0, a, geometry.a, division.patches_n == 1);
   describe(1, b, geometry.b, division.patches_m <= division.band);

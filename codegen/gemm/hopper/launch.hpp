@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "codegen/common/grid.hpp"
 #include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
@@ -34,6 +35,7 @@ void launch_loaded(const GemmKernel& kernel, const Geometry& geometry, const Div
   arguments.patches = division.patches;
   arguments.band = division.band;
   arguments.steps = division.steps;
+  arguments.b_stays = division.b_stays;
   arguments.tails = {static_cast<std::uint32_t>(division.patches - division.tails),
                      static_cast<std::uint32_t>(division.helpers),
                      static_cast<std::uint32_t>(division.tail_steps), call.workspace};
@@ -42,6 +44,11 @@ void launch_loaded(const GemmKernel& kernel, const Geometry& geometry, const Div
   grid.blocks[0] = division.clusters * division.cluster_blocks;
   grid.threads = geometry.threads;
   grid.dynamic_lds_bytes = geometry.shared_bytes;
+  if (const int residents = kernel.tile.residents; residents > 1) {
+    grid.dynamic_lds_bytes =
+        lds_to_spread(kernel.target.hardware, division.clusters,
+                      division.resident_clusters / residents, geometry.shared_bytes);
+  }
   grid.cluster = division.cluster_blocks;
   launcher.launch(kMultiply, grid, &arguments, sizeof arguments);
   if (!kernel.tile.splits) return;

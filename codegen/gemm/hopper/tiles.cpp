@@ -148,6 +148,7 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({128}, {64, 96, 160}, 1, 1, {kN2}, kTwoTeams);
   w.add({128}, {192}, 1, 1, {kAlone}, kTwoTeams);
   w.add({64}, {128}, 1, 1, {kAlone, kM2, kN2}, kTwoTeams);
+  w.add({128, 256}, {16, 32, 48}, 1, 1, {kAlone}, kTwoTeams);
   // Few tiles and a deep k.
   w.add({128}, {48, 64, 80, 96, 128, 192}, 1, 2, {kK2});
   w.add({128}, {48, 64, 96, 128}, 1, 2, {kK3});

@@ -74,7 +74,7 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel) {
   const Geometry g(kernel.target, s, t);
   a_size_ = bits_of(s.a.dtype) / 8.0, b_size_ = bits_of(s.b.dtype) / 8.0;
   d_size_ = bits_of(s.d.dtype) / 8.0, sum_size_ = g.shape.sum_bytes;
-  residents_ = g.residents();
+  residents_ = g.residents(static_cast<int>(c.lds_kilobytes * 1024));
   tiles_in_flight_ = g.tiles_in_flight();
 
   const double multiply =
@@ -84,6 +84,7 @@ TiledModel::TiledModel(const GemmKernel& kernel) : kernel_(kernel) {
   const double writes = 2.0 * g.lds_write_bytes() / lds_rate;
   const double lds = g.lds_read_bytes() / lds_rate + writes;
   bound_ = std::max({multiply, lds, gather_cycles(g)});
+  if (g.shape.line_bytes() < 128) bound_ *= 1 + c.half_lines;
   alone_ =
       t.stages == kPlain
           ? std::max(multiply + c.plain_exposed_lds * lds, bound_) + 4 * c.barrier

@@ -244,9 +244,9 @@ int Geometry::scale_loads() const {
   return static_cast<int>(ceil_div(shape.fragments_m(), 4) + ceil_div(shape.fragments_n(), 4));
 }
 
-int Geometry::residents() const {
+int Geometry::residents(int lds_bytes) const {
   constexpr int kMostWaves = 8;
-  const int by_lds = hardware.lds_bytes / shape.lds_bytes();
+  const int by_lds = std::max(hardware.lds_bytes, lds_bytes) / shape.lds_bytes();
   const int waves = std::min(hardware.registers / registers(), kMostWaves) * hardware.simds();
   return std::max(1, std::min(by_lds, waves / (tile.waves_m * tile.waves_n)));
 }

@@ -62,8 +62,8 @@ struct Geometry {
   int factors() const;
   /// A wave's loads, for a tile, of scales that the instruction takes.
   int scale_loads() const;
-  /// Workgroups that run on one compute unit at once.
-  int residents() const;
+  /// Workgroups that run on one compute unit at once. It may have more LDS than the target's.
+  int residents(int lds_bytes = 0) const;
   /// The templates can be built with this tile, and it fits the target.
   bool fits() const;
 

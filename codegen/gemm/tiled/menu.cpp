@@ -68,7 +68,7 @@ void add_rings(const Target& target, const Signature& signature, TileShape shape
       if (line_bytes == 64 && (!nvidia || is_f64)) continue;
       // A small tile's steps are too short for four of them to cover the trip to memory.
       const bool is_deep = line_bytes * stages > 512;
-      if (is_deep && (!nvidia || area > (is_f64 ? 128 * 96 : 64 * 96))) continue;
+      if (is_deep && (!nvidia || area > (is_f64 ? waves * 32 * 48 : 64 * 96))) continue;
       Tile tile = tile_of(instruction, shape, line_bytes, stages);
       tile.ring = true;
       if (!place_waves(target, signature, waves, tile)) continue;

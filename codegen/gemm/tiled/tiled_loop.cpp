@@ -1,4 +1,5 @@
 #include "codegen/gemm/tiled/tiled_loop.hpp"
+#include "codegen/common/grid.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -171,8 +172,14 @@ class TiledLoop final : public MainLoop {
     const Geometry geometry(kernel.target, kernel.signature, kernel.tile);
     Grid grid;
     grid.threads = geometry.shape.threads();
-    grid.dynamic_lds_bytes = kernel.target.is_nvidia() ? geometry.shape.lds_bytes() : 0;
-    if (schedule.splits > 1 && call.workspace != 0) {
+    const bool splits = schedule.splits > 1 && call.workspace != 0;
+    if (kernel.target.is_nvidia()) {
+      const std::int64_t blocks = geometry.blocks(call.m, call.n) * batch_of(call) +
+                                  (splits ? schedule.split_tiles * (schedule.splits - 1) : 0);
+      grid.dynamic_lds_bytes = lds_to_spread(geometry.hardware, blocks, schedule.compute_units,
+                                             geometry.shape.lds_bytes());
+    }
+    if (splits) {
       launch_split(grid, geometry, schedule, call, launcher);
     } else {
       launch_whole(grid, geometry.blocks(call.m, call.n), call, launcher);

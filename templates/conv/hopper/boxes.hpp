@@ -103,7 +103,7 @@ class BoxLoader {
     if constexpr (kSumsPixels && !L::kChannelsLast) {
       const conv::Pixel<L> pixel(p_, k);
       depth = pixel.within, third = pixel.image;
-    } else if constexpr (!kSumsPixels && !L::kFiltersAreMatrix) {
+    } else if constexpr (!kSumsPixels && L::kChannelsLast && !L::kFiltersAreMatrix) {
       const auto column = conv::Column<L>::at(member_, k);
       depth = column.exists ? column.channel : kNoChannel, third = column.filter_tap(member_);
     }

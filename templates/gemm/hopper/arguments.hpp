@@ -10,7 +10,6 @@ struct Loading {
   u32 member_mask, outer_member_mask;  // 0 where the members share the operand
   u32 is_streamed;                     // no later wave reads it again
   u32 has_edge;
-  u32 stays;  // each lap of the ring would bring the same, so only the first does
 };
 
 // The last wave, where its patches have helpers. Those are the first clusters, and the owners the
@@ -36,6 +35,7 @@ struct ArgumentsWith {
   u32 steps;    // of the main loop, for each tile
   Tails tails;
   u32 d_is_mapped, takes_vectors;
+  u32 b_stays;         // all tiles have the same B, so the first one's stages keep it
   Loading loading[2];  // of A and B
   Params gemm;         // last, so that the producer's first load waits for one line of constants
 };

@@ -57,7 +57,8 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches<C> || C::kSumRegisters > 160) clear(sums);
-    multiply(sums, ring, reader, {arguments.gemm, warp, first_step, steps}, issued);
+    multiply(sums, ring, reader, {arguments.gemm, warp, first_step, steps, b_stays(arguments)},
+             issued);
     reader.restore(sums);
     if (C::kTeams > 1) ring.skip(arguments.steps);
 

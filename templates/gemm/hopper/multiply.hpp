@@ -23,6 +23,7 @@ struct Task {
   const GemmParams& p;
   u32 warp;  // within its team
   u32 first_step, steps;
+  bool b_stays;
 };
 
 CK_DEVICE void clear(Sums& sums) {

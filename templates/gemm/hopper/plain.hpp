@@ -13,14 +13,16 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
 #pragma unroll 1
   for (u32 step = 0; step < task.steps; ++step) {
     const u32 stage = stage_over_16(ring);
+    const u32 of_b = task.b_stays ? stage_over_16({ring.shared, step}) : stage;
     ring.await_for_products();
     begin_products();
 #pragma unroll
     for (int k = 0; k < C::kTileK; k += kInstructionK) {
 #pragma unroll
       for (int block = 0; block < C::kBlocks; ++block) {
-        C::mma(sums[block], descriptor<X>(stage, warp_line(task.warp / 4 * 4, block), k),
-               descriptor<Y>(stage, 0, k), k > 0 || step > 0);
+        C::mma(sums[block],
+               descriptor<X>(X::kIsB ? of_b : stage, warp_line(task.warp / 4 * 4, block), k),
+               descriptor<Y>(Y::kIsB ? of_b : stage, 0, k), k > 0 || step > 0);
       }
     }
     commit_products();

@@ -121,7 +121,7 @@ CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
-  bool has_work = false, has_lapped = false;
+  bool has_work = false;
   for (;; has_work = true) {
     const bool found = schedule.next(work);
     if (!has_work) await_barriers();
@@ -130,19 +130,17 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const TileLoader<B> b(arguments, work);
     const RowGatherer rows(arguments, work, warp);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
+    const bool loads_b = !(has_work && b_stays(arguments));
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
     admit_next_grid();
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
       await(ring.empty(), ring.lap ^ 1);
-      has_lapped |= ring.lap != 0;
-      const bool loads_a = !C::kGathersRows && !(has_lapped && arguments.loading[0].stays != 0);
-      const bool loads_b = !(has_lapped && arguments.loading[1].stays != 0);
       if ((C::kProducerWarps == 1 || warp == 0) && elect_one()) {
-        arrive_expecting(ring.full(), (loads_a ? a.bytes : 0) + (loads_b ? b.bytes : 0));
+        arrive_expecting(ring.full(), (C::kGathersRows ? 0 : a.bytes) + (loads_b ? b.bytes : 0));
         if (loads_b) b.load(ring, step);
-        if (loads_a) a.load(ring, step);
+        if (!C::kGathersRows) a.load(ring, step);
       }
       if (C::kGathersRows) rows.load(ring, step);
       if (C::kStageScaleBytes > 0) {

@@ -20,6 +20,10 @@ CK_DEVICE bool helps(const Arguments& arguments) {
   return blockIdx.x / kClusterBlocks < arguments.tails.helpers;
 }
 
+CK_DEVICE bool b_stays(const Arguments& arguments) {
+  return C::kMayKeepB && arguments.b_stays != 0;
+}
+
 struct Work {
   u32 member, outer_member, group, split;
   u32 row, column;  // of D, where the tile starts
