@@ -169,9 +169,9 @@ class ImplicitKernel final : public ConvKernel {
 bool fits(const Layer& layer, const Arrangement& x, const Tile& tile) {
   if ((tile.splits && !layer.sums_pixels()) || !has_registers_for(layer, x, tile)) return false;
   if (tile.loop == &tiled_loop() && tile.splits != layer.sums_pixels()) return false;
-  // The copy engine is slow to fill a box that is mostly padding.
-  const bool is_too_wide =
-      !source_is_b(layer) && tile.n >= 2 * std::max<int64_t>(layer.outputs(), 16);
+  // The copy engine is slow to fill a box that is mostly padding. Across k, none is under 64 lines.
+  const int64_t least = x.other.along_k ? 16 : 64;
+  const bool is_too_wide = !source_is_b(layer) && tile.n >= 2 * std::max(layer.outputs(), least);
   if (is_too_wide && x.other.kind == Feed::boxes) return false;
   if (x.source.kind != Feed::rows || layer.sums_pixels()) return true;
   // The last tile of whole channels is loaded apart, so a pipeline needs another.

@@ -155,6 +155,21 @@ TEST_P(Choices, HugeTensorsKeepTheirFastKernels) {
   }
 }
 
+TEST_P(Choices, NoCountOfChannelsGetsTheGenericKernel) {
+  for (const char* pass : kPasses) {
+    for (const char* layout : kLayouts) {
+      for (const int few : {5, 8, 16, 32, 40}) {
+        for (const auto& [in, out] : {std::pair{few, 128}, {128, few}}) {
+          const std::string layer = fmt::format(
+              "{}dtype=f16; batch=2; in_channels={}; out_channels={}; size=40x40; kernel=3{}", pass,
+              in, out, layout);
+          EXPECT_THAT(variant_of(layer), testing::Not(HasSubstr("generic"))) << layer;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Choices, NarrowGroupsGetTheDirectKernel) {
   for (const char* pass : kPasses) {
     for (const char* layout : kLayouts) {

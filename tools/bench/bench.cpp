@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "src/ops/operations.hpp"
@@ -155,10 +156,15 @@ std::vector<Measurement::Candidate> Bench::add_candidates(
     const codegen::Family& family, const codegen::Problem& problem, const check::Trial& trial,
     const codegen::Call& call, std::vector<check::LaunchFunction>& functions) {
   if (options_.candidates == 0) return {};
-  codegen::Kernels kernels;
+  // The family ranks them for the end of the bucket, which may be twice this size.
+  std::multimap<double, codegen::KernelPtr> by_estimate;
   for (const codegen::KernelPtr& kernel : family.candidates(call.bucket)) {
+    if (kernel->accepts(call)) by_estimate.emplace(kernel->seconds(call), kernel);
+  }
+  codegen::Kernels kernels;
+  for (const auto& [estimate, kernel] : by_estimate) {
     if (static_cast<int>(kernels.size()) == options_.candidates) break;
-    if (kernel->accepts(call)) kernels.push_back(kernel);
+    kernels.push_back(kernel);
   }
   const std::vector<check::Candidate*> all = compiled(kernels);
 
