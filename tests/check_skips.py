@@ -70,7 +70,7 @@ def excuses(rocm):
         r"could not import 'cupy'": lambda: not importlib.util.find_spec("cupy"),
         r"vLLM is not installed": lambda: not importlib.util.find_spec("vllm"),
         r"only AMD loads": lambda: device.startswith("cuda"),
-        r"only Hopper shifts": lambda: device != "cuda",
+        r"only Hopper (shifts|transposes)": lambda: device != "cuda",
         r"could not be downloaded": lambda: True,  # any network may fail
         r"there is no hipcc": lambda: not shutil.which("hipcc"),
         r"there is no rpmbuild": lambda: not shutil.which("rpmbuild"),

@@ -22,7 +22,7 @@ inline Grid listed_grid(const Target& target, std::int64_t blocks, int threads, 
   return grid;
 }
 
-/// Hopper starts a grid while the one before still runs, and so piles its blocks onto the
+/// Hopper starts a grid while the one before still runs, and so may pile its blocks onto the
 /// multiprocessors that are idle then. With so much LDS, each has room only for its even share.
 inline std::uint32_t lds_to_spread(const Hardware& hardware, std::int64_t blocks, int compute_units,
                                    int lds_bytes) {

@@ -166,7 +166,7 @@ struct FiltersPlace {
 
 template <class L, int N>
 constexpr bool kSplitsRuns =
-    L::kPatchTaps > 1 && L::kChannelsLast&& N > 1 && (!L::kFiltersLast || kChannels<L> % N != 0);
+    N > 1 && L::kPatchTaps > 1 && L::kChannelsLast && (!L::kFiltersLast || kChannels<L> % N != 0);
 
 template <class C, int N, class L = typename C::Layer>
 using ResultPlace = Choose<L::kPass == Pass::weight_grad, FiltersPlace<C, N>,

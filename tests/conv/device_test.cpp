@@ -76,7 +76,8 @@ TEST_P(Conv, AlignedVectorsAreShiftedForEachTap) {
 }
 
 TEST_P(Conv, FiltersAreTransposedForTheInputsGradient) {
-  if (rig.target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "only Hopper shifts them";
+  if (rig.target().hardware.isa != codegen::Isa::hopper)
+    GTEST_SKIP() << "only Hopper transposes them";
   for (const char* layer :
        {"in_channels=140; out_channels=37; size=7x24; kernel=3; padding=1",
         "in_channels=48; out_channels=70; groups=2; size=331; kernel=4; dilation=3; padding=9",

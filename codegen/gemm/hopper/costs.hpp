@@ -63,7 +63,7 @@ struct Costs {
   double tile = 77.3;
   double direct_tile = 120;       // more, where the copy engine does not store it
   double straddling_store = 0.9;  // for each row of a chunk that lies in two cache lines
-  double idle_element = 1.46;     // share that one past the end of n takes
+  double idle_element = 1.46;     // times that of one inside D, for one past the end of n
   double staged_element = 4.37;
   double narrow_chunk = 2.7;
   double copied_element = 25.3;

@@ -1,10 +1,10 @@
 #include "codegen/gemm/tiled/tiled_loop.hpp"
-#include "codegen/common/grid.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/common/grid.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/rounds.hpp"
 #include "codegen/gemm/split_k.hpp"
