@@ -361,7 +361,10 @@ std::string layer_source(const Layer& layer, const Arrangement& x, const Tile& t
     const conv::Axis axes[] = {{{}}};
     return axes[a];
   }}
-  static constexpr u32 patch(int a) {{ return a == 0 ? {} : a == 1 ? {} : {}; }}
+  static constexpr u32 patch(int a) {{
+    const u32 taps[] = {{{}, {}, {}}};
+    return taps[a];
+  }}
   static constexpr u32 kPatchTaps = {};
   static constexpr u32 kGroups = {}, kInputs = {}, kOutputs = {}, kTaps = {}, kPhases = {};
   static constexpr bool kChannelsLast = {}, kFiltersLast = {}, kGeneric = {};
