@@ -39,7 +39,7 @@ class FilterTransposer {
 #pragma unroll
       for (u32 i = 0; i < kTaps; ++i) {
         loaded_[turn][i] = load_or_zero<Words<kWords>>(lines_ + u64{channel} * kChannelBytes,
-                                                       i * kRun * 2, 0, exists);
+                                                       static_cast<i32>(i * kRun * 2), 0, exists);
       }
     }
   }
@@ -53,7 +53,7 @@ class FilterTransposer {
       if (row >= C::kTileK) continue;
       Words<kWords> piece;
 #pragma unroll
-      for (u32 j = 0; j < kWords; ++j) {
+      for (int j = 0; j < int{kWords}; ++j) {
         const u32 low = 2 * j * kTaps + tap, high = low + kTaps;
         piece[j] = __byte_perm(word_of(turn, low), word_of(turn, high),
                                (low % 2 == 0 ? 0x10 : 0x32) | (high % 2 == 0 ? 0x5400 : 0x7600));

@@ -101,7 +101,8 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
     constexpr u32 kFitting = 512 / (C::kBlocks * kBlockSums * kQuad);
     constexpr u32 kTurn = kQuad * (kFitting >= 8 ? 8 : kFitting >= 4 ? 4 : kFitting >= 2 ? 2 : 1);
     // The rest of the last step is zeros.
-    const i32 depth = smaller<i32>(task.p.k - (task.first_step + step) * C::kTileK, C::kTileK);
+    const auto left = static_cast<i32>(task.p.k - (task.first_step + step) * C::kTileK);
+    const i32 depth = smaller(left, C::kTileK);
 #pragma unroll 1
     for (i32 first = 0; first < depth; first += kTurn) {
 #pragma unroll
