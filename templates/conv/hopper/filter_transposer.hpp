@@ -4,6 +4,7 @@
 #pragma once
 
 #include "templates/conv/hopper/boxes.hpp"
+#include "templates/conv/hopper/halo.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -12,8 +13,7 @@ class FilterTransposer {
   static constexpr u32 kTaps = L::kTaps, kRun = L::kRunA, kWords = larger(kRun / 2, 1U);
   // The stage has a row for each tap of each of the source's channels.
   static constexpr u32 kRuns = Side::kLines / kRun, kAtOnce = kCrewWarps * 32 / kRuns;
-  static constexpr u32 kChannels =
-      ceil_div(C::kTileK + (C::kTileK % kTaps == 0 ? 0 : kTaps - 1), kTaps);
+  static constexpr u32 kChannels = conv::Halo{kTaps, 0, 1}.count_over(C::kTileK);
   static constexpr u32 kTurns = ceil_div(kChannels, kAtOnce);
   static constexpr u32 kChannelBytes = L::kOutputs * kTaps * 2;
 
