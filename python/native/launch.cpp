@@ -33,6 +33,18 @@ struct Workspace {
 
 }  // namespace
 
+Launch::Value Launch::Value::of(nb::handle x) {
+  if (PyFloat_Check(x.ptr()) != 0) return {0, PyFloat_AsDouble(x.ptr())};
+  return {nb::cast<Address>(x), 0};
+}
+
+Launch::Values values_of(const nb::list& list) {
+  Launch::Values values;
+  values.reserve(list.size());
+  for (const nb::handle x : list) values.push_back(Launch::Value::of(x));
+  return values;
+}
+
 Launch::Launch(Device device, const std::string& problem, std::vector<Parameter> parameters,
                Constants constants)
     : device_(device),
@@ -44,16 +56,14 @@ struct Launch::Arguments {
   std::vector<ck_jit_argument> named;
   std::vector<ck_jit_operand> operands;
 
-  Arguments(const Launch& launch, const nb::list& values) {
+  Arguments(const Launch& launch, const Values& values) {
     if (values.size() != launch.parameters_.size())
       throw nb::value_error("give one value a parameter");
     named.reserve(launch.parameters_.size() + launch.constants_.size());
     auto parameter = launch.parameters_.begin();
-    for (const nb::handle value : values) {
+    for (const auto [address, number] : values) {
       const auto& [name, strides] = *parameter++;
-      const bool is_number = PyFloat_Check(value.ptr()) != 0;
-      const void* data = is_number ? nullptr : reinterpret_cast<void*>(nb::cast<Address>(value));
-      const double number = is_number ? PyFloat_AsDouble(value.ptr()) : 0;
+      const auto* data = reinterpret_cast<const void*>(address);
       if (strides) {
         const auto [ld, stride, outer_stride, group_stride] = *strides;
         operands.push_back({name.c_str(), data, number, ld, stride, outer_stride, group_stride});
@@ -74,7 +84,7 @@ struct Launch::Arguments {
 };
 
 void Launch::run(const Context& context, Address stream, nb::handle allocate,
-                 const nb::list& values) const {
+                 const Values& values) const {
   const Arguments arguments(*this, values);
   ck_jit_args args = arguments.get();
   Workspace workspace{allocate, {}, {}};
@@ -91,7 +101,7 @@ void Launch::run(const Context& context, Address stream, nb::handle allocate,
   check(status);
 }
 
-void Launch::prefetch(const Context& context, const nb::list& values) const {
+void Launch::prefetch(const Context& context, const Values& values) const {
   const Arguments arguments(*this, values);
   const ck_jit_args args = arguments.get();
   const nb::gil_scoped_release unlocked;

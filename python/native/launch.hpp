@@ -23,17 +23,26 @@ class Launch {
   /// A member of the operation's launch struct or, with strides, an operand.
   using Parameter = std::pair<std::string, std::optional<Strides>>;
   using Constants = std::map<std::string, std::int64_t>;
+  /// A parameter's address, or its number.
+  struct Value {
+    Address address = 0;
+    double number = 0;
+
+    /// An int is an address, and a float a number.
+    static Value of(nanobind::handle x);
+  };
+  using Values = std::vector<Value>;
 
   Launch(Device device, const std::string& problem, std::vector<Parameter> parameters,
          Constants constants);
 
-  /// `values` has one for each parameter: an int is an address, and a float a number. `allocate`
-  /// gives a workspace of so many bytes as (owner, address). If that is 0, or `allocate` is None,
-  /// the library sees to it. The GIL is held only to read the values and to call `allocate`.
+  /// `values` has one for each parameter. `allocate` gives a workspace of so many bytes as (owner,
+  /// address). If that is 0, or `allocate` is None, the library sees to it. The GIL is held only to
+  /// call `allocate`.
   void run(const Context& context, Address stream, nanobind::handle allocate,
-           const nanobind::list& values) const;
+           const Values& values) const;
   /// Starts to compile what `run` would need for them.
-  void prefetch(const Context& context, const nanobind::list& values) const;
+  void prefetch(const Context& context, const Values& values) const;
 
  private:
   struct Arguments;
@@ -43,5 +52,7 @@ class Launch {
   std::vector<Parameter> parameters_;
   Constants constants_;
 };
+
+Launch::Values values_of(const nanobind::list& list);
 
 }  // namespace ck_jit::python

@@ -163,8 +163,17 @@ NB_MODULE(_native, module) {
       .def(
           nb::init<Device, const std::string&, std::vector<Launch::Parameter>, Launch::Constants>(),
           "device"_a, "problem"_a, "parameters"_a, "constants"_a)
-      .def("run", &Launch::run, "context"_a, "stream"_a, "allocate"_a.none(), "values"_a)
-      .def("prefetch", &Launch::prefetch, "context"_a, "values"_a);
+      .def(
+          "run",
+          [](const Launch& self, const Context& context, Address stream, nb::handle allocate,
+             const nb::list& values) { self.run(context, stream, allocate, values_of(values)); },
+          "context"_a, "stream"_a, "allocate"_a.none(), "values"_a)
+      .def(
+          "prefetch",
+          [](const Launch& self, const Context& context, const nb::list& values) {
+            self.prefetch(context, values_of(values));
+          },
+          "context"_a, "values"_a);
 
   using Objects = std::vector<nb::object>;
   nb::class_<TorchLaunch>(module, "TorchLaunch")

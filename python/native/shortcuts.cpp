@@ -15,7 +15,7 @@ bool append(nb::handle x, const nb::tuple& tensor_types, std::vector<std::int64_
   words.push_back(reinterpret_cast<std::intptr_t>(type.ptr()));
   for (const nb::handle tensor_type : tensor_types) {
     if (!type.is(tensor_type)) continue;
-    append_layout(x, words);
+    append_plain_layout(x, words);
     return true;
   }
   if (nb::isinstance<nb::list>(x)) {
@@ -39,16 +39,19 @@ bool append(nb::handle x, const nb::tuple& tensor_types, std::vector<std::int64_
 }  // namespace
 
 nb::object Shortcut::take(const nb::args& args, const Context& context) const {
-  nb::dict tensors;
-  for (const auto& [name, place] : sources) tensors[name] = args[place];
-  const nb::list made = launch.run(tensors, numbers, context);
+  Launch::Values values;
+  for (const auto& [name, place] : sources) launch.add_tensor(name, args[place], values);
+  const nb::list made = launch.finish(values, numbers, context);
   const auto result = [&](const std::optional<std::size_t>& output) {
     return output ? nb::object(made[*output]) : nb::none();
   };
   if (results.size() == 1) return result(results.front());
-  nb::list all;
-  for (const auto& output : results) all.append(result(output));
-  return nb::tuple(all);
+  nb::object all = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(results.size())));
+  if (!all.is_valid()) throw nb::python_error();
+  Py_ssize_t next = 0;
+  for (const auto& output : results)
+    PyTuple_SetItem(all.ptr(), next++, result(output).release().ptr());
+  return all;
 }
 
 nb::object Shortcuts::call(const nb::args& args, const nb::kwargs& kwargs) {

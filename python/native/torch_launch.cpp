@@ -1,8 +1,11 @@
 #include "python/native/torch_launch.hpp"
 
+#include <nanobind/ndarray.h>
 #include <ck_jit/types.hpp>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace ck_jit::python {
@@ -28,6 +31,32 @@ struct Names {
 const Names& names() {
   static const Names interned;
   return interned;
+}
+
+/// DLPack's DLPackExchangeAPI, as far as it is used.
+struct ExchangeApi {
+  std::uint32_t major, minor;
+  std::array<void*, 4> unused;
+  int (*describe)(void* tensor, nb::dlpack::dltensor* out);
+};
+
+/// It is several times as fast as the accessors. PyTorch 2.9 lacks it, and it refuses some types.
+std::optional<nb::dlpack::dltensor> by_dlpack(nb::handle tensor) {
+  static const auto describe = [&]() -> decltype(ExchangeApi::describe) {
+    const nb::object capsule = nb::getattr(tensor, "__dlpack_c_exchange_api__", nb::none());
+    if (!nb::isinstance<nb::capsule>(capsule)) return nullptr;
+    const auto* api = static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(capsule).data());
+    return api->major == 1 ? api->describe : nullptr;
+  }();
+  nb::dlpack::dltensor described;
+  if (describe != nullptr && describe(tensor.ptr(), &described) == 0) return described;
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+Address address_of(nb::handle tensor) {
+  if (const auto x = by_dlpack(tensor)) return reinterpret_cast<Address>(x->data) + x->byte_offset;
+  return nb::cast<Address>(tensor.attr(names().data_ptr)());
 }
 
 void append_sizes(const nb::object& sizes, std::vector<std::int64_t>& words) {
@@ -81,6 +110,16 @@ void append_layout(nb::handle tensor, std::vector<std::int64_t>& words) {
   words.push_back(nb::cast<std::int64_t>(tensor.attr(n.get_device)()));
 }
 
+void append_plain_layout(nb::handle tensor, std::vector<std::int64_t>& words) {
+  const auto x = by_dlpack(tensor);
+  if (!x) return append_layout(tensor, words);
+  // DLPack has one code for several of PyTorch's types.
+  const auto dtype = reinterpret_cast<std::intptr_t>(nb::getattr(tensor, names().dtype).ptr());
+  words.insert(words.end(), {dtype, x->device.device_type, x->device.device_id, x->ndim});
+  words.insert(words.end(), x->shape, x->shape + x->ndim);
+  words.insert(words.end(), x->strides, x->strides + x->ndim);
+}
+
 nb::object torch_signature(nb::handle describe, nb::handle options, const nb::dict& tensors,
                            const nb::dict& numbers) {
   const std::size_t count = 3 + tensors.size() + numbers.size();
@@ -101,29 +140,38 @@ nb::object torch_signature(nb::handle describe, nb::handle options, const nb::di
   return key;
 }
 
-nb::list TorchLaunch::run(const nb::dict& tensors, const nb::dict& numbers,
-                          const Context& context) const {
-  const Names& n = names();
-  nb::list values, made;
-  for (const auto [name, x] : tensors) {
-    if (x.is_none()) continue;
-    const std::size_t bytes = element_bytes.at(values.size());
-    const nb::object address = x.attr(n.data_ptr)();
-    // FSDP frees memory under its views.
-    if (bytes > 0 && is_null_based(x, nb::cast<Address>(address), bytes)) {
-      throw Error(Status::invalid_argument,
-                  std::string(nb::str(name).c_str()) + " has no memory, as its storage was freed");
-    }
-    values.append(address);
+void TorchLaunch::add_tensor(nb::handle name, nb::handle tensor, Launch::Values& values) const {
+  const std::size_t bytes = element_bytes.at(values.size());
+  const Address address = address_of(tensor);
+  // FSDP frees memory under its views.
+  if (bytes > 0 && is_null_based(tensor, address, bytes)) {
+    throw Error(Status::invalid_argument,
+                std::string(nb::str(name).c_str()) + " has no memory, as its storage was freed");
   }
+  values.reserve(element_bytes.size() + factories.size() + 4);
+  values.push_back({address});
+}
+
+nb::list TorchLaunch::finish(Launch::Values& values, const nb::dict& numbers,
+                             const Context& context) const {
+  nb::list made;
   for (const nb::object& factory : factories) {
     const nb::object out = factory();
     made.append(out);
-    values.append(out.attr(n.data_ptr)());
+    values.push_back({address_of(out)});
   }
-  for (const auto [name, value] : numbers) values.append(value);
-
+  for (const auto [name, value] : numbers) values.push_back(Launch::Value::of(value));
   nb::cast<const Launch&>(launch).run(context, nb::cast<Address>(stream()), allocate, values);
+  return made;
+}
+
+nb::list TorchLaunch::run(const nb::dict& tensors, const nb::dict& numbers,
+                          const Context& context) const {
+  Launch::Values values;
+  for (const auto [name, x] : tensors) {
+    if (!x.is_none()) add_tensor(name, x, values);
+  }
+  nb::list made = finish(values, numbers, context);
   for (const nb::object& name : written) note_written(tensors[name]);
   return made;
 }

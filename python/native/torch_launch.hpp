@@ -1,5 +1,5 @@
-// The work of each call on plain PyTorch tensors. They are read through their Python accessors,
-// which every release has, so that the module is built without PyTorch.
+// The work of each call on plain PyTorch tensors. They are read through DLPack or their Python
+// accessors, so that the module is built without PyTorch.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -18,6 +18,8 @@ bool are_plain_tensors(nanobind::handle tensors, const nanobind::tuple& types);
 
 /// Adds its shape, strides, type and device.
 void append_layout(nanobind::handle tensor, std::vector<std::int64_t>& words);
+/// The same, in less time and other words, for a tensor of PyTorch's own type.
+void append_plain_layout(nanobind::handle tensor, std::vector<std::int64_t>& words);
 
 /// Equal for calls that one Launch serves: it holds the first two arguments, the names, and the
 /// tensors' shapes, strides, types and devices. A tensor may be None.
@@ -35,6 +37,11 @@ struct TorchLaunch {
   /// Returns the new outputs.
   nanobind::list run(const nanobind::dict& tensors, const nanobind::dict& numbers,
                      const Context& context) const;
+
+  // The two halves of run(), but for noting what it wrote.
+  void add_tensor(nanobind::handle name, nanobind::handle tensor, Launch::Values& values) const;
+  nanobind::list finish(Launch::Values& values, const nanobind::dict& numbers,
+                        const Context& context) const;
 };
 
 }  // namespace ck_jit::python
