@@ -308,7 +308,9 @@ def test_under_inductor_a_transformers_block_takes_images_as_they_lie(dynamic, l
     inputs = random(2, 8, 4, 6), random(8, 8, 3, 3), random(8, 8)
     check(block, *inputs, inductor=True, dynamic=dynamic)
     if not dynamic:
-        assert launches[0][1:-1] == ["fused_conv", "aten_native_layer_norm", "gemm", "fused_conv"]
+        # Only the input, the weight and the result are copied.
+        kernels = ["fused_conv", "aten_native_layer_norm", "gemm", "fused_conv"]
+        assert launches[0] == ["clone", "clone", *kernels, "clone"]
 
 
 def test_under_inductor_two_copies_of_an_image_stay_apart(launches):

@@ -73,7 +73,8 @@ class _Conversion:
         x, weight, epilogue, names, operands, dtypes, *geometry, _ = arguments(node)
         build = Builder(node)
         operands = [self.last(build, y) if value(y).ndim > 1 else y for y in operands]
-        given = [self.last(build, x), weight, epilogue, names, operands, dtypes, *geometry, True]
+        x, weight = self.last(build, x), self.last(build, weight)
+        given = [x, weight, epilogue, names, operands, dtypes, *geometry, True]
         self.replace(node, build, given, len(dtypes.split()))
 
     def group_norm(self, node: Node) -> None:
