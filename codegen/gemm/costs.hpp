@@ -52,6 +52,8 @@ struct Costs {
   double second_kernel_us{2};
   double matrix_time{1};                       // over that of the target's figures
   double exposed_lds{0}, pipelined_stalls{1};  // as for the plain loop, of the others
+  double exposed_latency{
+      0};                   // share of a load's trip that delays a step, even with others in flight
   double lone_wave{0};      // share of the matrix unit's time that one wave to a SIMD leaves idle
   double half_lines{0};     // share more for a step that loads half of each cache line
   double lds_kilobytes{0};  // of a unit, if it has more than the target is sure of
@@ -107,30 +109,34 @@ inline constexpr Costs kNvidiaCosts = [] {
 /// The same for f64 on the target sm_90.
 inline constexpr Costs kDoubleCosts = [] {
   Costs c;
-  c.launch_us = 2.06;
-  c.barrier = 145;
-  c.pass = 4.99;
-  c.stored_element = 0.461;
+  c.launch_us = 2.3;
+  c.barrier = 8.78;
+  c.pass = 5.71;
+  c.stored_element = 0.686;
   c.exposed_lds_write = 0.0254;
   c.plain_exposed_lds = 0.0497;
   c.plain_stalls = 0.0328;
-  c.matrix_time = 0.961;
-  c.exposed_lds = 0.00955;
-  c.pipelined_stalls = 0.173;
-  c.lone_wave = 0.181;
-  c.unshared_memory = 0.045;
-  c.idle_bandwidth = 0.182;
-  c.partial_bytes = 1.42;
-  c.kilobytes_in_flight = 52.3;
-  c.bandwidth = 2.26;
-  c.clock = 0.99;
-  c.l2_bytes = 356;
-  c.second_kernel_us = 3.79;
-  c.empty_slots = 0.0359;
-  c.l2_byte_flop = 997;
-  c.lds_byte_flop = 1.57;
+  c.matrix_time = 0.911;
+  c.exposed_lds = 0.00131;
+  c.pipelined_stalls = 0.0455;
+  c.exposed_latency = 0.506;
+  c.half_lines = 0.02;
+  c.lone_wave = 0.122;
+  c.unshared_memory = 0.0173;
+  c.idle_bandwidth = 0.109;
+  c.partial_bytes = 0.797;
+  c.kilobytes_in_flight = 60;
+  c.bandwidth = 2;
+  c.clock = 0.982;
+  c.l2_bytes = 34.4;
+  c.second_kernel_us = 2.07;
+  c.empty_slots = 0.0134;
+  c.l2_byte_flop = 405;
+  c.lds_byte_flop = 0.945;
   return c;
 }();
+
+constexpr double real(std::int64_t value) { return static_cast<double>(value); }
 
 const Costs& costs_of(const GemmKernel& kernel);
 

@@ -12,8 +12,6 @@ constexpr double kLanesLoaded = 4;  // in a cycle, each with 16 bytes
 // Of one wave, around its loop: finding its operands, and adding the sums.
 constexpr double kOuterInstructions = 200;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
-
 // VALU instructions for each element.
 double conversion(DType from, DType to) { return from == to ? 0 : is_fp8(from) ? 12 : 2; }
 

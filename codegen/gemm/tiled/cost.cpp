@@ -18,8 +18,6 @@ constexpr double kGatherArithmetic = 0.4;  // of narrow loads' time, for their a
 constexpr std::int64_t kFewRows = 256;
 constexpr double kMostPartialTraffic = 0.49;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
-
 double lds_bytes_per_cycle(Isa isa) { return isa == Isa::cdna4 || isa == Isa::gfx125 ? 256 : 128; }
 
 double matrix_cycles(const Geometry& g) {
@@ -163,10 +161,14 @@ Estimate TiledModel::estimate(const Sizes& sizes, std::int64_t members, int comp
   best.seconds = HUGE_VAL;
   for (const Rounds& way : WaysToDeal(work)) {
     // What a workgroup cannot overlap itself, its neighbours on the unit do.
-    const double apart = 1 / std::min<double>(real(way.workgroups), residents_);
+    const std::int64_t whole_rounds = ceil_div(work.tiles - way.split_tiles, compute_units);
+    const bool is_spread = hardware.isa == Isa::hopper && whole_rounds > 0;  // by lds_to_spread()
+    const double apart =
+        1 / std::min<double>(real(is_spread ? whole_rounds : way.workgroups), residents_);
     const double lasting = t.stages == kPlain ? c.plain_stalls : c.pipelined_stalls;
     const double unfilled = lasting + (1 - lasting) * apart;
-    const double step = std::max(bound + stalls * unfilled, round_trip * apart);
+    const double step = std::max(bound + stalls * unfilled, round_trip * apart) +
+                        c.exposed_latency * round_trip * apart;
     const double computing =
         real(way.steps) * step + real(way.workgroups) * (latency + epilogue) * apart;
     const double fill = std::min(all_tiles * real(steps) / (real(way.steps) * compute_units), 1.0);

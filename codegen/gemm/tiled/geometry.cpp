@@ -85,6 +85,10 @@ int feed_registers(const Geometry& g, bool is_b) {
                                             : 1024 / g.shape.element_bits / g.shape.mma.rows());
 }
 
+bool is_hoppers_f64(const Geometry& g) {
+  return g.hardware.isa == Isa::hopper && g.instruction.a == DType::f64;
+}
+
 int rolling_registers(const Geometry& g) {
   const Signature& s = g.signature;
   int loop = feed_registers(g, false) + feed_registers(g, true) + instruction_scale_registers(g);
@@ -94,6 +98,7 @@ int rolling_registers(const Geometry& g) {
     loop +=
         (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + g.factors() * (g.tile.ring ? 5 : 4);
   }
+  if (is_hoppers_f64(g)) loop += 24;  // its instruction wants operands in aligned groups
   return sum_registers(g) + std::max(loop, epilogue_registers(g)) + kBookkeeping;
 }
 
@@ -210,6 +215,8 @@ int Geometry::registers() const {
 
 int Geometry::waves_per_simd() const {
   const int own = static_cast<int>(ceil_div(tile.waves_m * tile.waves_n, hardware.simds()));
+  // Unasked, NVRTC takes so many registers that fewer workgroups run than the cost model counts on.
+  if (tile.ring && is_hoppers_f64(*this)) return own * residents();
   // With at most 256 registers, CDNA keeps its sums in the ordinary ones, and moves none.
   const bool unified = is_cdna(hardware.isa) && hardware.isa != Isa::cdna1;
   return std::max(own, unified && (spreads_scaling() || registers() <= 200) ? 2 : 1);

@@ -174,8 +174,10 @@ class TiledLoop final : public MainLoop {
     grid.threads = geometry.shape.threads();
     const bool splits = schedule.splits > 1 && call.workspace != 0;
     if (kernel.target.is_nvidia()) {
-      const std::int64_t blocks = geometry.blocks(call.m, call.n) * batch_of(call) +
-                                  (splits ? schedule.split_tiles * (schedule.splits - 1) : 0);
+      const std::int64_t parts = splits ? schedule.split_tiles : 0;
+      const std::int64_t whole = geometry.blocks(call.m, call.n) * batch_of(call) - parts;
+      // Room for the slices too would let whole tiles pile up.
+      const std::int64_t blocks = whole > 0 ? whole : parts * schedule.splits;
       grid.dynamic_lds_bytes = lds_to_spread(geometry.hardware, blocks, schedule.compute_units,
                                              geometry.shape.lds_bytes());
     }

@@ -20,8 +20,6 @@ constexpr std::int64_t kMostThreads = std::int64_t{1} << 30;
 // Of k, and of m or n. Past it, matrix instructions win even when they are half empty.
 constexpr std::int64_t kLargest = 32;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
-
 // The least power of two that covers a size, up to `most`.
 int covering(std::int64_t size, int most) {
   int length = 1;
