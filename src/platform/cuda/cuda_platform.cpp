@@ -205,10 +205,13 @@ class CudaPlatform final : public Platform {
             "describe an image to the copy engine");
       return map;
     }
+    // Fetching two cache lines at once slows rows that straddle them, by up to a fifth.
+    const bool straddles = (view.address | view.byte_strides[1]) % 128 != 0;
     check(driver().encode_tiled(&map, tensor_type(view), view.rank,
                                 reinterpret_cast<void*>(view.address), view.sizes.data(),
                                 &view.byte_strides[1], view.box.data(), kEveryElement.data(), 0,
-                                swizzle_mode(view.swizzle_bytes), cuda::kPromoteTo256Bytes, 0),
+                                swizzle_mode(view.swizzle_bytes),
+                                straddles ? cuda::kPromoteTo128Bytes : cuda::kPromoteTo256Bytes, 0),
           "describe an operand to the copy engine");
     return map;
   }

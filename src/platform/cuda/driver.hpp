@@ -34,7 +34,7 @@ inline constexpr int kSwizzleNone = 0;
 inline constexpr int kSwizzle32 = 1;
 inline constexpr int kSwizzle64 = 2;
 inline constexpr int kSwizzle128 = 3;
-inline constexpr int kPromoteTo256Bytes = 3;
+inline constexpr int kPromoteTo128Bytes = 2, kPromoteTo256Bytes = 3;
 
 struct LaunchAttribute {
   int id;
