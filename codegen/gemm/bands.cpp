@@ -83,6 +83,8 @@ Sizes sample_in(const Sizes& compiled, int bucket, int index) {
         band < kBands - 1 ? end - (end - start) * back / 1000
                           : std::llround(farthest * std::pow(static_cast<double>(start) / farthest,
                                                              back / 1000.0));
+    // Beside another dynamic size, most are whole vectors. The others' cost is their repacking.
+    if (bucket_count(compiled) > kBands) sizes.*dimension.size = round_up(sizes.*dimension.size, 8);
   }
   return sizes;
 }

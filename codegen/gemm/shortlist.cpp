@@ -69,16 +69,19 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
   // Steps that share no factor with kBands visit every band of every size.
   const int step = few_bands ? 1 : buckets_ > kBands * kBands ? 17 : 2;
   for (int bucket = 0; bucket < buckets_; bucket += step) {
-    const std::vector<Case> own = cases(bucket, few_bands ? 12 : 2, few_bands ? 1 : 0);
+    const std::vector<Case> own = cases(bucket, few_bands ? 12 : 3, few_bands ? 1 : 0);
     sample.insert(sample.end(), own.begin(), own.end());
   }
   const CostTable costs = seconds(sample);
   tiles_ = rows_of(tiles_, cover(costs, most, winners(costs, exact)));
+  if (getenv("SHOW")) {
+    for (auto& t : tiles_) fmt::print(stderr, "{} ", to_text(t));
+    fmt::print(stderr, "\n");
+  }
 }
 
 std::vector<Tile> Shortlist::of_bucket(int bucket) const {
-  const CostTable costs =
-      seconds(buckets_ == 1 ? cases(bucket, 1, 1) : cases(bucket, buckets_ > kBands ? 8 : 24, 2));
+  const CostTable costs = seconds(buckets_ == 1 ? cases(bucket, 1, 1) : cases(bucket, 24, 2));
   return rows_of(tiles_, cover(costs, most_of_bucket_, winners(costs, 1)));
 }
 

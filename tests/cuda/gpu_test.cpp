@@ -149,6 +149,7 @@ TEST_F(Nvidia, TailsOfKAreAddedOnce) {
   for (const auto& [fields, tile] :
        {std::pair("dtype=bf16", "hopper_128x256x64_w2x1_s4_c2x1x1"),
         {"dtype=f16; layout=crr; epilogue=relu(acc + bias[n])", "hopper_192x128x64_w3x1_s5"},
+        {"dtype=bf16", "hopper_176x128x64_w2x1_s5_c2x1x1_swapped"},
         {"dtype=f32", "hopper_256x32x32_w2x1_s5"}}) {
     // A tail for each helper, several for each, and both in a batch's first wave and its last.
     for (const char* sizes : {"m=2048; n=2816; k=4104", "m=1400; n=2000; k=8192",
@@ -160,6 +161,31 @@ TEST_F(Nvidia, TailsOfKAreAddedOnce) {
       check::GemmTrialOptions options;
       options.budget = 1 << 26;
       EXPECT_TRUE(rig().is_right(rig().load(kernel), p, options));
+    }
+  }
+}
+
+TEST_F(Nvidia, LargeSwappedTilesAndClustersOfFourAreRight) {
+  if (rig().target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "it is not Hopper";
+  for (const auto& [fields, tile] :
+       {std::pair("dtype=bf16", "hopper_160x128x64_w1x2_s5_c2x1x1_swapped"),
+        {"dtype=f16; layout=rrr; out_dtype=f32", "hopper_72x128x64_w2x1_s8_c2x1x1_swapped"},
+        {"dtype=bf16; epilogue=gelu(acc + b[n]) * x[m,n] + y[m]",
+         "hopper_136x256x64_w2x1_s4_swapped"},
+        {"dtype=f16; layout=crr", "hopper_128x128x64_w2x1_s6_c2x2x1"},
+        {"dtype=f16", "hopper_64x128x64_w1x2_s8_c4x1x1"}}) {
+    codegen::GemmKernel kernel =
+        codegen::list_kernels(rig().target(), from_text(fmt::format("m=1; n=1; k=1; {}", fields)))
+            .front();
+    kernel.signature.sizes = {codegen::kDynamic, codegen::kDynamic, codegen::kDynamic};
+    kernel.tile = codegen::parse_tile(tile);
+    const Loaded loaded = rig().load(kernel);
+    check::GemmTrialOptions options;
+    options.budget = 1 << 23;
+    for (const char* sizes :
+         {"m=2600; n=2312; k=200", "m=3; n=77; k=1152", "m=301; n=264; k=72; batch=3"}) {
+      EXPECT_TRUE(rig().is_right(loaded, from_text(fmt::format("{}; {}", sizes, fields)), options));
+      options.beta += 1;
     }
   }
 }

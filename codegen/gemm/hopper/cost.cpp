@@ -20,10 +20,13 @@ double overlapped(std::initializer_list<double> times, double exponent) {
 }
 
 /// The share of a packed matrix's rows that start within a cache line. One that is not aligned to
-/// 16 bytes is repacked, or takes another way.
-double straddling(double row_bits) {
+/// 16 bytes is repacked, or takes another way. `split_sectors` is added where every other row
+/// starts within a sector.
+double straddling(double row_bits, double split_sectors = 0) {
   const auto bytes = static_cast<std::int64_t>(row_bits / 8);
-  return bytes % 16 != 0 ? 0 : 1 - static_cast<double>(std::gcd(bytes, 128)) / 128;
+  if (bytes % 16 != 0) return 0;
+  return 1 - static_cast<double>(std::gcd(bytes, 128)) / 128 +
+         (bytes % 32 != 0 ? split_sectors : 0);
 }
 
 bool is_special_function(Op op) { return (op >= Op::gelu && op <= Op::exp) || op == Op::divide; }
@@ -97,12 +100,17 @@ class Estimate {
                               ? 0
                               : c.tail_kb * t_.m * t_.n / 256 -
                                     c.tail_gain * step * static_cast<double>(d_.tail_steps);
-    const double blocks = (waves_ - 1) * std::max(alone, shared(t_.residents)) +
-                          std::max(loop, shared(std::ceil(last_wave * t_.residents))) + helped +
-                          c.power_mb * l2_mb + (t_.residents > 1 ? c.shared_start : 0);
+    const double rounds = patches_ / d_.resident_clusters * t_.residents;  // of a multiprocessor
+    const double useful_steps = rounds * steps * (1 - past_edges());
+    const double blocks =
+        (waves_ - 1) * std::max(alone, shared(t_.residents)) +
+        std::max(loop, shared(std::ceil(last_wave * t_.residents))) + helped + c.power_mb * l2_mb +
+        c.power_step * useful_steps * busy +
+        (t_.residents > 1 ? c.shared_start * (1 + std::min<double>(rounds, t_.residents)) : 0);
 
     const double tile_kb = a_lines_ * b_lines_ / g_.b.halves * bits_of(s_.d.dtype) / 8192;
-    double ends = start(c) + c.first_stage * loading + finish + c.drain_kb * tile_kb / t_.cluster_k;
+    double ends = start(c) + c.first_stage * loading + c.last_stage * busy +
+                  c.last_epilogue * finish + c.drain_kb * tile_kb / t_.cluster_k;
     if (!shares && 2 * d_.clusters > d_.resident_clusters)
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     ends += repacking(c);
@@ -124,8 +132,9 @@ class Estimate {
   double outputs() const { return members_ * m_ * n_; }
 
   double start(const Costs& c) const {
-    return c.launch + c.stage_setup * t_.stages + (!t_.swapped && t_.m < 64 ? c.short_rows : 0) +
-           (d_.cluster_blocks > 1 ? c.cluster : 0) + (d_.cluster_blocks > 2 ? c.large_cluster : 0);
+    return c.launch + c.stage_kb * g_.stage_bytes / 1024 + c.stage_setup * t_.stages +
+           (!t_.swapped && t_.m < 64 ? c.short_rows : 0) + (d_.cluster_blocks > 1 ? c.cluster : 0) +
+           (d_.cluster_blocks > 2 ? c.large_cluster : 0);
   }
 
   /// One step's loading, from what it would take of two matrices.
@@ -134,9 +143,9 @@ class Estimate {
       const Loader loader = s_.loader(is_b);
       const double lines = is_b ? t_.n : t_.m, sharers = is_b ? t_.cluster_m : t_.cluster_n;
       if (loader.is_im2col) loading = std::max(loading, c.patch_line * lines / sharers);
-      // Beside two warpgroups, the producers' registers hold some 160 lines of single elements.
+      // Beside two warpgroups, the producers' registers hold some 192 lines.
       const double spilled =
-          g_.teams.warpgroups > 1 && lines * loader.loads > 160 * 8 ? c.gather_spills : 1;
+          g_.teams.warpgroups > 1 && lines > 192 && loader.loads > 4 ? c.gather_spills : 1;
       if (!loader.is_bulk)
         loading +=
             c.gather_trip + spilled * lines * (c.gathered_line + c.gathered_load * loader.loads);
@@ -162,7 +171,7 @@ class Estimate {
     });
     const double multicast = t_.cluster_m * t_.cluster_n > 1 ? c.multicast_step : 0;
     return (boxes + multicast) * (1 + c.edge_tile * past_edges()) + c.padded_line * padded_lines() +
-           c.straddling_line * straddling_lines() + c.contended_kb * contended_kb();
+           c.straddling_line * straddling_lines(c) + c.contended_kb * contended_kb();
   }
 
   double padded_lines() const {
@@ -174,10 +183,11 @@ class Estimate {
     });
   }
 
-  double straddling_lines() const {
+  double straddling_lines(const Costs& c) const {
     if (s_.implicit) return 0;
     return of_both([&](const Loads& x) {
-      const double share = straddling((x.side.along_k ? k_ : x.size) * x.side.bits);
+      const double share =
+          straddling((x.side.along_k ? k_ : x.size) * x.side.bits, c.split_sectors);
       return share * x.lines * t_.k * x.side.bits / 1024 / x.sharers;
     });
   }
@@ -225,7 +235,7 @@ class Estimate {
     const double b_share = b_loaded() * (1 - merged * (1 - 1 / down));
     const double bits = a_share * a_lines_ * g_.a.bits / t_.cluster_n +
                         b_share * b_lines_ * g_.b.bits / t_.cluster_m;
-    return t_.k * bits / 8e6 + c.straddling_l2 * straddling_lines() * 128e-6;
+    return t_.k * bits / 8e6 + c.straddling_l2 * straddling_lines(c) * 128e-6;
   }
 
   /// One step's use of the tensor cores and of shared memory.
@@ -275,7 +285,11 @@ class Estimate {
           c.step_overlap);
     }
     if (g_.form == Form::shifting) time += c.shifted_instruction * instructions;
-    return time + c.shared_power_kb * read_kb + c.step + lone;
+    const bool is_largest =
+        g_.teams.warpgroups == 3 || (g_.sum_registers > 128 && g_.teams.count == 1);
+    const double lost =
+        (is_largest ? c.largest_tiles : 0) + (d_.cluster_blocks == 2 ? c.paired_step : 0);
+    return (time + c.shared_power_kb * read_kb + c.step + lone) * (1 + lost);
   }
 
   double epilogue(const Costs& c) const {
@@ -285,8 +299,9 @@ class Estimate {
         g_.blocks * ((g_.swapped ? a_lines_ : b_lines_) + idle) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
+    if (g_.direct_run > 1) each = ragged_d_ ? 2 * c.direct_element : c.run_element;
     if (staged && ragged_d_) each += c.copied_element;
-    if (g_.is_small) each = c.staged_element;
+    if (g_.is_small) each = c.small_element;
     each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
             c.matrix_element * matrices_;
     if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
@@ -314,6 +329,7 @@ class Estimate {
 
     const double lost = c.short_burst * 128 / burst + c.many_lines * streamed.lines / 64 +
                         c.memory_rereads * rereads() +
+                        c.straddling_memory * straddling_lines(c) * 128 / g_.stage_bytes +
                         c.few_blocks * static_cast<double>(d_.resident_clusters) /
                             std::min<double>(patches_, d_.resident_clusters);
     const double written =

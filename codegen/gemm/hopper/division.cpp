@@ -46,7 +46,8 @@ bool has_tails(const Signature& s, const Tile& t) {
   // Three warpgroups have no registers to spare beside an epilogue's operands.
   if (Teams::of(t).warpgroups == 3 && !s.epilogue.operands.empty()) return false;
   return (form == Form::plain || form == Form::scalar) && Teams::of(t).warpgroups > 1 &&
-         !t.swapped && !t.splits && t.cluster_k == 1 && t.residents == 1 && s.groups.count == 0;
+         (!t.swapped || (t.m > 64 && !t.shifts)) && !t.splits && t.cluster_k == 1 &&
+         t.residents == 1 && s.groups.count == 0;
 }
 
 bool may_keep_b(const Signature& s, const Tile& t) {

@@ -103,7 +103,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
                                                                       : 0);
   const int warpgroups = teams.warpgroups * teams.count;
   consumer_warps = 4 * warpgroups;
-  moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 96 : 64);
+  moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 88 : 64);
   consumer_registers = warpgroups == 2 ? 232 : 152, producer_registers = 40;
   threads = 32 * (consumer_warps + (moves_registers ? 4 : 1));
   const bool gathers = !s.loader(false).is_bulk || !s.loader(true).is_bulk;
@@ -152,6 +152,11 @@ Geometry::Geometry(const Signature& s, const Tile& t)
     defers_stores = teams.warpgroups == 2 && !gathers && t.cluster_k == 1 && a.bits == 16 &&
                     bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
                     std::none_of(operands.begin(), operands.end(), is_matrix);
+  }
+
+  if (swapped && t.m >= 32 && !t.splits && !s.scatters() && s.d.layout == Layout::row_major &&
+      (s.sizes.n == kDynamic || s.sizes.n % 8 == 0)) {
+    direct_run = bits_of(s.d.dtype) <= 16 ? 8 : 4;
   }
 
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;

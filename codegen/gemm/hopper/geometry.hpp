@@ -86,6 +86,7 @@ struct Geometry {
   bool defers_stores = false;
   bool is_small = false;  // few enough sums for each thread to hold their addresses and operands
   int warp_bytes = 0;     // of the buffers, or of the scratch that direct stores go through
+  int direct_run = 1;     // neighbours in a row of D that a lane of a swapped tile stores at once
 
   // Shared memory, in this order after the ring.
   int stage_bytes = 0, stage_scale_bytes = 0;

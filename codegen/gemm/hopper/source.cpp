@@ -56,14 +56,15 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
                       g.producer_warps, g.consumer_registers, g.producer_registers,
                       s.implicit && s.implicit->depth_varies, may_keep_b(s, t));
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
-  static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {};
+  static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {}, kDirectRun = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {}, kHasTails = {};
   static constexpr int kChunksOffset = {}, kSumsOffset = {}, kScalesOffset = {}, kBarriersOffset = {};
 
 )",
                             g.stage_bytes, g.stage_scale_bytes, g.chunk_bytes, g.chunk_buffers,
-                            g.warp_bytes, g.defers_stores, g.is_small, has_tails(s, t),
-                            g.chunks_offset, g.sums_offset, g.scales_offset, g.barriers_offset);
+                            g.warp_bytes, g.direct_run, g.defers_stores, g.is_small,
+                            has_tails(s, t), g.chunks_offset, g.sums_offset, g.scales_offset,
+                            g.barriers_offset);
 }
 
 std::string instruction_source(const Signature& s, const Geometry& g) {

@@ -1,6 +1,8 @@
 // The tiles that Hopper's loop offers for a signature.
 #include <algorithm>
 #include <initializer_list>
+#include <set>
+#include <string>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
@@ -36,7 +38,7 @@ struct Cluster {
 
 constexpr Cluster kAlone = {1, 1, 1}, kM2 = {2, 1, 1}, kN2 = {1, 2, 1}, kN4 = {1, 4, 1};
 constexpr Cluster kK2 = {1, 1, 2}, kK3 = {1, 1, 3}, kK4 = {1, 1, 4}, kK8 = {1, 1, 8};
-constexpr Cluster kM2K2 = {2, 1, 2};
+constexpr Cluster kM2K2 = {2, 1, 2}, kM2N2 = {2, 2, 1}, kM4 = {4, 1, 1};
 
 enum Trait : unsigned {
   kSwapped = 1,
@@ -52,8 +54,8 @@ class MenuWriter {
  public:
   explicit MenuWriter(const Signature& signature) : signature_(signature) {}
 
-  /// Adds every combination that the hardware can run, with as many stages as fit. A panel is 128
-  /// bytes of B along k, or 128 elements if those are fewer.
+  /// Adds every new combination that the hardware can run, with as many stages as fit. A panel is
+  /// 128 bytes of B along k, or 128 elements if those are fewer.
   void add(Ints ms, Ints ns, int panels, int warpgroups, std::initializer_list<Cluster> clusters,
            unsigned traits = 0, int residents = 1) {
     Tile tile;
@@ -88,11 +90,14 @@ class MenuWriter {
     const int fitting = shared_bytes / Geometry(signature_, tile).stage_bytes;
     for (tile.stages = std::min(fitting, kMaxStages); tile.stages >= least; --tile.stages) {
       const Geometry geometry(signature_, tile);
-      if (geometry.valid && geometry.shared_bytes <= shared_bytes) return tiles.push_back(tile);
+      if (!geometry.valid || geometry.shared_bytes > shared_bytes) continue;
+      if (seen_.insert(to_text(tile)).second) tiles.push_back(tile);
+      return;
     }
   }
 
   const Signature& signature_;
+  std::set<std::string> seen_;
 };
 
 // Many tiles of few steps: blocks that share a multiprocessor hide each other's ends.
@@ -123,6 +128,18 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({16}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
   write_residents(w, 3);
   w.add({32}, {64}, 1, 1, {kAlone}, 0, 4);
+  w.add({64}, {32}, 1, 1, {kAlone}, 0, 4);
+  w.add({256}, {160}, 1, 2, {kN2});
+  w.add({192}, {192}, 1, 3, {kM2});
+  w.add({192}, {64}, 1, 3, {kN2});
+  w.add({128}, {64, 128, 192, 256}, 1, 2, {kN2});
+  w.add({128}, {64}, 1, 1, {kN2}, kTwoTeams);
+  w.add({64}, {128}, 1, 1, {kAlone, kN2}, kTwoTeams);
+  w.add({128}, {128}, 1, 2, {kM2}, kSplits);
+  w.add({64}, {32, 48, 64}, 2, 1, {kN4});
+  w.add({64}, {64}, 2, 1, {kM2, kK4});
+  w.add({8}, {64}, 2, 1, {kAlone}, kSwapped | kHalfShared);
+  w.add({8}, {48}, 2, 1, {kK4}, kSwapped | kHalfShared);
   if (menu == Menu::short_list) return;
 
   for (const int residents : {2, 4}) write_residents(w, residents);
@@ -179,6 +196,29 @@ void write_matrix_menu(MenuWriter& w, Menu menu) {
   w.add({16}, {32}, 2, 1, {kAlone}, kSwapped | kHalfShared);
   w.add({32}, {64}, 2, 1, {kAlone, kK2, kK4}, kSwapped);
   w.add({16}, {128}, 1, 1, {kAlone, kK2, kK4}, kSwapped | kHalfShared);
+}
+
+// More tiles, for operands of 16 bits.
+void write_half_menu(MenuWriter& w, Menu menu) {
+  // Rows that straddle cache lines are slow to load, so more blocks share them.
+  w.add({128}, {96, 128}, 1, 2, {kM2N2});
+  w.add({128}, {64}, 1, 2, {kN4, kM2N2});
+  w.add({64}, {128}, 1, 1, {kM4, kM2N2}, kTwoTeams);
+  w.add({64}, {64}, 2, 1, {kM2N2});
+  // Swapped, a tile's rows come in steps of 8, and not of 64.
+  w.add({160}, {256}, 1, 2, {kM2}, kSwapped);
+  w.add({160}, {128}, 1, 1, {kM2}, kSwapped | kTwoTeams);
+  w.add({72}, {128}, 1, 2, {kM2}, kSwapped);
+  if (menu == Menu::short_list) return;
+
+  w.add({80, 96, 112, 136, 144, 160, 176, 208}, {128}, 1, 2, {kAlone, kM2}, kSwapped);
+  w.add({168, 240}, {128}, 1, 2, {kAlone}, kSwapped);
+  w.add({256}, {128, 160}, 1, 2, {kAlone});
+  w.add({176, 208}, {128}, 1, 2, {kN2}, kSwapped);
+  w.add({80, 112, 160}, {128}, 1, 2, {kM2K2}, kSwapped);
+  w.add({136, 160}, {256}, 1, 2, {kAlone}, kSwapped);
+  w.add({176}, {192}, 1, 3, {kAlone}, kSwapped);
+  w.add({48, 80, 112, 144}, {64}, 1, 1, {kAlone, kM2}, kSwapped);
 }
 
 // Converting takes the time, so these spread it over as many warps as they can.
@@ -314,6 +354,10 @@ std::vector<Tile> tiles(const Signature& signature, Menu menu) {
     case Form::scalar: write_scalar_menu(writer, menu); break;
     case Form::dequantising: write_dequantising_menu(writer, menu, signature.epilogue.gated); break;
     default: write_matrix_menu(writer, menu);
+  }
+  if (is_half(signature.b.dtype) && signature.groups.count == 0 && !signature.epilogue.gated &&
+      !signature.embedding.is_embedded) {
+    write_half_menu(writer, menu);
   }
   if (menu == Menu::full && wants_shifts(signature)) write_shifting_menu(writer);
   // A swapped tile is too narrow for both halves of a gated B.

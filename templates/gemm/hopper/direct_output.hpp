@@ -65,23 +65,25 @@ struct DirectOutput {
   template <bool kReadsC>
   CK_DEVICE void store_piece(const Work& work, u32 first_x, u32 first_y, u32 x_lines,
                              u32 y_lines) const {
-    constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16;
-    constexpr u32 kEach = kPieceYLines / 2;
+    constexpr u32 kRun = C::kDirectRun;  // neighbours along X that a lane takes at once
+    constexpr u32 kAcross = kLanesAlongY ? kPieceYLines : 16 / kRun;
+    constexpr u32 kEach = kPieceYLines / 2 / kRun;
     // Behind a plain product's staged output this is so seldom run that its compile time counts
     // more.
     constexpr bool kIsRare =
         C::kChunkBytes > 0 && !kFetches<C> && C::kN != kDynamic && C::kN % 8 == 0;
     constexpr u32 kInFlight = kIsRare ? 1 : smaller(kEach, C::kSumRegisters > 160 ? 4U : 8U);
     const GemmOperands<C> gemm = work.operands(p);
-    const u32 across = lane % kAcross;
+    const u32 across = lane % kAcross * kRun;
     if (across >= (kLanesAlongY ? y_lines : x_lines)) return;
     const u32 depth = min(kLanesAlongY ? x_lines : y_lines, kEach * 32 / kAcross);
 
     const auto place = [&](u32 down) {
       const u32 x = first_x + (kLanesAlongY ? down : across),
                 y = first_y + (kLanesAlongY ? across : down);
-      Place<C, 1> at(gemm, work.row + (C::kSwapped ? y : x), work.column + (C::kSwapped ? x : y));
-      at.whole = true;
+      Place<C, kRun> at(gemm, work.row + (C::kSwapped ? y : x),
+                        work.column + (C::kSwapped ? x : y));
+      at.whole = kRun == 1;
       return at;
     };
     constexpr u32 kStep = 32 / kAcross;
@@ -96,16 +98,19 @@ struct DirectOutput {
       const auto down = [&](u32 i) {
         return first + i * kStep < depth ? first + i * kStep : first;
       };
-      Epilogue<C, 1, kReadsC> epilogues[kInFlight];
-      Sum own[kInFlight][C::kHalves][1];
+      Epilogue<C, kRun, kReadsC> epilogues[kInFlight];
+      Sum own[kInFlight][C::kHalves][kRun];
 #pragma unroll
       for (u32 i = 0; i < kInFlight; ++i) {
         if (!C::kSplitsK) epilogues[i].fetch(gemm, place(down(i)));
 #pragma unroll
         for (u32 half = 0; half < C::kHalves; ++half) {
           const u32 line = first + i * kStep;
-          const Sum sum = kLanesAlongY ? scratch(half, line, across) : scratch(half, across, line);
-          own[i][half][0] = i == 0 || line < depth ? sum : own[0][half][0];
+          const auto run = reinterpret_cast<const Vector<Sum, kRun>&>(
+              kLanesAlongY ? scratch(half, line, across) : scratch(half, across, line));
+#pragma unroll
+          for (u32 j = 0; j < kRun; ++j)
+            own[i][half][j] = i == 0 || line < depth ? run[j] : own[0][half][j];
         }
       }
 #pragma unroll

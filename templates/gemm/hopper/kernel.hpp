@@ -68,7 +68,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
       Tail(arguments, work, warp).hand_over(sums);
     } else {
       if (work.is_shared()) Tail(arguments, work, warp).add_to(sums);
-      if (C::kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums);
+      if (C::kClusterK == 1 || gather_slices(sums, ring, warp)) output.store(work, sums, !working);
     }
     if (C::kClusterK > 1) break;
     if (!kLooksAhead) working = schedule.next(next);

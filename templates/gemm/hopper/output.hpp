@@ -27,13 +27,13 @@ class Output {
     if (!C::kScatters) prefetch(work);
   }
 
-  CK_DEVICE void store(const Work& work, Sums& sums) {
+  CK_DEVICE void store(const Work& work, Sums& sums, bool is_last) {
     // Pinned, or the compiler works out every address ahead of the main loop and spills them.
     pin(lane_);
     if constexpr (C::kIsSmall) return small_.store(work, lane_, sums);
     if constexpr (C::kSplitsK && !C::kSwapped) return store_partial(work, sums);
     if constexpr (C::kChunkBytes > 0) {
-      if (staged_.takes(work)) return staged_.store(work, lane_, sums);
+      if (staged_.takes(work)) return staged_.store(work, lane_, sums, is_last);
       await_buffers();
     }
     DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
@@ -46,10 +46,7 @@ class Output {
   CK_DEVICE void flush() { staged_.send_all(lane_); }
 
   /// Shared memory must outlive the stores that read it.
-  CK_DEVICE void finish() {
-    staged_.send_all(lane_);
-    await_buffers();
-  }
+  CK_DEVICE void finish() const { await_buffers(); }
 
  private:
   /// Waits until the copy engine has read all of this warp's buffers.

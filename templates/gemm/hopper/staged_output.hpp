@@ -89,16 +89,22 @@ class StagedOutput {
     return !kHasOtherMatrices && (kHeld == kChunks || (kFetches<C> && kRowOperand < 0));
   }
 
-  CK_DEVICE void store(const Work& work, u32 lane, Sums& sums) {
+  /// A block's last tile has no later one to hide its stores behind.
+  CK_DEVICE void store(const Work& work, u32 lane, Sums& sums, bool is_last) {
     if constexpr (!kFetches<C> && !C::kGated && !C::kIsImplicit) {
       if (arguments_.gemm.beta != 0) return store_chunks_with_c(work, lane, sums);
     }
     if constexpr (!C::kDefersStores) return store_chunks(work, lane, sums);
 #pragma unroll
-    for (int chunk = 0; chunk < kChunks; ++chunk)
+    for (int chunk = 0; chunk < kChunks; ++chunk) {
       evaluate_chunk<false, false>(work, lane, sums, chunk, chunk, 0);
+      if (!is_last) continue;
+      const u32 buffer = take_buffer(lane);
+      stage_deferred(lane, chunk, buffer);
+      send(work, lane, chunk, buffer);
+    }
     deferred_work_ = work;
-    next_deferred_ = 0;
+    next_deferred_ = is_last ? kChunks : 0;
   }
 
   CK_DEVICE void send_next(u32 lane) {
@@ -106,10 +112,7 @@ class StagedOutput {
     const u32 buffer = take_buffer(lane);
 #pragma unroll
     for (int chunk = 0; chunk < kChunks; ++chunk) {
-      if (chunk != next_deferred_) continue;
-#pragma unroll
-      for (int i = 0; i < kChunkVectors; ++i)
-        store_blocks(blocks_line(buffer, lane, i), deferred_[chunk][i]);
+      if (chunk == next_deferred_) stage_deferred(lane, chunk, buffer);
     }
     send(deferred_work_, lane, next_deferred_++, buffer);
   }
@@ -155,6 +158,12 @@ class StagedOutput {
     if (lane == 0) await_stores<larger(C::kChunkBuffers - 1, 0)>();
     __syncwarp();
     return buffer;
+  }
+
+  CK_DEVICE void stage_deferred(u32 lane, int chunk, u32 buffer) const {
+#pragma unroll
+    for (int i = 0; i < kChunkVectors; ++i)
+      store_blocks(blocks_line(buffer, lane, i), deferred_[chunk][i]);
   }
 
   CK_DEVICE bool ends_on_vector() const {
