@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Times ck_jit.torch beside stock PyTorch on a GPU, and compares their logits.
 
-Usage: torch_models.py [gpt2] [llama]. The models are built from their configs, with random
+Usage: torch_models.py [gpt2] [llama] [first_step]. The models are built from their configs, with random
 weights in bf16. It needs transformers, and for Llama 3 8B's reference in f32, 60 GB.
 """
 
 import copy
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -124,8 +125,20 @@ def llama() -> None:
         compare_times(f"one step, batch {batch}", [captured(*step, replays=4) for step in steps])
 
 
+def first_step() -> None:
+    """It compiles only if CK_JIT_CACHE names a new file."""
+    with torch.no_grad():
+        models = twins(transformers.GPT2Config())
+    ids = torch.randint(models[0].config.vocab_size, (2, 1000), device="cuda")
+    for name, model in zip(("stock", "ours"), models, strict=True):
+        start = time.perf_counter()
+        model(ids, labels=ids).loss.backward()
+        torch.cuda.synchronize()
+        print(f"GPT-2's first training step, {name}: {time.perf_counter() - start:.1f} s")
+
+
 def main() -> None:
-    parts = {"gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama)}
+    parts = {"gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama), "first_step": first_step}
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(__doc__)
