@@ -11,6 +11,7 @@ namespace {
 
 // These bound what pre-warming compiles, and how many estimates a launch of new sizes makes.
 constexpr std::size_t kMostTiles = 15, kMostOfBucket = 5;
+constexpr std::size_t kMostHopperTiles = 12;  // each takes twice as long to compile
 
 constexpr std::array<std::int64_t, 3> kBatches = {6, 100, 20000};
 
@@ -51,7 +52,7 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
       buckets_(bucket_count(signature.sizes)) {
   const bool few_bands = buckets_ <= kBands;
   const bool hopper = target.hardware.isa == Isa::hopper;
-  std::size_t most = kMostTiles;
+  std::size_t most = hopper && few_bands ? kMostHopperTiles : kMostTiles;
   if (buckets_ > (hopper ? kBands : kBands * kBands)) most = kShortMenu;
   // Of two dynamic sizes, one mostly stays in its band. Hopper's kernels take long to compile, so
   // the other's range gets one for each band.
