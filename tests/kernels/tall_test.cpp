@@ -15,7 +15,7 @@ TEST_P(Tall, IsRightAtEveryEdge) {
   for (const char* fields : {
            "m=1103; n=24; k=72; dtype=bf16",
            "m=301; n=296; k=8; dtype=f16; layout=rrr; out_dtype=f32; batch=3",
-           "m=77; n=40; k=96; dtype=f16; epilogue=relu(acc + b[n]) * x[m,n] + y[m]",
+           "m=77; n=40; k=64; dtype=f16; epilogue=relu(acc + b[n]) * x[m,n] + y[m]",
        }) {
     const GemmProblem p = from_text(fields);
     const std::vector<GemmKernel> kernels = kernels_of(codegen::tall_loop(), rig.target(), p);
@@ -40,8 +40,8 @@ INSTANTIATE_TEST_SUITE_P(
 using TallCode = ForTarget;
 
 TEST_P(TallCode, DoesNotSpill) {
-  for (const char* fields : {"n=24; k=72", "n=128; k=128; layout=rrr", "n=3712; k=16",
-                             "n=104; k=40; epilogue=gelu(acc + b[n]) + x[m,n]"}) {
+  for (const char* fields : {"n=40; k=88", "n=128; k=128", "n=128; k=128; layout=rrr",
+                             "n=3712; k=16", "n=104; k=40; epilogue=gelu(acc + b[n]) + x[m,n]"}) {
     const GemmProblem p = from_text(std::string("m=300000; dtype=bf16; ") + fields);
     for (const GemmKernel& kernel : kernels_of(codegen::tall_loop(), target, p)) {
       const runtime::Resources used = compiler.compile(target, kernel.source()).resources.at(0);
@@ -51,7 +51,8 @@ TEST_P(TallCode, DoesNotSpill) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, TallCode,
-                         testing::Values("gfx908", "gfx942", "gfx1100", "gfx1201", "sm_90"),
+                         testing::Values("gfx908", "gfx942", "gfx950", "gfx1100", "gfx1201",
+                                         "gfx1250", "sm_90"),
                          name_of_device);
 
 TEST(TallProducts, TakeTheirLoopOnlyWhileMemoryIsTheLimit) {

@@ -44,13 +44,14 @@ int threads_of(const GemmKernel& kernel) {
 
 int lds_bytes(const Tile& tile) { return 2 * tile.n * tile.k; }
 
-// An estimate, on the safe side, of what a lane needs for two strips and a band. RDNA 3's long
-// fragments are hard to place, and take a third.
+// An estimate, on the safe side, of what a lane needs for two strips and a band. AMD's compiler
+// holds a third while it moves the next strip into place.
 int registers(const Signature& s, const Tile& t, const device::MmaShape& mma) {
-  const int strips = (mma.lane_groups == 1 ? 3 : 2) * t.k / mma.lane_groups / 2;
+  const int strips = (mma.lanes == Lanes::paired_rows ? 2 : 3) * t.k / mma.lane_groups / 2;
   const int band = kRun + 4 * (1 + static_cast<int>(s.epilogue.operands.size()));
   const int gathered = s.b.layout == Layout::row_major ? 2 * kRun : 0;
-  return t.m / mma.rows() * (strips + band) + gathered + 36;
+  const int of_b = 6 * mma.fragment_bytes() / 4;  // that are read ahead
+  return t.m / mma.rows() * (strips + band) + gathered + of_b + 12;
 }
 
 // The workgroups that share a panel. As few run as finish in the same number of laps.
