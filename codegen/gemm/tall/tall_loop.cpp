@@ -51,7 +51,7 @@ int registers(const Signature& s, const Tile& t, const device::MmaShape& mma) {
   const int band = kRun + 4 * (1 + static_cast<int>(s.epilogue.operands.size()));
   const int gathered = s.b.layout == Layout::row_major ? 2 * kRun : 0;
   const int of_b = 6 * mma.fragment_bytes() / 4;  // that are read ahead
-  return t.m / mma.rows() * (strips + band) + gathered + of_b + 12;
+  return t.m / mma.rows() * (strips + band) + gathered + of_b + 20;
 }
 
 // The workgroups that share a panel. As few run as finish in the same number of laps.
