@@ -36,7 +36,9 @@ std::filesystem::path way(const char* from_library, const char* from_program) {
 
 std::string own_folder() {
   link_map* map = own_library();
-  if (map == nullptr) return folder_of(real_path("/proc/self/exe"));
+  // The link still names the folder of a program that has been replaced since it started.
+  if (std::error_code ignored; map == nullptr)
+    return folder_of(std::filesystem::read_symlink("/proc/self/exe", ignored));
   // The name may be relative to a working directory that has changed since. The origin is not.
   std::array<char, PATH_MAX> origin{};
   dlinfo(map, RTLD_DI_ORIGIN, origin.data());

@@ -41,6 +41,14 @@ TEST_F(Warm, StoresEachTargetsKernelsOnce) {
   EXPECT_EQ(again.number("problems"), 2) << again.errors;
 }
 
+TEST_F(Warm, FindsItsHelperAfterItsOwnFileWasReplaced) {
+  write("list.csv", kList);
+  const Result result = run(R"sh(own=$(command -v ck-jit-warm) &&
+      cp "$own" "${own%/*}/../libexec/ck_jit/ck-jit-helper" . && exec 3<ck-jit-warm && rm ck-jit-warm &&
+      /proc/self/fd/3 --arch gfx942 --generic --json --cache k.db list.csv)sh");
+  EXPECT_EQ(result.number("compiled"), 3) << result.errors;
+}
+
 TEST_F(Warm, FillsAFoldersCacheAndHonoursTheUmask) {
   const Result result =
       run("set -e; umask 002; mkdir folder; ck-jit-warm --arch gfx942 --generic --cache folder "
