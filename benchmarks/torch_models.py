@@ -138,7 +138,11 @@ def first_step() -> None:
 
 
 def main() -> None:
-    parts = {"gpt2": torch.no_grad()(gpt2), "llama": torch.no_grad()(llama), "first_step": first_step}
+    parts = {
+        "gpt2": torch.no_grad()(gpt2),
+        "llama": torch.no_grad()(llama),
+        "first_step": first_step,
+    }
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(__doc__)

@@ -81,12 +81,12 @@ def _install(library: torch.library.Library, override: Override, calls: Calls, k
         return
     stock = _stock_kernel(operator, key)
     served = _on_device(override.kernel, stock, calls)
-    calls.use(quick := with_shortcuts(served, override.family))
-    kernel: Kernel = quick
+    calls.use(shortcuts := with_shortcuts(served, override.family))
+    kernel: Kernel = shortcuts.__call__  # which spares each call a lookup
     if override.is_composite:
         assert stock is not None
         # A kernel for the device would change how export and fake tensors treat the operator.
-        kernel = _composite(served, quick, stock, calls, key == "CPU")
+        kernel = _composite(served, kernel, stock, calls, key == "CPU")
         key = "CompositeImplicitAutograd"
     # PyTorch has Python kernels of its own for a few, and they come back when ours leave.
     library.impl(operator, kernel, key, allow_override=True)
