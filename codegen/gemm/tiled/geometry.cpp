@@ -98,7 +98,7 @@ int rolling_registers(const Geometry& g) {
     loop +=
         (g.shape.fragments_m() + 1) * g.shape.mma.lane_sums() + g.factors() * (g.tile.ring ? 5 : 4);
   }
-  if (is_hoppers_f64(g)) loop += 24;  // its instruction wants operands in aligned groups
+  if (is_hoppers_f64(g)) loop += 24;  // NVRTC takes that many more
   return sum_registers(g) + std::max(loop, epilogue_registers(g)) + kBookkeeping;
 }
 

@@ -109,7 +109,7 @@ struct DirectOutput {
           const auto run = reinterpret_cast<const Vector<Sum, kRun>&>(
               kLanesAlongY ? scratch(half, line, across) : scratch(half, across, line));
 #pragma unroll
-          for (u32 j = 0; j < kRun; ++j)
+          for (int j = 0; j < int{kRun}; ++j)
             own[i][half][j] = i == 0 || line < depth ? run[j] : own[0][half][j];
         }
       }
