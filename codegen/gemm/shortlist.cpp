@@ -75,10 +75,6 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
   }
   const CostTable costs = seconds(sample);
   tiles_ = rows_of(tiles_, cover(costs, most, winners(costs, exact)));
-  if (getenv("SHOW")) {
-    for (auto& t : tiles_) fmt::print(stderr, "{} ", to_text(t));
-    fmt::print(stderr, "\n");
-  }
 }
 
 std::vector<Tile> Shortlist::of_bucket(int bucket) const {
