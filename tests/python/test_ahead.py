@@ -22,12 +22,30 @@ def compiles():
     return ck_jit.counters().compiles
 
 
-def test_a_layers_gradients_are_compiled_during_its_first_call():
-    x, weight = random(5, 24, requires_grad=True), random(40, 24, requires_grad=True)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_layers_gradients_are_compiled_during_its_first_call(transposed):
+    x, weight = random(5, 24, requires_grad=True), random(40, 24)
+    weight = (weight.T.contiguous().T if transposed else weight).requires_grad_()
     y = ck_jit.torch.linear(x, weight)
     assert compiles() == 3
     y.backward(y.detach())
     assert compiles() == 3
+
+
+@pytest.mark.parametrize(("rows", "training"), [(6, False), (7, True)])
+@pytest.mark.parametrize("autocast", [False, True])
+def test_a_swapped_models_layers_are_compiled_during_the_first_call(rows, training, autocast):
+    sizes = (24, 40, True), (40, 56, False), (56, 16, True)
+    model = torch.nn.Sequential(*(torch.nn.Linear(*size) for size in sizes))
+    for each in (model, _idle := torch.nn.Linear(8, 8)):
+        ck_jit.torch.swap_linear_layers(each)
+    with torch.set_grad_enabled(training), torch.autocast("cpu", enabled=autocast):
+        y = model[0](random(rows, 24, requires_grad=training))
+        ahead = compiles()
+        y = model[1:](y)
+    if training:
+        y.backward(y.detach())
+    assert compiles() == ahead == (9 if training else 3)
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])

@@ -1,5 +1,6 @@
 """The products on real tensors, below autograd."""
 
+from contextlib import suppress
 from dataclasses import replace
 from math import prod
 from typing import Any
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ck_jit import _gemm_problem
+from ck_jit._errors import ArgumentError
 from ck_jit._expression import operand_label
 from ck_jit._frameworks import PYTORCH
 from ck_jit._launch import Description, Specs, Tensors
@@ -17,6 +19,7 @@ from ck_jit.torch import _results
 from ck_jit.torch._ahead import prefetch
 from ck_jit.torch._copies import launch
 from ck_jit.torch._math import math_for
+from ck_jit.torch._swapped import take_layers_beside
 
 BIAS_EPILOGUE = "acc + bias[n]"
 _BIAS = operand_label("bias")
@@ -53,17 +56,35 @@ def _dense_layer(tensors: Tensors) -> Tensors:
     return all_dense(tensors) | {"x": tensors["x"].contiguous()}
 
 
-def _meet_layer(x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    """Checks a new call. In training, its gradients' kernels are compiled beside its own."""
-    _results.linear(x, weight, bias)
-    if not x.requires_grad or not weight.is_contiguous():
+def _prefetch_gradients(w: Spec, rows: int, is_trained: bool, math: str) -> None:
+    if 1 not in w.strides:
         return
-    w, rows = PYTORCH.spec("weight", weight), prod(x.shape[:-1])
     grad, inputs = (Spec.packed(w.dtype, (rows, size), w.device) for size in w.shape)
-    prefetch(_gemm_problem.describe, (None, "", math_for(x), "m"), {"a": grad, "b": w}, {})
-    if weight.requires_grad:
-        factors = {"a": grad.permuted((1, 0)), "b": inputs}
-        prefetch(_gemm_problem.describe, (None, "", math_for(x), "mk"), factors, {})
+    prefetch(_gemm_problem.describe, (None, "", math, "m"), {"a": grad, "b": w}, {})
+    if is_trained:
+        a, b = (grad, inputs) if w.strides[1] == 1 else (inputs, grad)
+        prefetch(
+            _gemm_problem.describe, (None, "", math, "mk"), {"a": a.permuted((1, 0)), "b": b}, {}
+        )
+
+
+def _meet_layer(x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+    """Checks a new call. The kernels of its gradients, and of a new model's other layers, are
+    compiled beside its own."""
+    _results.linear(x, weight, bias)
+    own, rows, math = PYTORCH.spec("weight", weight), prod(x.shape[:-1]), math_for(x)
+    layers = dict.fromkeys(
+        (own._replace(shape=tuple(w.shape), strides=w.stride()), b is not None, w.requires_grad)
+        for w, b in [(weight, bias), *take_layers_beside(weight)]
+    )
+    with suppress(ArgumentError):  # such a layer's own call copies it, or says what is wrong
+        for w, has_bias, _ in list(layers)[1:]:
+            specs = {"x": Spec.packed(w.dtype, (rows, w.shape[1]), w.device), "weight": w}
+            if has_bias:
+                specs[_BIAS] = Spec.packed(w.dtype, w.shape[:1], w.device)
+            prefetch(_describe_linear, (math,), specs, {})
+        for w, _, is_trained in reversed(layers) if x.requires_grad else ():
+            _prefetch_gradients(w, rows, is_trained, math)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -15,7 +15,7 @@ from ck_jit._frameworks import PYTORCH
 from ck_jit._launch import Fields
 from ck_jit._placement import likely_layout
 from ck_jit._spec import Device
-from ck_jit.torch import _kernels
+from ck_jit.torch import _kernels, _swapped
 from ck_jit.torch._functions import linear
 from ck_jit.torch._math import math_for
 
@@ -90,6 +90,7 @@ def swap_linear_layers(
         )
     elif not any(isinstance(x, ours) for x in model.modules()):
         warnings.warn("no layer was swapped", stacklevel=2)
+    _swapped.expect(x for x in model.modules() if isinstance(x, ours))
     _choose_encoder_paths(model)
     return model
 
