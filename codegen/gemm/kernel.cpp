@@ -105,6 +105,7 @@ std::string to_text(const Tile& t) {
   if (t.residents > 1) text += fmt::format("_by{}", t.residents);
   if (t.swapped) text += "_swapped";
   if (t.shifts) text += "_shifting";
+  if (t.trims) text += "_trimmed";
   if (t.ring) text += "_ring";
   if (t.direct) text += "_direct";
   if (t.splits) text += "_split";
@@ -128,6 +129,7 @@ Tile parse_tile(std::string_view text) {
   if (has("_by")) t.residents = numbers[numbers.find("_by") + 3] - '0';
   t.swapped = has("_swapped");
   t.shifts = has("_shifting");
+  t.trims = has("_trimmed");
   t.ring = has("_ring");
   t.direct = has("_direct");
   t.splits = has("_split");

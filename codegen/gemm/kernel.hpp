@@ -110,6 +110,7 @@ struct Tile {
   int residents = 1;     // persistent workgroups on each compute unit
   bool shifts = false;   // takes B's columns at any alignment, and shifts them in registers
   bool swapped = false;  // B is the matrix instruction's first operand
+  bool trims = false;    // a launch may take fewer rows than m for each tile, to fill the card
   bool ring = false;     // LDS holds `stages` tiles, which are filled in turn
   bool direct = false;   // A goes from memory to the matrix instruction, not through LDS
   bool splits = false;   // may spread k over the grid, through a workspace

@@ -232,6 +232,13 @@ CK_DEVICE void store_blocks(u32 line, const u32 (&blocks)[4]) {
                : "memory");
 }
 
+/// The same, but each block's rows become its columns.
+CK_DEVICE void store_blocks_transposed(u32 line, const u32 (&blocks)[4]) {
+  asm volatile("stmatrix.sync.aligned.x4.trans.m8n8.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(line),
+               "r"(blocks[0]), "r"(blocks[1]), "r"(blocks[2]), "r"(blocks[3])
+               : "memory");
+}
+
 // The matrix instruction, which codegen/common/wgmma.hpp writes.
 
 CK_DEVICE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -245,6 +252,7 @@ CK_DEVICE void await_products() {
 CK_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 CK_DEVICE void pin(i32& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 CK_DEVICE void pin(Global& address) { asm volatile("" : "+l"(address)); }
+CK_DEVICE void pin(u64& descriptor) { asm volatile("" : "+l"(descriptor)); }
 CK_DEVICE void pin(u32& word) { asm volatile("" : "+r"(word)::"memory"); }
 template <class T, int kCount>
 CK_DEVICE void pin(T (&sums)[kCount]) {

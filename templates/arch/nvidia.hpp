@@ -283,6 +283,20 @@ CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
       : "memory");
 }
 
+// Only NVIDIA needs this one: in `halves`, a copy may start at any multiple of 8 bytes.
+CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted, bool halves) {
+  asm volatile(
+      "{ .reg .pred p, q; .reg .u64 from; setp.ne.u32 p, %3, 0; setp.ne.u32 q, %4, 0;"
+      "  mad.wide.u32 from, %2, 1, %1;"
+      "  @p cp.async.cg.shared.global.L2::128B [%0], [from], 16;"
+      "  @q cp.async.ca.shared.global.L2::128B [%0], [from], 8;"
+      "  @q cp.async.ca.shared.global [%0 + 8], [from + 8], 8; }"
+      :
+      : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
+        "r"(static_cast<u32>(wanted && !halves)), "r"(static_cast<u32>(wanted && halves))
+      : "memory");
+}
+
 CK_DEVICE void copy_or_zero(u8* chunks, Global base, i32 offset, bool wanted) {
   asm volatile(
       "{ .reg .u64 from; mad.wide.s32 from, %2, 1, %1;"

@@ -229,13 +229,12 @@ struct Epilogue {
 
   // Stores the expression's own outputs, and gives D's elements. sums[1] is the up half.
   template <class At>
-  CK_DEVICE Packed<C::kD.type, N> evaluate(const GemmOperands<C>& gemm, const At& place,
-                                           const Sum (&sums)[C::kHalves][N]) const {
+  CK_DEVICE void evaluate(const GemmOperands<C>& gemm, const At& place,
+                          const Sum (&sums)[C::kHalves][N], Real (&results)[N]) const {
     const GemmParams& p = gemm.p;
     const Real alpha =
         static_cast<Real>(p.alpha) * (kLateAScale<C> ? a_scale.template get<Real>(0) : 1);
     Real x[N][C::kOperandCount + 1];
-    Real results[N];
 #pragma unroll
     for (int i = 0; i < N; ++i) {
       Real acc[C::kHalves];
@@ -249,6 +248,14 @@ struct Epilogue {
       results[i] = C::expression(acc[0], acc[C::kHalves - 1], x[i]);
     }
     operands.save(gemm, place, x);
+  }
+
+  // The same, rounded.
+  template <class At>
+  CK_DEVICE Packed<C::kD.type, N> evaluate(const GemmOperands<C>& gemm, const At& place,
+                                           const Sum (&sums)[C::kHalves][N]) const {
+    Real results[N];
+    evaluate(gemm, place, sums, results);
     return Packed<C::kD.type, N>::of(results);
   }
 

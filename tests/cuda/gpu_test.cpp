@@ -150,6 +150,7 @@ TEST_F(Nvidia, TailsOfKAreAddedOnce) {
        {std::pair("dtype=bf16", "hopper_128x256x64_w2x1_s4_c2x1x1"),
         {"dtype=f16; layout=crr; epilogue=relu(acc + bias[n])", "hopper_192x128x64_w3x1_s5"},
         {"dtype=bf16", "hopper_176x128x64_w2x1_s5_c2x1x1_swapped"},
+        {"dtype=bf16", "hopper_160x256x64_w2x1_s4_swapped_trimmed"},
         {"dtype=f32", "hopper_256x32x32_w2x1_s5"}}) {
     // A tail for each helper, several for each, and both in a batch's first wave and its last.
     for (const char* sizes : {"m=2048; n=2816; k=4104", "m=1400; n=2000; k=8192",
@@ -172,6 +173,10 @@ TEST_F(Nvidia, LargeSwappedTilesAndClustersOfFourAreRight) {
         {"dtype=f16; layout=rrr; out_dtype=f32", "hopper_72x128x64_w2x1_s8_c2x1x1_swapped"},
         {"dtype=bf16; epilogue=gelu(acc + b[n]) * x[m,n] + y[m]",
          "hopper_136x256x64_w2x1_s4_swapped"},
+        {"dtype=bf16", "hopper_160x256x64_w2x1_s4_c1x2x1_swapped_trimmed"},
+        {"dtype=f16; layout=crr", "hopper_192x192x64_w3x1_s4_c2x1x1_swapped_trimmed"},
+        {"dtype=bf16; epilogue=gelu(acc + b[n]) * s", "hopper_176x128x64_w1x2_s5_swapped_trimmed"},
+        {"dtype=bf16; layout=rrr", "hopper_128x128x64_w2x1_s6_c1x1x2_swapped_trimmed"},
         {"dtype=f16; layout=crr", "hopper_128x128x64_w2x1_s6_c2x2x1"},
         {"dtype=f16", "hopper_64x128x64_w1x2_s8_c4x1x1"}}) {
     codegen::GemmKernel kernel =
@@ -182,10 +187,26 @@ TEST_F(Nvidia, LargeSwappedTilesAndClustersOfFourAreRight) {
     const Loaded loaded = rig().load(kernel);
     check::GemmTrialOptions options;
     options.budget = 1 << 23;
+    for (const char* sizes : {"m=2600; n=2312; k=200", "m=4001; n=2307; k=64", "m=3; n=77; k=1152",
+                              "m=301; n=264; k=72; batch=3"}) {
+      const GemmProblem p = from_text(fmt::format("{}; {}", sizes, fields));
+      for (const double beta : {0, 1}) {
+        options.beta = beta;
+        EXPECT_TRUE(rig().is_right(loaded, p, options));
+      }
+    }
+  }
+}
+
+TEST_F(Nvidia, DoublesAreRightInRowsOfOddLengths) {
+  check::GemmTrialOptions options;
+  for (const char* layout : {"rcr", "rrr", "crr"}) {
     for (const char* sizes :
-         {"m=2600; n=2312; k=200", "m=3; n=77; k=1152", "m=301; n=264; k=72; batch=3"}) {
-      EXPECT_TRUE(rig().is_right(loaded, from_text(fmt::format("{}; {}", sizes, fields)), options));
-      options.beta += 1;
+         {"m=301; n=255; k=205", "m=128; n=96 in 1..; k=64 in 1..; lda=131; ldb=98",
+          "m=33; n=67; k=9; batch=3", "m=63 in 1..; n=65 in 1..; k=4097"}) {
+      options.offsets.b ^= 1;
+      EXPECT_TRUE(rig().is_right(from_text(fmt::format("{}; dtype=f64; layout={}", sizes, layout)),
+                                 options));
     }
   }
 }

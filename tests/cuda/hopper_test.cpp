@@ -8,6 +8,7 @@
 #include "codegen/gemm/bands.hpp"
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/hopper/division.hpp"
+#include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
@@ -164,6 +165,26 @@ TEST(HopperLaunches, GiveTheLastWavesTailsToItsIdleClusters) {
   EXPECT_EQ(hopper::Division(s, tile, {1536, 2816, 8192}, 1, kUnits).helpers, 0);
 }
 
+TEST(HopperLaunches, TrimTilesToTheFewestRowsThatTakeNoMoreWaves) {
+  const Signature s = chosen("m=4096; n=4096; k=4096; dtype=bf16").signature;
+  const Tile tile = parse_tile("hopper_256x128x64_w2x1_s4_swapped_trimmed");
+  const auto divided = [&](std::int64_t m, std::int64_t n, bool may_trim = true) {
+    return hopper::Division(s, tile, {m, n, 1024}, 1, kUnits, false, may_trim);
+  };
+  EXPECT_EQ(divided(2439, 1408).rows, 208);  // 12 rows of 11 tiles
+  EXPECT_EQ(divided(2439, 1408, false).rows, 256);
+  std::mt19937 random(2);
+  for (int round = 0; round < 2000; ++round) {
+    const std::int64_t m = 1 + random() % 20000, n = 1 + random() % 20000;
+    const hopper::Division d = divided(m, n);
+    ASSERT_TRUE(d.rows % 8 == 0 && d.rows >= hopper::least_rows(tile) && d.rows <= tile.m);
+    ASSERT_EQ(d.patches_m, ceil_div(m, d.rows));
+    ASSERT_EQ(d.waves, divided(m, n, false).waves) << m << " x " << n;
+    if (d.rows == hopper::least_rows(tile)) continue;
+    ASSERT_GT(ceil_div(m, d.rows - 8) * d.patches_n, d.waves * kUnits) << m << " x " << n;
+  }
+}
+
 TEST(HopperLaunches, NeedABoundedWorkspaceForUnboundedSizes) {
   const GemmKernel kernel = chosen("m=1..; n=1..; k=1..; dtype=bf16");
   EXPECT_LT(kernel.workspace_bound({max_size, max_size, max_size}, 1000, kUnits),
@@ -184,6 +205,13 @@ TEST(HopperSource, CompilesInEveryForm) {
     const GemmKernel kernel = chosen(fmt::format("{}; {}", sizes[turn++ % 4], fields));
     const Source source = kernel.source();
     EXPECT_EQ(compiler.compile(kH100, source).entries, source.entries) << kernel.name();
+  }
+  // These are the shortest of registers.
+  GemmKernel kernel = chosen("m=1..; n=1..; k=1..; dtype=bf16");
+  for (const char* tile : {"hopper_160x256x64_w2x1_s4_swapped_trimmed", "hopper_128x192x64_w1x2_s5",
+                           "hopper_256x128x64_w2x1_s4_c2x1x1_swapped_shifting_trimmed"}) {
+    kernel.tile = parse_tile(tile);
+    EXPECT_EQ(compiler.compile(kH100, kernel.source()).resources[0].scratch_bytes, 0) << tile;
   }
 }
 

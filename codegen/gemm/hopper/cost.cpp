@@ -43,6 +43,8 @@ class Estimate {
         k_(static_cast<double>(sizes.k)),
         members_(static_cast<double>(members)),
         ragged_d_(sizes.n * bits_of(s_.d.dtype) % 128 != 0) {
+    t_.m = d_.rows;
+    g_.trim(d_.rows);
     const auto groups = static_cast<double>(s_.groups.count);
     patches_ = static_cast<double>(d_.patches);
     waves_ = static_cast<double>(d_.waves);
@@ -86,10 +88,8 @@ class Estimate {
     const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
-    const double alone =
-        g_.teams.count == 1
-            ? (loop + finish * (g_.defers_stores ? c.deferred : 1)) * (1 + c.one_team)
-            : std::max(loop, (loop + finish) / 2);
+    const double alone = g_.teams.count == 1 ? (loop + finish * awaited_share(c)) * (1 + c.one_team)
+                                             : std::max(loop, (loop + finish) / 2);
     const auto shared = [&](double residents) {
       if (residents <= 1) return 0.0;
       return residents * (c.shared_step * steps * std::max(busy, loading) +
@@ -130,6 +130,13 @@ class Estimate {
   };
 
   double outputs() const { return members_ * m_ * n_; }
+
+  /// Of an epilogue, that the tensor cores wait for.
+  double awaited_share(const Costs& c) const {
+    if (!g_.transposes) return g_.defers_stores ? c.deferred : 1;
+    const double chunks = g_.blocks * t_.m / 32.0;
+    return c.transposed * std::max(1 - c.deferred_chunk * g_.deferred_chunks / chunks, 0.0);
+  }
 
   double start(const Costs& c) const {
     return c.launch + c.stage_kb * g_.stage_bytes / 1024 + c.stage_setup * t_.stages +
@@ -186,8 +193,11 @@ class Estimate {
   double straddling_lines(const Costs& c) const {
     if (s_.implicit) return 0;
     return of_both([&](const Loads& x) {
-      const double share =
-          straddling((x.side.along_k ? k_ : x.size) * x.side.bits, c.split_sectors);
+      if (x.side.shifts) return c.shifted_line * x.lines / x.sharers;
+      // Across k, a trimmed tile may start anywhere in a row.
+      const double apart = std::gcd(static_cast<std::int64_t>(x.size),
+                                    x.side.lines < x.size && t_.trims ? x.side.lines : 0);
+      const double share = straddling((x.side.along_k ? k_ : apart) * x.side.bits, c.split_sectors);
       return share * x.lines * t_.k * x.side.bits / 1024 / x.sharers;
     });
   }
@@ -207,15 +217,24 @@ class Estimate {
     return std::max(1 - outputs() * g_.b.halves / std::max(covered, 1.0), 0.0);
   }
 
-  /// Of operands that are misaligned when they are packed.
+  /// Of an operand that is misaligned when it is packed.
+  double repacked_mb(const Side& side, double lines) const {
+    const bool aligned = std::fmod((side.along_k ? k_ : lines) * side.bits, 128) == 0;
+    return aligned || side.shifts || s_.implicit ? 0 : members_ * lines * k_ * side.bits / 8e6;
+  }
+  double repacked_mb() const {
+    return repacked_mb(g_.a, m_) + b_matrices_ * repacked_mb(g_.b, n_ * g_.b.halves);
+  }
+
+  /// Of the copies, those that stay in L2.
+  double cached_mb(const Costs& c) const {
+    return repacked_mb() / (1 + std::pow(repacked_mb() / c.repack_room, 2));
+  }
+
   double repacking(const Costs& c) const {
-    if (s_.implicit) return 0;
-    const auto megabytes = [&](const Side& side, double lines) {
-      const bool aligned = std::fmod((side.along_k ? k_ : lines) * side.bits, 128) == 0;
-      return aligned || side.shifts ? 0 : members_ * lines * k_ * side.bits / 8e6;
-    };
-    const double mb = megabytes(g_.a, m_) + b_matrices_ * megabytes(g_.b, n_ * g_.b.halves);
-    return mb > 0 ? c.repack + c.repack_mb * mb : 0;
+    if (repacked_mb() == 0) return 0;
+    return (t_.shifts ? c.repack_a : c.repack) + c.repack_mb * (repacked_mb() - cached_mb(c)) +
+           c.repack_cached_mb * cached_mb(c);
   }
 
   bool streams_a() const { return m_ * g_.a.bits > b_matrices_ * n_ * g_.b.halves * g_.b.bits; }
@@ -235,7 +254,8 @@ class Estimate {
     const double b_share = b_loaded() * (1 - merged * (1 - 1 / down));
     const double bits = a_share * a_lines_ * g_.a.bits / t_.cluster_n +
                         b_share * b_lines_ * g_.b.bits / t_.cluster_m;
-    return t_.k * bits / 8e6 + c.straddling_l2 * straddling_lines(c) * 128e-6;
+    const double shifted = t_.shifts ? c.shifted_l2 * b_lines_ / t_.cluster_m : 0;
+    return t_.k * bits / 8e6 + (c.straddling_l2 * straddling_lines(c) + shifted) * 128e-6;
   }
 
   /// One step's use of the tensor cores and of shared memory.
@@ -289,7 +309,8 @@ class Estimate {
         g_.teams.warpgroups == 3 || (g_.sum_registers > 128 && g_.teams.count == 1);
     const double lost =
         (is_largest ? c.largest_tiles : 0) + (d_.cluster_blocks == 2 ? c.paired_step : 0);
-    return (time + c.shared_power_kb * read_kb + c.step + lone) * (1 + lost);
+    return (time + c.shared_power_kb * read_kb + c.step + lone + (t_.trims ? c.trimmed_step : 0)) *
+           (1 + lost);
   }
 
   double epilogue(const Costs& c) const {
@@ -300,17 +321,19 @@ class Estimate {
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
     if (g_.direct_run > 1) each = ragged_d_ ? 2 * c.direct_element : c.run_element;
-    if (staged && ragged_d_) each += c.copied_element;
+    if (g_.transposes) each = c.transposed_element;
+    const bool is_buffered = staged || g_.transposes;
+    if (is_buffered && ragged_d_) each += c.copied_element;
     if (g_.is_small) each = c.small_element;
     each += c.arithmetic_element * arithmetic_ + c.function_element * functions_ +
             c.matrix_element * matrices_;
     if (s_.b_scale.scaling == Scaling::channel) each += c.scaled_element;
-    if (g_.sum_registers > 160 && (!staged || matrices_ > 0)) each *= c.crowded_registers;
+    if (g_.sum_registers > 160 && (!is_buffered || matrices_ > 0)) each *= c.crowded_registers;
     if (t_.splits && !g_.swapped) each = c.partial_element * g_.b.halves;
     double time = c.tile + elements * each * (1 + g_.teams.warpgroups) / 2;
     const double stored_lines = a_lines_ * b_lines_ * bits_of(s_.d.dtype) / 1024;
-    time += staged ? c.straddling_store * straddling(n_ * bits_of(s_.d.dtype)) * stored_lines
-                   : c.direct_tile;
+    time += is_buffered ? c.straddling_store * straddling(n_ * bits_of(s_.d.dtype)) * stored_lines
+                        : c.direct_tile;
     if (t_.cluster_k > 1) {
       time += c.gather + c.gather_kb * std::max(g_.x().lines, 64) * g_.y().lines / 256 *
                              (t_.cluster_k - 1) / t_.cluster_k;
@@ -334,11 +357,11 @@ class Estimate {
                             std::min<double>(patches_, d_.resident_clusters);
     const double written =
         c.written_mb * outputs() * output_bits_ / 8e6 * (1 + c.written_by_line * 64 / b_lines_);
-    return (c.memory_mb * (a_mb + b_mb) + written) * (1 + lost);
+    return (c.memory_mb * std::max(a_mb + b_mb - cached_mb(c), 0.0) + written) * (1 + lost);
   }
 
   const Signature& s_;
-  const Tile& t_;
+  Tile t_;  // as the launch trims it
   Geometry g_;
   Division d_;
   double m_, n_, k_, members_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/common/wgmma.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "templates/gemm/hopper/arguments.hpp"
@@ -22,6 +23,17 @@ std::int64_t band_of(const Tile& t, std::int64_t waves) {
   if (waves > 1 || t.cluster_n > 1) return ceil_div(2048, t.m * t.cluster_m);
   if (t.cluster_m > 1) return 1;
   return t.n >= 2 * t.m ? 16 : 2;
+}
+
+// To the fewest rows that take no more waves.
+void trim(const Tile& t, std::int64_t m, Division& d) {
+  if (m == 0) return;
+  const std::int64_t across = std::max<std::int64_t>(d.patches / d.patches_m, 1);
+  const std::int64_t most_down = round_up(d.patches, d.resident_clusters) / across;
+  const std::int64_t rows = round_up(ceil_div(m, most_down * t.cluster_m), kWgmmaColumnStep);
+  d.rows = static_cast<int>(std::clamp<std::int64_t>(rows, least_rows(t), t.m));
+  d.patches_m = ceil_div(m, std::int64_t{d.rows} * t.cluster_m);
+  d.patches = d.patches_m * across;
 }
 
 void add_helpers(const Signature& s, const Tile& t, Division& d) {
@@ -62,9 +74,10 @@ std::size_t tail_bytes(const Tile& t, std::int64_t tiles) {
 }
 
 Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::int64_t members,
-                   int compute_units, bool may_help)
+                   int compute_units, bool may_help, bool may_trim)
     : cluster_blocks(t.cluster_m * t.cluster_n * t.cluster_k),
       resident_clusters(resident(cluster_blocks, compute_units) * t.residents),
+      rows(t.m),
       patches_m(ceil_div(sizes.m, t.m * t.cluster_m)),
       patches_n(ceil_div(sizes.n * s.b_columns_per_output(), t.n * t.cluster_n)),
       steps(std::max<std::int64_t>(ceil_div(sizes.k, t.k * t.cluster_k), 1)) {
@@ -72,6 +85,9 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   // Far more than any memory holds results for; the bound keeps the product in range.
   constexpr std::int64_t kFar = std::int64_t{1} << 31;
   patches = std::max<std::int64_t>(std::min(patches_m * patches_n, kFar) * members, 1);
+  if (t.trims && may_trim && patches < kFar) {
+    trim(t, sizes.m, *this);
+  }
   if (t.splits) {
     const std::int64_t all_steps = steps;
     steps = ceil_div(all_steps, std::max<std::int64_t>(resident_clusters / patches, 1));

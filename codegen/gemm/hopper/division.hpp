@@ -10,10 +10,11 @@ namespace ck_jit::codegen::hopper {
 /// A patch is the tiles that one cluster computes side by side.
 struct Division {
   Division(const Signature& signature, const Tile& tile, const Sizes& sizes, std::int64_t members,
-           int compute_units, bool may_help = true);
+           int compute_units, bool may_help = true, bool may_trim = true);
 
   int cluster_blocks;
   int resident_clusters;              // that the device runs at once
+  int rows;                           // of a tile
   std::int64_t patches_m, patches_n;  // of one product; with groups, patches_m is a bound
   std::int64_t splits = 1;            // slices of k whose sums meet in the workspace
   std::int64_t steps;                 // of the main loop, for each tile

@@ -18,6 +18,9 @@ constexpr int divide_up(int x, int y) { return (x + y - 1) / y; }
 
 bool is_matrix(const ExpressionOperand& operand) { return operand.indexing == Indexing::matrix; }
 bool is_output(const ExpressionOperand& operand) { return operand.output; }
+bool holds_for_columns(const ExpressionOperand& operand) {
+  return !operand.output && !is_matrix(operand) && operand.indexing != Indexing::by_row;
+}
 
 Side side_of(DType type, bool along_k, int lines, int halves, int sharers, int tile_k) {
   Side side;
@@ -141,12 +144,12 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
   warp_bytes = kScratchBytes;
   const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
+  const int room = std::max((shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest) /
+                                consumer_warps / 1024 * 1024,
+                            kScratchBytes);
   if (!swapped && !t.splits && !is_small && !s.scatters() && t.m % 16 == 0 &&
       s.d.layout == Layout::row_major && row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
     chunk_bytes = std::gcd(row_bytes, 128);
-    const int room = std::max((shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest) /
-                                  consumer_warps / 1024 * 1024,
-                              kScratchBytes);
     chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
     warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
     defers_stores = teams.warpgroups == 2 && !gathers && t.cluster_k == 1 && a.bits == 16 &&
@@ -157,6 +160,20 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   if (swapped && t.m >= 32 && !t.splits && !s.scatters() && s.d.layout == Layout::row_major &&
       (s.sizes.n == kDynamic || s.sizes.n % 8 == 0)) {
     direct_run = bits_of(s.d.dtype) <= 16 ? 8 : 4;
+  }
+  transposes = swapped && b.halves == 1 && t.m > 32 && t.m % 16 == 0 && t.n >= 64 &&
+               t.cluster_k == 1 && !t.splits && is_half(s.d.dtype) &&
+               s.d.layout == Layout::row_major && s.groups.count == 0 && !s.implicit &&
+               s.a_scale.scaling != Scaling::channel &&
+               std::all_of(operands.begin(), operands.end(), holds_for_columns);
+  if (transposes) {
+    const int chunks = blocks * divide_up(t.m, 32);
+    chunk_buffers = std::clamp(chunks, 2, std::min(room / 1024, 8));
+    warp_bytes = chunk_buffers * 1024;
+    if (form == Form::plain && teams.warpgroups > 1 && moves_registers) {
+      const int spare = consumer_registers - sum_registers - (operands.empty() ? 40 : 48);
+      deferred_chunks = std::clamp(std::min(spare / 8, chunks - chunk_buffers), 0, chunks);
+    }
   }
 
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;
@@ -185,7 +202,17 @@ Geometry::Geometry(const Signature& s, const Tile& t)
           (t.residents == 1 || (t.residents > 1 && registers_suffice(s, *this, t.residents))) &&
           (swapped || !reads_b_into_registers()) && (!swapped || blocks % b.halves == 0) &&
           (form != Form::dequantising || t.k % 128 == 0) &&
-          (teams.count == 1 || (t.cluster_k == 1 && teams.warpgroups == 1));
+          (teams.count == 1 || (t.cluster_k == 1 && teams.warpgroups == 1)) &&
+          (!t.trims || (swapped && a.bits == 16 && !is_small && !t.splits && !by_warps &&
+                        !s.implicit && s.groups.count == 0));
+}
+
+void Geometry::trim(int rows) {
+  if (a.along_k) a.box_lines = a.box_height = a.box_lines * rows / a.lines;
+  const int lines = divide_up(rows, a.box_lines) * a.box_lines;
+  a.bytes = a.bytes / a.lines * lines;
+  a.lines = rows;
+  stage_bytes = a.bytes + b.bytes;
 }
 
 }  // namespace ck_jit::codegen::hopper

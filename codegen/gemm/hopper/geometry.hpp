@@ -2,6 +2,8 @@
 // launch works this out anew, so nothing here allocates.
 #pragma once
 
+#include <algorithm>
+
 #include "codegen/gemm/kernel.hpp"
 
 namespace ck_jit::codegen::hopper {
@@ -27,6 +29,9 @@ enum class Form {
 };
 
 Form form_of(const Signature& signature);
+
+/// The fewest rows that a launch may trim the tile to. Each height adds to the time to compile.
+inline int least_rows(const Tile& tile) { return std::max(tile.m - 64, 8); }
 
 /// One operand's share of a stage. A line is a row of A or a column of B.
 struct Side {
@@ -59,6 +64,9 @@ struct Teams {
 struct Geometry {
   Geometry(const Signature& signature, const Tile& tile);
 
+  /// Leaves A so many lines. Shared memory keeps its layout.
+  void trim(int rows);
+
   const Side& x() const { return swapped ? b : a; }
   const Side& y() const { return swapped ? a : b; }
   bool reads_b_into_registers() const {
@@ -81,6 +89,8 @@ struct Geometry {
   // Each warp passes its 16 rows of D through buffers of chunk_bytes a row. 0: it stores directly.
   int chunk_bytes = 0;
   int chunk_buffers = 0;
+  bool transposes = false;  // a swapped tile, through buffers that a warpgroup shares
+  int deferred_chunks = 0;  // of those, that wait in registers for the next tile
   // With one team the tensor cores idle during the epilogue. So a large tile is only evaluated
   // then, and its chunks leave the registers one by one during the next tile's first steps.
   bool defers_stores = false;

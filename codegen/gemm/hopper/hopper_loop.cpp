@@ -15,15 +15,21 @@ using std::int64_t;
 constexpr int64_t kMaxCount = (int64_t{1} << 31) - 4096;
 constexpr int64_t kMaxSplitElements = int64_t{1} << 20;
 
-Division divide(const GemmKernel& kernel, const GemmParams& call, const Window& window,
-                int compute_units, bool has_workspace = true) {
-  return {kernel.signature, kernel.tile,   {window.rows, window.columns, call.k},
-          batch_of(call),   compute_units, has_workspace};
-}
-
-// Of several windows, each would need its own room for tails.
+// Of several windows, each would need its own room for tails, and ends where untrimmed tiles do.
 bool is_whole(const GemmParams& call, const Window& window) {
   return window.rows == call.m && window.columns == call.n;
+}
+
+Division divide(const GemmKernel& kernel, const GemmParams& call, const Window& window,
+                int compute_units, bool has_workspace = true) {
+  const bool whole = is_whole(call, window);
+  return {kernel.signature,
+          kernel.tile,
+          {window.rows, window.columns, call.k},
+          batch_of(call),
+          compute_units,
+          has_workspace && whole,
+          whole};
 }
 
 /// Repacks whichever of the two the copy engine cannot load, and takes its room from the workspace.
@@ -46,12 +52,14 @@ void repack(const Tile& tile, Stored& a, Stored& b, GemmParams& call, Launcher& 
 void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Window& window,
                    int compute_units, Launcher& launcher) {
   const Signature& s = kernel.signature;
-  const Geometry geometry(s, kernel.tile);
+  Geometry geometry(s, kernel.tile);
   device::hopper::ArgumentsWith<GemmParams> arguments{};
   GemmParams& call = arguments.gemm = whole;
-  const Division division =
-      divide(kernel, call, window, compute_units, call.workspace != 0 && is_whole(call, window));
+  const Division division = divide(kernel, call, window, compute_units, call.workspace != 0);
+  geometry.trim(division.rows);
   Stored a = stored_a(kernel, call, window), b = stored_b(kernel, call, window);
+  // The grid that repacks lets this one start only once the grid before it has finished.
+  arguments.b_is_ready = !a.mappable() && b.mappable();
   repack(kernel.tile, a, b, call, launcher);
 
   const auto map = [&](device::hopper::TensorMap& to, const Stored& x, const Side& side,
@@ -135,8 +143,7 @@ class HopperLoop final : public MainLoop {
     const Window window = first_window(kernel, call);
     const int64_t repacked = repacked_bytes(kernel, call, window);
     const std::size_t bytes = repacked > 0 ? repacked + kPitchMultiple : 0;
-    const Division division =
-        divide(kernel, call, window, schedule.compute_units, is_whole(call, window));
+    const Division division = divide(kernel, call, window, schedule.compute_units);
     if (division.tails > 0)
       return bytes + kWorkspaceAlignment +
              tail_bytes(kernel.tile, division.tails * division.cluster_blocks);

@@ -30,6 +30,11 @@ void launch_loaded(const GemmKernel& kernel, const Geometry& geometry, const Div
   arguments.d_is_mapped = arguments.takes_vectors != 0 && d.mappable();
   if (arguments.d_is_mapped != 0)
     encode(arguments.d, d.view(geometry.chunk_bytes, 16, true), launcher);
+  if (geometry.transposes && call.n % 8 == 0 && d.mappable()) {
+    arguments.d_is_mapped = 1;
+    encode(arguments.d, d.view(128, 8, true), launcher);
+  }
+  arguments.rows = division.rows;
   arguments.patches_m = division.patches_m;
   arguments.patches_n = division.patches_n;
   arguments.patches = division.patches;

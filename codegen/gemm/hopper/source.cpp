@@ -32,6 +32,16 @@ std::string_view loop_template(const Geometry& g) {
   }
 }
 
+/// The elements along k of the products that are committed together.
+int batch_k(const Tile& t, const Geometry& g) {
+  switch (g.form) {
+    case Form::by_panels: return g.y().panel_k;
+    case Form::dequantising: return 64;
+    case Form::shifting: return t.k / 2;
+    default: return t.k;
+  }
+}
+
 std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
   // X comes first in a stage, so that what the instruction reads past a short X is the stage's own.
   const int scale_bytes = t.k / g.y().panel_k * g.y().scales * 4;
@@ -51,10 +61,12 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
                       g.teams.warpgroups, g.blocks, g.sum_registers);
   text += fmt::format(R"(  static constexpr int kProducerWarps = {};
   static constexpr int kConsumerRegisters = {}, kProducerRegisters = {};
-  static constexpr bool kDepthVaries = {}, kMayKeepB = {};
+  static constexpr bool kDepthVaries = {}, kMayKeepB = {}, kTrims = {}, kTransposes = {};
+  static constexpr int kDeferredChunks = {}, kBatchK = {};
 )",
                       g.producer_warps, g.consumer_registers, g.producer_registers,
-                      s.implicit && s.implicit->depth_varies, may_keep_b(s, t));
+                      s.implicit && s.implicit->depth_varies, may_keep_b(s, t), t.trims,
+                      g.transposes, g.deferred_chunks, batch_k(t, g));
   return text + fmt::format(R"(  static constexpr int kStageBytes = {}, kStageScaleBytes = {};
   static constexpr int kChunkBytes = {}, kChunkBuffers = {}, kWarpBytes = {}, kDirectRun = {};
   static constexpr bool kDefersStores = {}, kIsSmall = {}, kHasTails = {};
@@ -67,20 +79,24 @@ std::string tile_members(const Signature& s, const Tile& t, const Geometry& g) {
                             g.barriers_offset);
 }
 
-std::string instruction_source(const Signature& s, const Geometry& g) {
+std::string instruction_source(const Signature& s, const Tile& t, const Geometry& g) {
   if (g.form == Form::scalar || g.by_warps) return "";
   const bool from_registers = g.reads_b_into_registers();
   const DType y = g.swapped ? s.a.dtype : s.b.dtype;
   const DType x = g.swapped && !from_registers ? s.b.dtype : s.a.dtype;
-  return fmt::format(R"(  using PanelSum = {};
+  const WgmmaBatch batch = {g.form == Form::by_panels ? 1 : g.blocks,
+                            batch_k(t, g) * bits_of(y) / 256,
+                            t.trims ? least_rows(t) : g.y().lines};
+  return fmt::format(
+      R"(  using PanelSum = {0};
 
   template <class First>
-  static CK_DEVICE void mma(PanelSum (&sums)[{}], const First& x, u64 y, bool adds) {{
-{}  }}
+  static CK_DEVICE void mma(PanelSum (&sums)[{1}][{2}], const First (&x)[{1}][{3}],
+                            const u64 (&y)[{3}], bool adds, [[maybe_unused]] u32 trim) {{
+{4}  }}
 )",
-                     s.a.dtype == DType::i8 ? "i32" : "float", g.y().lines / 2,
-                     wgmma_source({x, y, g.y().lines, from_registers, g.x().along_k, g.y().along_k},
-                                  [](int i) { return fmt::format("sums[{}]", i); }));
+      s.a.dtype == DType::i8 ? "i32" : "float", batch.blocks, g.y().lines / 2, batch.depth,
+      wgmma_batch_source({x, y, g.y().lines, from_registers, g.x().along_k, g.y().along_k}, batch));
 }
 
 }  // namespace
@@ -93,11 +109,12 @@ void embed(const GemmKernel& kernel, const Extension& extension, SourceWriter& w
   // The templates read one Config, so each kernel of a source has its own copy of them.
   Extension nested = extension;
   if (!nested.space.empty()) nested.space = "hopper::" + nested.space;
-  writer.declare(nested.within(
-      extension.declarations +
-      config_source(s, fmt::format("  using Params = {};\n{}{}{}", extension.params,
-                                   tile_members(s, kernel.tile, geometry),
-                                   instruction_source(s, geometry), extension.members))));
+  writer.declare(
+      nested.within(extension.declarations +
+                    config_source(s, fmt::format("  using Params = {};\n{}{}{}", extension.params,
+                                                 tile_members(s, kernel.tile, geometry),
+                                                 instruction_source(s, kernel.tile, geometry),
+                                                 extension.members))));
   for (const std::string& file : extension.files) writer.include(file);
   const auto include = [&](std::string_view file) {
     writer.include(fmt::format("gemm/hopper/{}.hpp", file), nested.space);

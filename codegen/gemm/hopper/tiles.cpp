@@ -46,6 +46,7 @@ enum Trait : unsigned {
   kTwoTeams = 4,
   kHalfShared = 8,  // leaves room for a block of the next grid
   kShifts = 16,
+  kTrims = 32,
 };
 
 using Ints = std::initializer_list<int>;
@@ -63,7 +64,8 @@ class MenuWriter {
     tile.k = panels * 128 * 8 / std::max(bits_of(signature_.b.dtype), 8);
     Teams{warpgroups, (traits & kTwoTeams) != 0 ? 2 : 1}.put_in(tile);
     tile.swapped = (traits & kSwapped) != 0, tile.splits = (traits & kSplits) != 0;
-    tile.shifts = (traits & kShifts) != 0, tile.residents = residents;
+    tile.shifts = (traits & kShifts) != 0, tile.trims = (traits & kTrims) != 0;
+    tile.residents = residents;
     for (const int m : ms) {
       for (const int n : ns) {
         for (const Cluster& cluster : clusters) {
@@ -86,6 +88,8 @@ class MenuWriter {
     const bool is_crowded = (teams.count > 1 && tile.n > 128) ||
                             (teams.warpgroups == 3 && !signature_.epilogue.operands.empty());
     if (signature_.groups.count > 0 && is_crowded) return;
+    // Nor has this to copy the rows of D that the copy engine cannot store.
+    if (tile.m * tile.n >= 256 * 192 && !tile.splits && signature_.sizes.n % 8 != 0) return;
     const int least = form_of(signature_) == Form::scalar ? 2 : 3;
     const int fitting = shared_bytes / Geometry(signature_, tile).stage_bytes;
     for (tile.stages = std::min(fitting, kMaxStages); tile.stages >= least; --tile.stages) {
@@ -206,19 +210,26 @@ void write_half_menu(MenuWriter& w, Menu menu) {
   w.add({64}, {128}, 1, 1, {kM4, kM2N2}, kTwoTeams);
   w.add({64}, {64}, 2, 1, {kM2N2});
   // Swapped, a tile's rows come in steps of 8, and not of 64.
-  w.add({160}, {256}, 1, 2, {kM2}, kSwapped);
-  w.add({160}, {128}, 1, 1, {kM2}, kSwapped | kTwoTeams);
-  w.add({72}, {128}, 1, 2, {kM2}, kSwapped);
+  constexpr unsigned kTrimmed = kSwapped | kTrims;
+  w.add({160}, {256}, 1, 2, {kM2}, kTrimmed);
+  w.add({176}, {128}, 1, 1, {kM2}, kTrimmed | kTwoTeams);
+  w.add({80, 256}, {128}, 1, 2, {kM2}, kTrimmed);
   if (menu == Menu::short_list) return;
 
-  w.add({80, 96, 112, 136, 144, 160, 176, 208}, {128}, 1, 2, {kAlone, kM2}, kSwapped);
-  w.add({168, 240}, {128}, 1, 2, {kAlone}, kSwapped);
+  w.add({80, 192, 256}, {128}, 1, 2, {kAlone, kM2, kN2}, kTrimmed);
+  w.add({128}, {128}, 1, 2, {kAlone, kM2, kM2N2, kM4}, kTrimmed);
+  w.add({176}, {128}, 1, 1, {kAlone, kN2}, kTrimmed | kTwoTeams);
+  w.add({112}, {128}, 1, 1, {kM2}, kTrimmed | kTwoTeams);
+  w.add({160}, {256}, 1, 2, {kAlone}, kTrimmed);
+  w.add({128, 192}, {192}, 1, 3, {kAlone, kM2, kN2}, kTrimmed);
+  w.add({256}, {128}, 1, 2, {kK2}, kTrimmed);
+  w.add({80, 160}, {128}, 1, 2, {kM2K2}, kTrimmed);
+  w.add({112}, {64}, 2, 1, {kAlone, kM2, kK2}, kTrimmed);
+  // Where steps are short, the branch to a height shows.
+  w.add({72, 80, 96, 112, 144, 160}, {128}, 1, 2, {kAlone, kM2}, kSwapped);
+  w.add({80, 112}, {128}, 1, 2, {kM2K2}, kSwapped);
+  w.add({48, 80, 112}, {64}, 1, 1, {kAlone, kM2}, kSwapped);
   w.add({256}, {128, 160}, 1, 2, {kAlone});
-  w.add({176, 208}, {128}, 1, 2, {kN2}, kSwapped);
-  w.add({80, 112, 160}, {128}, 1, 2, {kM2K2}, kSwapped);
-  w.add({136, 160}, {256}, 1, 2, {kAlone}, kSwapped);
-  w.add({176}, {192}, 1, 3, {kAlone}, kSwapped);
-  w.add({48, 80, 112, 144}, {64}, 1, 1, {kAlone, kM2}, kSwapped);
 }
 
 // Converting takes the time, so these spread it over as many warps as they can.
@@ -256,9 +267,14 @@ void write_shifting_menu(MenuWriter& w) {
   w.add({32, 64}, {64}, 2, 1, {kAlone, kK2, kK4}, kTraits);
   w.add({16, 32, 64}, {128}, 2, 2, {kAlone, kK2, kK4}, kTraits);
   w.add({128}, {64}, 1, 1, {kAlone, kK2}, kTraits);
-  w.add({128, 192, 256}, {128}, 1, 2, {kAlone, kN2, kK2}, kTraits);
-  w.add({128}, {256}, 1, 2, {kM2}, kTraits);
-  w.add({192}, {192}, 1, 3, {kAlone}, kTraits);
+  w.add({192}, {128}, 1, 2, {kK2}, kTraits);
+  // Every line of B straddles cache lines, so blocks gain most by sharing those.
+  w.add({32, 64}, {64}, 2, 1, {kM2, kM4, kM2K2}, kTraits);
+  w.add({96}, {64}, 2, 1, {kAlone, kM2, kK2}, kTraits | kTrims);
+  w.add({128}, {128}, 2, 2, {kAlone, kM2}, kTraits | kTrims);
+  w.add({128, 192, 256}, {128}, 1, 2, {kAlone, kM2, kM4}, kTraits | kTrims);
+  w.add({128, 192}, {128}, 1, 2, {kM2K2, kM2N2}, kTraits | kTrims);
+  w.add({144}, {256}, 1, 2, {kM2}, kTraits | kTrims);
 }
 
 // Whether packed columns of B are misaligned, and fall into whole classes.

@@ -110,6 +110,11 @@ bool is_along_k(const Signature& signature, bool is_b) {
   return is_b ? signature.b.layout == Layout::col_major : signature.a.layout == Layout::row_major;
 }
 
+std::int64_t row_length(const Signature& s, bool is_b) {
+  const std::int64_t rows = s.groups.count > 0 ? kDynamic : s.sizes.m;
+  return is_along_k(s, is_b) ? s.sizes.k : is_b ? s.sizes.n : rows;
+}
+
 const Instruction& instruction_for(const Target& target, const Signature& s) {
   // A line's scales are loaded by words.
   const auto is_mx = [&](const Scale& scale, bool is_b) {
@@ -170,9 +175,7 @@ bool Geometry::copies(bool is_b) const {
   if (signature.implicit) return true;
   // AMD promises nothing of copies that are not aligned to 4 bytes, and an odd size is no rare
   // case.
-  const Sizes& sizes = signature.sizes;
-  const std::int64_t rows = signature.groups.count > 0 ? kDynamic : sizes.m;
-  const std::int64_t length = along_k ? sizes.k : is_b ? sizes.n : rows;
+  const std::int64_t length = row_length(signature, is_b);
   return bits_of(type) >= 32 || (length != kDynamic && bytes_of(type, length) % 4 == 0);
 }
 

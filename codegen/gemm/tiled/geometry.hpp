@@ -18,6 +18,8 @@ inline constexpr int kSlicesInFlight = 8;
 /// Elements of one 16-byte load.
 int vector_length(DType type);
 bool is_along_k(const Signature& signature, bool is_b);
+/// The elements of the operand that are contiguous in memory, or kDynamic.
+std::int64_t row_length(const Signature& signature, bool is_b);
 
 const Instruction& instruction_for(const Target& target, const Signature& signature);
 

@@ -47,10 +47,14 @@ bool accepts_operand(const GemmKernel& kernel, const GemmParams& call, bool is_b
     return aligned || bits_of(type) >= 32 || !Geometry(kernel.target, s, kernel.tile).copies(is_b);
   }
 
+  // Such rows are moved an element at a time where they are misaligned.
+  const std::int64_t length = row_length(s, is_b);
+  if (type == DType::f64 && s.depth_groups == 0 && (length == kDynamic || length % 2 != 0))
+    return true;
   const std::int64_t steps = ref.ld | ref.stride | ref.outer_stride | (along_k ? 0 : channels);
   const bool groups_align = is_b || along_k || s.groups.count == 0;
   return call.pointer_arrays == 0 && ref.address % 16 == 0 && steps % vector == 0 &&
-         (s.depth_groups > 0 || call.k % granule(s) == 0) && groups_align;
+         (s.depth_groups > 0 || type == DType::f64 || call.k % granule(s) == 0) && groups_align;
 }
 
 // Groups along k are taken to be a batch of equal depths.

@@ -28,6 +28,7 @@ struct ArgumentsWith {
   TensorMap a, b, d;
   TensorMap edges[2];  // A and B again, with a box of just the lines that their last one has
   u32 first_row, first_column;  // of D, where the maps of A and B start
+  u32 rows;                     // of a tile
   // A patch is the tiles that one cluster computes side by side.
   u32 patches_m, patches_n;
   u32 patches;  // of all batch members and splits
@@ -36,6 +37,7 @@ struct ArgumentsWith {
   Tails tails;
   u32 d_is_mapped, takes_vectors;
   u32 b_stays;         // all tiles have the same B, so the first one's stages keep it
+  u32 b_is_ready;      // the previous grid only repacks A
   Loading loading[2];  // of A and B
   Params gemm;         // last, so that the producer's first load waits for one line of constants
 };

@@ -10,7 +10,7 @@ template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const Task& task,
                         Issued issued) {
   clear(sums);
-  C::PanelSum products[kBlockSums] = {};
+  C::PanelSum products[1][kBlockSums] = {};
 #pragma unroll 1
   for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
     const u32 stage = stage_over_16(ring);
@@ -19,14 +19,14 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
     for (int part = 0; part < C::kTileK / Y::kPanelK * C::kBlocks; ++part) {
       const int panel = part / C::kBlocks, block = part % C::kBlocks;
       pin(products);
-      begin_products();
+      u64 x[1][kBatchDepth], y[kBatchDepth];
 #pragma unroll
-      for (int k = 0; k < Y::kPanelK; k += kInstructionK) {
-        C::mma(products,
-               descriptor<X>(stage, warp_line(task.warp / 4 * 4, block), panel * Y::kPanelK + k),
-               descriptor<Y>(stage, 0, panel * Y::kPanelK + k), k > 0);
+      for (int i = 0; i < kBatchDepth; ++i) {
+        const int k = panel * Y::kPanelK + i * kInstructionK;
+        x[0][i] = descriptor<X>(stage, warp_line(task.warp / 4 * 4, block), k);
+        y[i] = descriptor<Y>(stage, 0, k);
       }
-      commit_products();
+      C::mma(products, x, y, false, 0);
 
       const u32 x_scales = ring.scales() + X::kScaleOffset + panel * X::kScales * 4;
       const u32 y_scales = ring.scales() + Y::kScaleOffset + panel * Y::kScales * 4;
@@ -50,7 +50,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
           const float2 pair = shared_at<float2>(y_scales + (i / 4 * 8 + lane_index() % 4 * 2) * 4);
           factor *= i % 2 == 0 ? pair.x : pair.y;
         }
-        sums[block][i] += products[i] * factor;
+        sums[block][i] += products[0][i] * factor;
       }
       if (last && Y::kScales > 1) {
         __syncwarp();

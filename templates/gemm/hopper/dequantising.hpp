@@ -7,9 +7,6 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr int kBatchK = 64;
-using Fragments = Batch<kBatchK>;
-
 /// Of each word of fp4, the byte that holds this lane's pair.
 CK_DEVICE u32 own_bytes(Words<4> x) {
   const u32 selectors = 0x40 + lane_index() % 4 * 0x11;
@@ -18,7 +15,7 @@ CK_DEVICE u32 own_bytes(Words<4> x) {
 }
 
 template <bool kUnusual>
-CK_DEVICE void convert_batch(Fragments& fragments, u32 stage, const Factors& factors, u32 warp,
+CK_DEVICE void convert_batch(Batch& fragments, u32 stage, const Factors& factors, u32 warp,
                              int first_k) {
   const u32 first_line = warp_line(warp, 0) + lane_index() / 4;
 #pragma unroll
@@ -46,7 +43,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task
   const auto begin = [&](u32 step) {
     const Factors factors(reader);
     reader.fetch(step + 1);
-    return [factors, warp = task.warp](Fragments& fragments, u32 stage, int first_k) {
+    return [factors, warp = task.warp](Batch& fragments, u32 stage, int first_k) {
       if (factors.is_unusual) {
         convert_batch<true>(fragments, stage, factors, warp, first_k);
       } else {
@@ -54,7 +51,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& reader, const Task
       }
     };
   };
-  multiply_from_registers<kBatchK>(sums, ring, task.steps, begin, issued);
+  multiply_from_registers(sums, ring, task, begin, issued);
 }
 
 }  // namespace ck_jit::device::hopper

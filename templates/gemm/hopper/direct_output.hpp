@@ -28,7 +28,7 @@ struct DirectOutput {
       }
       __syncwarp();
       // Where this is only a last resort, one form serves every beta.
-      if (!C::kGated && !C::kIsImplicit && (C::kChunkBytes > 0 || p.beta != 0)) {
+      if (!C::kGated && !C::kIsImplicit && (C::kChunkBuffers > 0 || p.beta != 0)) {
         store_piece<true>(work, x, y, x_lines - x, y_lines - y);
       } else {
         store_piece<false>(work, x, y, x_lines - x, y_lines - y);
@@ -72,7 +72,10 @@ struct DirectOutput {
     // more.
     constexpr bool kIsRare =
         C::kChunkBytes > 0 && !kFetches<C> && C::kN != kDynamic && C::kN % 8 == 0;
-    constexpr u32 kInFlight = kIsRare ? 1 : smaller(kEach, C::kSumRegisters > 160 ? 4U : 8U);
+    constexpr u32 kInFlight = kIsRare ? 1
+                                      : smaller(kEach, C::kSumRegisters <= 160 ? 8U
+                                                       : C::kChunkBytes > 0    ? 2U
+                                                                               : 4U);
     const GemmOperands<C> gemm = work.operands(p);
     const u32 across = lane % kAcross * kRun;
     if (across >= (kLanesAlongY ? y_lines : x_lines)) return;

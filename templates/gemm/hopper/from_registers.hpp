@@ -7,37 +7,31 @@ namespace ck_jit::device::hopper {
 
 /// A batch is read while the products of the one before run. Register 2 e + h of a fragment holds
 /// elements 8 e + 2 (lane % 4) and the next of line half h.
-template <int kBatchK>
-using Batch = u32[C::kBlocks][kBatchK / 16][4];
+using Batch = u32[C::kBlocks][kBatchDepth][4];
 
 /// `begin(step)` runs ahead of the wait for a stage. It gives the function that fills a batch from
 /// that stage's B and the batch's first k in it.
-template <int kBatchK, class Begin, class Issued>
-CK_DEVICE void multiply_from_registers(Sums& sums, Ring& ring, u32 steps, Begin begin,
+template <class Begin, class Issued>
+CK_DEVICE void multiply_from_registers(Sums& sums, Ring& ring, const Task& task, Begin begin,
                                        Issued issued) {
   static_assert(C::kTileK % (2 * kBatchK) == 0);
-  Batch<kBatchK> batches[2];
+  Batch batches[2];
   Ring previous = ring;
 #pragma unroll 1
-  for (u32 step = 0; step < steps; ++step) {
+  for (u32 step = 0; step < task.steps; ++step) {
     const auto read = begin(step);
     const u32 stage = stage_over_16(ring);
     ring.await_for_products();
 #pragma unroll
     for (int batch = 0; batch < C::kTileK / kBatchK; ++batch) {
-      Batch<kBatchK>& own = batches[batch % 2];
+      Batch& own = batches[batch % 2];
       read(own, ring.operands() + B::kOffset, batch * kBatchK);
       pin(own);
-      begin_products();
+      u64 y[kBatchDepth];
 #pragma unroll
-      for (int k = 0; k < kBatchK; k += 16) {
-#pragma unroll
-        for (int block = 0; block < C::kBlocks; ++block) {
-          C::mma(sums[block], own[block][k / 16], descriptor<Y>(stage, 0, batch * kBatchK + k),
-                 batch > 0 || k > 0 || step > 0);
-        }
-      }
-      commit_products();
+      for (int i = 0; i < kBatchDepth; ++i)
+        y[i] = descriptor<Y>(stage, 0, batch * kBatchK + i * 16);
+      C::mma(sums, own, y, batch > 0 || step > 0, task.trim);
       await_products<1>();
       if (batch == 0 && step > 0) previous.release();
     }

@@ -25,7 +25,7 @@ CK_DEVICE void await_all_slices() {
 
 CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   const u32 team = consumer / kTeamWarps, warp = consumer % kTeamWarps;
-  Output output(arguments, ring.shared + C::kChunksOffset + consumer * C::kWarpBytes, warp);
+  Output output(arguments, ring.shared + C::kChunksOffset + consumer * C::kWarpBytes, consumer);
   Schedule schedule(arguments, team, C::kTeams);
   if (C::kTeams > 1) ring.skip(team * arguments.steps);
   Work work;
@@ -57,7 +57,9 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
     // The first product overwrites the sums, but the assembler cannot see that. Unless they are
     // set, it keeps their registers from an epilogue that needs them.
     if (kFetches<C> || C::kSumRegisters > 160) clear(sums);
-    multiply(sums, ring, reader, {arguments.gemm, warp, first_step, steps, b_stays(arguments)},
+    multiply(sums, ring, reader,
+             {arguments.gemm, warp, first_step, steps, b_stays(arguments),
+              (C::kTileM - tile_rows(arguments)) / 8},
              issued);
     reader.restore(sums);
     if (C::kTeams > 1) ring.skip(arguments.steps);
@@ -102,7 +104,7 @@ CK_DEVICE void run_block(const Arguments& arguments) {
 
   if (warp == kConsumerWarps && lane_index() == 0) {
     prefetch_operand_maps(arguments);
-    if (C::kChunkBytes > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
+    if (C::kChunkBuffers > 0 && arguments.d_is_mapped != 0) prefetch_map(arguments.d);
   }
   if (warp < 2 && elect_one()) set_up_barriers(ring, warp);
   __syncwarp();

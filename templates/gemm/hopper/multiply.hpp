@@ -15,6 +15,7 @@ namespace ck_jit::device::hopper {
 constexpr int kBlockSums = Y::kLines / 2;
 constexpr int kTeamWarps = C::kWarpgroups * 4;
 constexpr int kInstructionK = 256 / Y::kElementBits;
+constexpr int kBatchK = C::kBatchK, kBatchDepth = kBatchK / kInstructionK;  // of C::mma()
 
 using Sums = Sum[C::kBlocks][kBlockSums];
 
@@ -24,6 +25,7 @@ struct Task {
   u32 warp;  // within its team
   u32 first_step, steps;
   bool b_stays;
+  u32 trim;  // the eights of rows that the launch took off the tile
 };
 
 CK_DEVICE void clear(Sums& sums) {

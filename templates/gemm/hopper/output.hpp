@@ -1,20 +1,22 @@
-// From a warp's sums to D. No warp waits for another here.
+// From a warp's sums to D.
 #pragma once
 
 #include "templates/gemm/hopper/direct_output.hpp"
 #include "templates/gemm/hopper/small_output.hpp"
 #include "templates/gemm/hopper/staged_output.hpp"
+#include "templates/gemm/hopper/transposed_output.hpp"
 
 namespace ck_jit::device::hopper {
 
 class Output {
  public:
-  CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 warp)
+  CK_DEVICE Output(const Arguments& arguments, u32 buffers, u32 consumer)
       : arguments_(arguments),
-        staged_(arguments, buffers, warp),
-        small_(arguments.gemm, warp),
+        staged_(arguments, buffers, consumer % kTeamWarps),
+        transposed_(arguments, buffers, consumer),
+        small_(arguments.gemm, consumer % kTeamWarps),
         buffers_(buffers),
-        warp_(warp) {}
+        warp_(consumer % kTeamWarps) {}
 
   /// Called ahead of the tile's main loop.
   CK_DEVICE void prepare(const Work& work) {
@@ -24,6 +26,7 @@ class Output {
     if constexpr (C::kChunkBytes > 0) {
       if (staged_.prepare(work, lane_)) return;
     }
+    if constexpr (C::kTransposes) return transposed_.prepare(work, lane_);
     if (!C::kScatters) prefetch(work);
   }
 
@@ -36,22 +39,34 @@ class Output {
       if (staged_.takes(work)) return staged_.store(work, lane_, sums, is_last);
       await_buffers();
     }
+    if constexpr (C::kTransposes) {
+      if (transposed_.takes()) return transposed_.store(work, lane_, sums);
+    }
     DirectOutput{arguments_.gemm, buffers_, warp_, lane_}.store(work, sums);
   }
 
   /// Goes on with the previous tile's stores, between two steps of the main loop.
-  CK_DEVICE void send_next() { staged_.send_next(lane_); }
+  CK_DEVICE void send_next() {
+    if constexpr (C::kTransposes) return transposed_.send_next(lane_);
+    staged_.send_next(lane_);
+  }
 
   /// Sends the rest of them. It comes before the next store().
-  CK_DEVICE void flush() { staged_.send_all(lane_); }
+  CK_DEVICE void flush() {
+    if constexpr (C::kTransposes) return transposed_.send_all(lane_);
+    staged_.send_all(lane_);
+  }
 
   /// Shared memory must outlive the stores that read it.
-  CK_DEVICE void finish() const { await_buffers(); }
+  CK_DEVICE void finish() {
+    if (C::kTransposes) flush();
+    await_buffers();
+  }
 
  private:
   /// Waits until the copy engine has read all of this warp's buffers.
   CK_DEVICE void await_buffers() const {
-    if (C::kChunkBytes > 0 && lane_ == 0) await_stores<0>();
+    if (C::kChunkBuffers > 0 && lane_ == 0) await_stores<0>();
     __syncwarp();
   }
 
@@ -112,6 +127,7 @@ class Output {
 
   const Arguments& arguments_;
   StagedOutput staged_;
+  TransposedOutput transposed_;
   SmallOutput small_;
   u32 buffers_;  // this warp's own
   u32 warp_;     // within its team

@@ -14,18 +14,19 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
   for (u32 step = 0; step < task.steps; ++step) {
     const u32 stage = stage_over_16(ring);
     const u32 of_b = task.b_stays ? stage_over_16({ring.shared, step}) : stage;
-    ring.await_for_products();
-    begin_products();
+    u64 x[C::kBlocks][kBatchDepth], y[kBatchDepth];
 #pragma unroll
-    for (int k = 0; k < C::kTileK; k += kInstructionK) {
+    for (int i = 0; i < kBatchDepth; ++i) {
+      const int k = i * kInstructionK;
+      y[i] = descriptor<Y>(Y::kIsB ? of_b : stage, 0, k);
 #pragma unroll
-      for (int block = 0; block < C::kBlocks; ++block) {
-        C::mma(sums[block],
-               descriptor<X>(X::kIsB ? of_b : stage, warp_line(task.warp / 4 * 4, block), k),
-               descriptor<Y>(Y::kIsB ? of_b : stage, 0, k), k > 0 || step > 0);
-      }
+      for (int block = 0; block < C::kBlocks; ++block)
+        x[block][i] = descriptor<X>(X::kIsB ? of_b : stage, warp_line(task.warp / 4 * 4, block), k);
     }
-    commit_products();
+    // Or they would be worked out between the wait and the branch to a height.
+    if (C::kTrims) pin(x), pin(y);
+    ring.await_for_products();
+    C::mma(sums, x, y, step > 0, task.trim);
     await_products<1>();
     if (step > 0) previous.release();
     previous = ring;

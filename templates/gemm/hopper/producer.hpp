@@ -14,7 +14,8 @@ namespace ck_jit::device::hopper {
 template <class Side>
 class TileLoader {
  public:
-  CK_DEVICE TileLoader(const Arguments& arguments, const Work& work) {
+  CK_DEVICE TileLoader(const Arguments& arguments, const Work& work)
+      : box_lines_(!Side::kIsB && Side::kAlongK ? tile_rows(arguments) / kBoxes : Side::kBoxLines) {
     const Loading& loading = arguments.loading[Side::kIsB ? 1 : 0];
     member_ = Side::kIsB && C::kGroups > 0 ? work.group : work.member & loading.member_mask;
     outer_member_ = work.outer_member & loading.outer_member_mask;
@@ -36,7 +37,7 @@ class TileLoader {
         const auto [map, channel, first_k] = boxes_[i];
         if (map == nullptr) continue;
         const u32 to = ring.operands() + Side::kOffset +
-                       (panel * Side::kLines + own_box(i) * Side::kBoxLines) * Side::kLineBytes;
+                       (panel * Side::kLines + own_box(i) * box_lines_) * Side::kLineBytes;
         const u32 half = own_box(i) * Side::kBoxLines / kOutputColumns;
         const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
                                 member_, kHalvesAreMembers ? half : outer_member_};
@@ -60,30 +61,31 @@ class TileLoader {
     u32 channel, first_k;
   };
 
-  static CK_DEVICE u32 lines_of(const GemmParams& p, const Work& work, u32 box) {
-    const u32 line = Side::kShifts ? 0 : box * Side::kBoxLines;
+  CK_DEVICE u32 lines_of(const GemmParams& p, const Work& work, u32 box) const {
+    const u32 line = Side::kShifts ? 0 : box * box_lines_;
     const u32 first = Side::kIsB ? work.column + line % kOutputColumns : work.row + line;
     const u32 left =
         (max(Side::kIsB ? p.n : work.row_end, first) - first) / (Side::kShifts ? kClasses : 1);
-    return Side::kHasEdgeBox || left == 0 ? min(left, Side::kBoxLines) : Side::kBoxLines;
+    return Side::kHasEdgeBox || left == 0 ? min(left, box_lines_) : box_lines_;
   }
 
-  static CK_DEVICE Box find_box(const Arguments& arguments, const Work& work, u32 box) {
+  CK_DEVICE Box find_box(const Arguments& arguments, const Work& work, u32 box) const {
     const GemmParams& p = arguments.gemm;
     const u32 lines = kBoxes % kSharers == 0 || box < kBoxes ? lines_of(p, work, box) : 0;
-    const TensorMap* map = lines == 0                ? nullptr
-                           : lines < Side::kBoxLines ? &arguments.edges[Side::kIsB ? 1 : 0]
-                           : Side::kIsB              ? &arguments.b
-                                                     : &arguments.a;
+    const TensorMap* map = lines == 0           ? nullptr
+                           : lines < box_lines_ ? &arguments.edges[Side::kIsB ? 1 : 0]
+                           : Side::kIsB         ? &arguments.b
+                                                : &arguments.a;
     const u32 origin = Side::kIsB ? arguments.first_column : arguments.first_row;
     if (Side::kShifts)
       return {map, (work.column - origin) / kClasses, start_of_class(p, box) / 8 * 8};
-    const u32 channel = channel_of<Side>(p, work, box * Side::kBoxLines);
+    const u32 channel = channel_of<Side>(p, work, box * box_lines_);
     return {map, channel / (kHalvesAreMembers ? 2 : 1) - origin, 0};
   }
 
   static CK_DEVICE u32 own_box(u32 i) { return i * kSharers + Sharers<Side>::own(); }
 
+  u32 box_lines_;
   Box boxes_[kOwnBoxes];
   u32 member_, outer_member_;
   u64 policy_;
@@ -117,6 +119,19 @@ CK_DEVICE void prefetch_operand_maps(const Arguments& arguments) {
   if (arguments.loading[1].has_edge != 0) prefetch_map(arguments.edges[1]);
 }
 
+/// Fills the empty ring with B alone, and gives the first step that this leaves.
+CK_DEVICE u32 load_while_a_is_repacked(const Arguments& arguments, const TileLoader<B>& b,
+                                       Ring ring, u32 step, u32 end) {
+  if (!B::kShifts || arguments.b_is_ready == 0) return step;
+#pragma unroll 1
+  for (; step < end && ring.lap == 0; ++step, ring.advance()) {
+    if (!elect_one()) continue;
+    expect_bytes(ring.full(), b.bytes);
+    b.load(ring, step);
+  }
+  return step;
+}
+
 /// False if the block had no tile.
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
@@ -130,12 +145,14 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const TileLoader<B> b(arguments, work);
     const RowGatherer rows(arguments, work, warp);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
-    const bool loads_b = !(has_work && b_stays(arguments));
+    const bool keeps_b = has_work && b_stays(arguments);
+    const u32 early = has_work ? first : load_while_a_is_repacked(arguments, b, ring, first, end);
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
     admit_next_grid();
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
+      const bool loads_b = !keeps_b && (!B::kShifts || step >= early);
       await(ring.empty(), ring.lap ^ 1);
       if ((C::kProducerWarps == 1 || warp == 0) && elect_one()) {
         arrive_expecting(ring.full(), (C::kGathersRows ? 0 : a.bytes) + (loads_b ? b.bytes : 0));

@@ -24,10 +24,14 @@ CK_DEVICE bool b_stays(const Arguments& arguments) {
   return C::kMayKeepB && arguments.b_stays != 0;
 }
 
+CK_DEVICE u32 tile_rows(const Arguments& arguments) {
+  return C::kTrims ? arguments.rows : C::kTileM;
+}
+
 struct Work {
   u32 member, outer_member, group, split;
   u32 row, column;  // of D, where the tile starts
-  u32 row_end;      // m, or the end of the group
+  u32 row_end;      // m, or the end of the group or of a trimmed tile
   u32 tail;         // counts the patches that have one, from 1
 
   // These are worked out where they are needed: the largest tiles have no register to hold them.
@@ -91,8 +95,9 @@ class Schedule {
       work.member = rest % arguments_.gemm.batch;
       work.outer_member = rest / arguments_.gemm.batch;
     }
-    work.row_end = arguments_.gemm.m;
     place(work, patch, arguments_.patches_m);
+    work.row_end = arguments_.gemm.m;
+    if (C::kTrims) work.row_end = min(work.row_end, work.row + arguments_.rows);
     return true;
   }
 
@@ -136,7 +141,7 @@ class Schedule {
     const u32 across = within / height;
     const u32 patch_m = band * arguments_.band + within - across * height;
     const u32 patch_n = band % 2 == 0 ? across : arguments_.patches_n - 1 - across;
-    work.row = arguments_.first_row + (patch_m * C::kClusterM + rank_m()) * C::kTileM;
+    work.row = arguments_.first_row + (patch_m * C::kClusterM + rank_m()) * tile_rows(arguments_);
     work.column = arguments_.first_column + (patch_n * C::kClusterN + rank_n()) * kOutputColumns;
   }
 

@@ -10,9 +10,6 @@
 
 namespace ck_jit::device::hopper {
 
-constexpr int kBatchK = C::kTileK / 2;
-using Fragments = Batch<kBatchK>;
-
 /// Where a thread finds the elements of one half of its lines.
 struct ShiftedLine {
   u32 offset;  // within a stage's B, of the word that has the first element
@@ -33,7 +30,7 @@ struct ShiftedLine {
 
 /// What follows the end of a column is the next one, which may hold NaNs. `left` counts from the
 /// thread's first element.
-CK_DEVICE void erase_past_end(Fragments& fragments, i32 left) {
+CK_DEVICE void erase_past_end(Batch& fragments, i32 left) {
 #pragma unroll
   for (int i = 0; i < C::kBlocks * kBatchK / 4; ++i) {
     const int at = i % (kBatchK / 4), k = at / 2 * 8;
@@ -52,6 +49,7 @@ CK_DEVICE void put_sums_in_order(Sums& sums, const Ring& ring, u32 warp) {
     const u32 line = vector * 64 + (column ^ column / 8 % 2);
     return shared_at<Vector<Sum, 4>>(buffers + (line * 4 + lane_index() % 4) * 16);
   };
+  if (C::kTransposes && lane_index() == 0) await_stores<0>();
 #pragma unroll
   for (int first = 0; first < C::kBlocks * kBlockSums; first += 16) {
     const auto sum = [&](int vector, int half, int i) -> Sum& {
@@ -83,7 +81,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
   const ShiftedLine lines[2] = {{task, 0}, {task, 1}};
   const auto begin = [&](u32 step) {
     const auto left = static_cast<i32>(task.p.k - (task.first_step + step) * C::kTileK);
-    return [&lines, left](Fragments& fragments, u32 stage, int first_k) {
+    return [&lines, left](Batch& fragments, u32 stage, int first_k) {
 #pragma unroll
       for (int i = 0; i < C::kBlocks * kBatchK / 4; ++i) {
         const int block = i / (kBatchK / 4), at = i % (kBatchK / 4);
@@ -93,7 +91,7 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
         erase_past_end(fragments, left - first_k - static_cast<i32>(lane_index() % 4 * 2));
     };
   };
-  multiply_from_registers<kBatchK>(sums, ring, task.steps, begin, issued);
+  multiply_from_registers(sums, ring, task, begin, issued);
   put_sums_in_order(sums, ring, task.warp);
 }
 

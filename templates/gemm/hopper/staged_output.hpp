@@ -4,6 +4,7 @@
 #pragma once
 
 #include "templates/gemm/hopper/broadcasts.hpp"
+#include "templates/gemm/hopper/copy_rows.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -128,11 +129,13 @@ class StagedOutput {
 
  private:
   static constexpr int kChunkVectors = kChunkPitch / 32;  // of each lane
+  static constexpr int kRegisters =
+      C::kWarpgroups == 3 && kCopiesChunks ? 96 : 192;  // for sums and rows
   // Most products have no C, and should not give up many registers for it.
   static constexpr int kSpareRegisters = smaller(kRowOperand >= 0                              ? 64
                                                  : kRowsOfC && !C::kGated && !C::kDefersStores ? 32
                                                                                                : 0,
-                                                 larger(192 - C::kSumRegisters, 0));
+                                                 larger(kRegisters - C::kSumRegisters, 0));
   static constexpr int kHeld = smaller(kSpareRegisters / (4 * kChunkVectors), kChunks);
   static constexpr int kSlots = larger(kHeld, 1);
 
@@ -179,32 +182,12 @@ class StagedOutput {
          (column + kChunkColumns <= arguments_.gemm.n || ends_on_vector()));
     publish_to_copy_engine();
     __syncwarp();
-    if (!by_engine) copy_chunk(work, lane, row, column, buffer);
+    if (!by_engine) copy_rows<kChunkPitch, 16>(arguments_.gemm, work, lane, row, column, buffer);
     if (lane == 0) {
       if (by_engine) store_box(arguments_.d, {column, row, work.member, work.outer_member}, buffer);
       commit_stores();  // even none, as take_buffer() counts on one group for each buffer
     }
     if (C::kDefersStores) __syncwarp();
-  }
-
-  CK_DEVICE void copy_chunk(const Work& work, u32 lane, u32 row, u32 column, u32 buffer) const {
-    constexpr u32 kAcross = smaller(kChunkColumns, 32), kDown = 32 / kAcross;
-    constexpr u32 kElementBytes = kBits<C::kD.type> / 8;
-    const GemmParams& p = arguments_.gemm;
-    const u32 rows = min(work.row_end - min(row, work.row_end), 16U), own = lane % kAcross;
-    Global to = advance<C::kD.type>(work.operands(p).strided<C::kD.type>(p.d),
-                                    (row + lane / kAcross) * p.d.ld + column + own);
-#pragma unroll 2
-    for (u32 line = lane / kAcross; line < rows;
-         line += kDown, to += kDown * p.d.ld * kElementBytes) {
-#pragma unroll
-      for (u32 first = 0; first < kChunkColumns; first += kAcross) {
-        const u32 byte = (first + own) * kElementBytes;
-        const u32 word = shared_at<u32>(buffer + swizzled<kChunkPitch>(line, byte / 4 * 4));
-        const Packed<C::kD.type, 1> element = {{word >> byte % 4 * 8}};
-        if (column + first + own < p.n) element.store_whole(to + first * kElementBytes);
-      }
-    }
   }
 
   CK_DEVICE void load_rows(const Work& work, u32 lane, int chunk, int slot) {

@@ -43,6 +43,10 @@ class OperandView : public OperandViewBase<C, IsB> {
   // The last tile along k is cut into granules, which move back whole, so that A and B agree.
   static constexpr u32 kGranule =
       128 / smaller(smaller(kBits<C::kA.type>, kBits<C::kB.type>), kBits<C::Mma::kTypeA>);
+  // Where vectors must be aligned, f64 rows of an odd length are moved an element at a time.
+  static constexpr u32 kRowLength = S::kAlongK ? C::kK : S::kStaticExtent;
+  static constexpr bool kMayHalve = kNeedsAlignment && S::kType == Type::f64 && !C::kGroupsDepth &&
+                                    (kRowLength == kDynamic || kRowLength % 2 != 0);
 
  public:
   using Load = typename Base::Load;
@@ -54,7 +58,9 @@ class OperandView : public OperandViewBase<C, IsB> {
       : gemm_(gemm),
         side_(side),
         ld_(IsB ? gemm.p.b.ld : gemm.p.a.ld),
-        base_(IsB ? gemm.b() : gemm.a()) {}
+        base_(IsB ? gemm.b() : gemm.a()),
+        halves_(kMayHalve && (!takes_vector<16>(base_) || ld_ % 2 != 0 ||
+                              (S::kMovesBack && (side.first | side.extent) % 2 != 0))) {}
 
   template <class Piece, u32 Pieces>
   CK_DEVICE void locate(const S& side, const Piece (&pieces)[Pieces],
@@ -81,7 +87,7 @@ class OperandView : public OperandViewBase<C, IsB> {
     // Hidden from the optimiser, the offset stays 32 bits wide beside a scalar base, and the load
     // needs no vector arithmetic.
     CK_IN_REGISTER(offset);
-    return Base::load_vector(tile_at(k) + offset);
+    return load_vector(tile_at(k) + offset, halves_);
   }
 
   template <class Piece>
@@ -91,7 +97,7 @@ class OperandView : public OperandViewBase<C, IsB> {
     const Global tile = tile_at(static_cast<i64>(k) - back);
 #pragma unroll
     for (u32 i = 0; i < Piece::kLoads; ++i) {
-      loads[i] = Base::load_vector(tile + offsets[i]);
+      loads[i] = load_vector(tile + offsets[i], kMayHalve);
       erase_repeats(loads[i], hide_range(static_cast<i32>(back - within - i)));
     }
     return k + piece.depth() - back;
@@ -108,11 +114,18 @@ class OperandView : public OperandViewBase<C, IsB> {
     if constexpr (C::kGroupsDepth) {
       copy_or_zero(chunks, tile_at(k), offset, wanted && k + piece.depth() < gemm_.k());
     } else {
+#if __CUDA_ARCH__ >= 800
+      if (kMayHalve) return copy_to_lds(chunks, tile_at(k), offset, wanted, halves_);
+#endif
       copy_to_lds(chunks, tile_at(k), offset, wanted);
     }
   }
 
  private:
+  static CK_DEVICE Load load_vector(Global address, bool halves) {
+    return halves ? Load::gather(address, 1, S::kVector) : Base::load_vector(address);
+  }
+
   // What a Cursor counts from.
   CK_DEVICE Global tile_at(i64 k) const {
     return advance<S::kType>(base_, S::kAlongK ? k : k * ld_);
@@ -131,6 +144,7 @@ class OperandView : public OperandViewBase<C, IsB> {
   S side_;
   i64 ld_;
   Global base_;
+  bool halves_;
 };
 
 // The generic kernel's: it takes any stride and alignment, and gives zeros past the edges.
