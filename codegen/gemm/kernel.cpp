@@ -23,6 +23,12 @@ std::string scale_text(char operand, const Scale& scale) {
                      scale.zero_points ? "z" : "");
 }
 
+// Trimmed tiles are slow to compile and gain nothing from fixed sizes, so layers share their code.
+GemmKernel as_compiled(GemmKernel kernel) {
+  if (kernel.tile.trims) kernel.signature.sizes = {kDynamic, kDynamic, kDynamic};
+  return kernel;
+}
+
 }  // namespace
 
 DType Signature::sum_type() const {
@@ -141,10 +147,10 @@ Tile parse_tile(std::string_view text) {
 }
 
 std::string GemmKernel::name() const {
-  return fmt::format("gemm_{}_{}", to_text(signature), to_text(tile));
+  return fmt::format("gemm_{}_{}", to_text(as_compiled(*this).signature), to_text(tile));
 }
 
-Source GemmKernel::source() const { return tile.loop->source(*this); }
+Source GemmKernel::source() const { return tile.loop->source(as_compiled(*this)); }
 
 bool GemmKernel::accepts(const GemmParams& call) const {
   return !signature.may_wrap(call.k) && tile.loop->accepts(*this, call);

@@ -141,6 +141,16 @@ TEST(HopperLaunches, RepackHugeOperandsAWindowAtATime) {
   EXPECT_EQ(entries_of("m=1024; n=100001; k=4096; dtype=bf16; layout=rrr"), twice);
 }
 
+TEST(HopperTiles, ThatAreTrimmedHaveOneKernelForAllLayers) {
+  GemmKernel first = chosen("m=4096; n=4096; k=1024; dtype=bf16");
+  GemmKernel second = chosen("m=4096; n=1027; k=4096; dtype=bf16");
+  first.tile = second.tile = parse_tile("hopper_256x128x64_w2x1_s4_swapped_trimmed");
+  EXPECT_EQ(first.name(), second.name());
+  EXPECT_EQ(first.source().text, second.source().text);
+  first.tile.trims = second.tile.trims = false;
+  EXPECT_NE(first.name(), second.name());
+}
+
 TEST(HopperTiles, ShiftMisalignedWeightsForFewRows) {
   EXPECT_TRUE(chosen("m=16; n=4096; k=4097; dtype=bf16").tile.shifts);
   EXPECT_TRUE(chosen("m=122; n=8064; k=43522; dtype=bf16").tile.shifts);

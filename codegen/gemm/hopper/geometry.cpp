@@ -158,7 +158,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   }
 
   if (swapped && t.m >= 32 && !t.splits && !s.scatters() && s.d.layout == Layout::row_major &&
-      (s.sizes.n == kDynamic || s.sizes.n % 8 == 0)) {
+      (t.trims || s.sizes.n == kDynamic || s.sizes.n % 8 == 0)) {
     direct_run = bits_of(s.d.dtype) <= 16 ? 8 : 4;
   }
   transposes = swapped && b.halves == 1 && t.m > 32 && t.m % 16 == 0 && t.n >= 64 &&
