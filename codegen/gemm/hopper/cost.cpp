@@ -194,9 +194,9 @@ class Estimate {
     if (s_.implicit) return 0;
     return of_both([&](const Loads& x) {
       if (x.side.shifts) return c.shifted_line * x.lines / x.sharers;
-      // Across k, a trimmed tile may start anywhere in a row.
-      const double apart = std::gcd(static_cast<std::int64_t>(x.size),
-                                    x.side.lines < x.size && t_.trims ? x.side.lines : 0);
+      // Across k, trimmed tiles start within cache lines too.
+      const auto size = static_cast<std::int64_t>(x.size);
+      const auto apart = static_cast<double>(t_.trims ? std::gcd(size, x.side.lines) : size);
       const double share = straddling((x.side.along_k ? k_ : apart) * x.side.bits, c.split_sectors);
       return share * x.lines * t_.k * x.side.bits / 1024 / x.sharers;
     });
@@ -309,8 +309,8 @@ class Estimate {
         g_.teams.warpgroups == 3 || (g_.sum_registers > 128 && g_.teams.count == 1);
     const double lost =
         (is_largest ? c.largest_tiles : 0) + (d_.cluster_blocks == 2 ? c.paired_step : 0);
-    return (time + c.shared_power_kb * read_kb + c.step + lone + (t_.trims ? c.trimmed_step : 0)) *
-           (1 + lost);
+    const double turn = c.step + lone + (t_.trims ? c.trimmed_step : 0);
+    return (time + c.shared_power_kb * read_kb + turn) * (1 + lost);
   }
 
   double epilogue(const Costs& c) const {

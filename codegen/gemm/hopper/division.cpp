@@ -85,9 +85,7 @@ Division::Division(const Signature& s, const Tile& t, const Sizes& sizes, std::i
   // Far more than any memory holds results for; the bound keeps the product in range.
   constexpr std::int64_t kFar = std::int64_t{1} << 31;
   patches = std::max<std::int64_t>(std::min(patches_m * patches_n, kFar) * members, 1);
-  if (t.trims && may_trim && patches < kFar) {
-    trim(t, sizes.m, *this);
-  }
+  if (t.trims && may_trim && patches < kFar) trim(t, sizes.m, *this);
   if (t.splits) {
     const std::int64_t all_steps = steps;
     steps = ceil_div(all_steps, std::max<std::int64_t>(resident_clusters / patches, 1));

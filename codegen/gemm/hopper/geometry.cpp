@@ -22,6 +22,10 @@ bool holds_for_columns(const ExpressionOperand& operand) {
   return !operand.output && !is_matrix(operand) && operand.indexing != Indexing::by_row;
 }
 
+bool has_gatherers(const Signature& s) {
+  return !s.loader(false).is_bulk || !s.loader(true).is_bulk;
+}
+
 Side side_of(DType type, bool along_k, int lines, int halves, int sharers, int tile_k) {
   Side side;
   side.bits = bits_of(type);
@@ -72,6 +76,45 @@ int staged_scales(const Scale& scale, const Side& side, bool may_share, bool ali
   return may_share && aligned && one_block ? 1 : side.lines;
 }
 
+/// Chooses the way from the sums to D. Each warp may take `room` bytes of shared memory for it.
+void plan_output(const Signature& s, const Tile& t, int room, Geometry& g) {
+  const auto& operands = s.epilogue.operands;
+  // Where weights are scaled, the consumers have no idle time ahead of the first stage.
+  g.is_small = !s.has_weight_factors() && !s.implicit && !t.splits && g.consumer_warps == 4 &&
+               g.blocks * g.y().lines / 2 <= 8 * g.b.halves && operands.size() <= 4 &&
+               std::none_of(operands.begin(), operands.end(), is_output);
+  g.warp_bytes = kScratchBytes;
+  if (t.splits || s.scatters() || s.d.layout != Layout::row_major) return;
+
+  // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
+  const int d_bits = bits_of(s.d.dtype), row_bytes = t.n / g.b.halves * d_bits / 8;
+  if (!t.swapped && !g.is_small && t.m % 16 == 0 && row_bytes % 32 == 0 && d_bits <= 32) {
+    g.chunk_bytes = std::gcd(row_bytes, 128);
+    const int buffer_bytes = 16 * g.chunk_bytes;
+    g.chunk_buffers = std::min({g.blocks * row_bytes / g.chunk_bytes, room / buffer_bytes, 8});
+    g.warp_bytes = std::max(divide_up(g.chunk_buffers * buffer_bytes, 1024) * 1024, kScratchBytes);
+    g.defers_stores = g.teams.warpgroups == 2 && !has_gatherers(s) && t.cluster_k == 1 &&
+                      g.a.bits == 16 && d_bits == 16 && g.sum_registers >= 80 &&
+                      g.sum_registers <= 128 &&
+                      std::none_of(operands.begin(), operands.end(), is_matrix);
+  }
+  if (!t.swapped || t.m < 32) return;
+
+  if (t.trims || s.sizes.n == kDynamic || s.sizes.n % 8 == 0) g.direct_run = d_bits <= 16 ? 8 : 4;
+  g.transposes = t.m > 32 && t.m % 16 == 0 && t.n >= 64 && t.cluster_k == 1 && g.b.halves == 1 &&
+                 is_half(s.d.dtype) && s.groups.count == 0 && !s.implicit &&
+                 s.a_scale.scaling != Scaling::channel &&
+                 std::all_of(operands.begin(), operands.end(), holds_for_columns);
+  if (!g.transposes) return;
+  const int chunks = g.blocks * divide_up(t.m, 32);
+  g.chunk_buffers = std::clamp(chunks, 2, std::min(room / 1024, 8));
+  g.warp_bytes = g.chunk_buffers * 1024;
+  if (g.form == Form::plain && g.teams.warpgroups > 1 && g.moves_registers) {
+    const int spare = g.consumer_registers - g.sum_registers - (operands.empty() ? 40 : 48);
+    g.deferred_chunks = std::max(std::min(spare / 8, chunks - g.chunk_buffers), 0);
+  }
+}
+
 }  // namespace
 
 Form form_of(const Signature& s) {
@@ -109,7 +152,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   moves_registers = sum_registers > (warpgroups == 1 ? 255 : warpgroups == 2 ? 88 : 64);
   consumer_registers = warpgroups == 2 ? 232 : 152, producer_registers = 40;
   threads = 32 * (consumer_warps + (moves_registers ? 4 : 1));
-  const bool gathers = !s.loader(false).is_bulk || !s.loader(true).is_bulk;
+  const bool gathers = has_gatherers(s);
   if (gathers) {
     producer_warps = kGatheringWarps;
     threads = 32 * (consumer_warps + producer_warps);
@@ -135,46 +178,8 @@ Geometry::Geometry(const Signature& s, const Tile& t)
   const int barriers_bytes = 16 * t.stages + 8;
   const int rest = own_sums_bytes + t.stages * stage_scale_bytes + barriers_bytes;
 
-  const auto& operands = s.epilogue.operands;
-  // Where weights are scaled, the consumers have no idle time ahead of the first stage.
-  is_small = !s.has_weight_factors() && !s.implicit && !t.splits && warpgroups == 1 &&
-             blocks * block_sums <= 8 * b.halves && operands.size() <= 4 &&
-             std::none_of(operands.begin(), operands.end(), is_output);
-
-  // As many buffers as the tile has chunks let its stores drain while the next tile is multiplied.
-  warp_bytes = kScratchBytes;
-  const int row_bytes = t.n / b.halves * bits_of(s.d.dtype) / 8;
-  const int room = std::max((shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest) /
-                                consumer_warps / 1024 * 1024,
-                            kScratchBytes);
-  if (!swapped && !t.splits && !is_small && !s.scatters() && t.m % 16 == 0 &&
-      s.d.layout == Layout::row_major && row_bytes % 32 == 0 && bits_of(s.d.dtype) <= 32) {
-    chunk_bytes = std::gcd(row_bytes, 128);
-    chunk_buffers = std::min({blocks * row_bytes / chunk_bytes, room / (16 * chunk_bytes), 8});
-    warp_bytes = std::max(divide_up(chunk_buffers * 16 * chunk_bytes, 1024) * 1024, kScratchBytes);
-    defers_stores = teams.warpgroups == 2 && !gathers && t.cluster_k == 1 && a.bits == 16 &&
-                    bits_of(s.d.dtype) == 16 && sum_registers >= 80 && sum_registers <= 128 &&
-                    std::none_of(operands.begin(), operands.end(), is_matrix);
-  }
-
-  if (swapped && t.m >= 32 && !t.splits && !s.scatters() && s.d.layout == Layout::row_major &&
-      (t.trims || s.sizes.n == kDynamic || s.sizes.n % 8 == 0)) {
-    direct_run = bits_of(s.d.dtype) <= 16 ? 8 : 4;
-  }
-  transposes = swapped && b.halves == 1 && t.m > 32 && t.m % 16 == 0 && t.n >= 64 &&
-               t.cluster_k == 1 && !t.splits && is_half(s.d.dtype) &&
-               s.d.layout == Layout::row_major && s.groups.count == 0 && !s.implicit &&
-               s.a_scale.scaling != Scaling::channel &&
-               std::all_of(operands.begin(), operands.end(), holds_for_columns);
-  if (transposes) {
-    const int chunks = blocks * divide_up(t.m, 32);
-    chunk_buffers = std::clamp(chunks, 2, std::min(room / 1024, 8));
-    warp_bytes = chunk_buffers * 1024;
-    if (form == Form::plain && teams.warpgroups > 1 && moves_registers) {
-      const int spare = consumer_registers - sum_registers - (operands.empty() ? 40 : 48);
-      deferred_chunks = std::clamp(std::min(spare / 8, chunks - chunk_buffers), 0, chunks);
-    }
-  }
+  const int spare_bytes = shared_bytes_of_each(std::max(t.residents, 1)) - ring_bytes - rest;
+  plan_output(s, t, std::max(spare_bytes / consumer_warps / 1024 * 1024, kScratchBytes), *this);
 
   chunks_offset = divide_up(ring_bytes, 1024) * 1024;
   const int chunks_end = chunks_offset + consumer_warps * warp_bytes;
@@ -208,6 +213,7 @@ Geometry::Geometry(const Signature& s, const Tile& t)
 }
 
 void Geometry::trim(int rows) {
+  if (rows == a.lines) return;
   if (a.along_k) a.box_lines = a.box_height = a.box_lines * rows / a.lines;
   const int lines = divide_up(rows, a.box_lines) * a.box_lines;
   a.bytes = a.bytes / a.lines * lines;

@@ -88,8 +88,9 @@ class MenuWriter {
     const bool is_crowded = (teams.count > 1 && tile.n > 128) ||
                             (teams.warpgroups == 3 && !signature_.epilogue.operands.empty());
     if (signature_.groups.count > 0 && is_crowded) return;
-    // Nor has this to copy the rows of D that the copy engine cannot store.
-    if (tile.m * tile.n >= 256 * 192 && !tile.splits && signature_.sizes.n % 8 != 0) return;
+    // The largest has none to copy the rows of D that the copy engine cannot store.
+    const bool may_copy = signature_.sizes.n == kDynamic || signature_.sizes.n % 8 != 0;
+    if (may_copy && tile.m * tile.n >= 256 * 192 && !tile.splits) return;
     const int least = form_of(signature_) == Form::scalar ? 2 : 3;
     const int fitting = shared_bytes / Geometry(signature_, tile).stage_bytes;
     for (tile.stages = std::min(fitting, kMaxStages); tile.stages >= least; --tile.stages) {
