@@ -252,7 +252,6 @@ CK_DEVICE void await_products() {
 CK_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 CK_DEVICE void pin(i32& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 CK_DEVICE void pin(Global& address) { asm volatile("" : "+l"(address)); }
-CK_DEVICE void pin(u64& descriptor) { asm volatile("" : "+l"(descriptor)); }
 CK_DEVICE void pin(u32& word) { asm volatile("" : "+r"(word)::"memory"); }
 template <class T, int kCount>
 CK_DEVICE void pin(T (&sums)[kCount]) {

@@ -23,8 +23,6 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
       for (int block = 0; block < C::kBlocks; ++block)
         x[block][i] = descriptor<X>(X::kIsB ? of_b : stage, warp_line(task.warp / 4 * 4, block), k);
     }
-    // Or they would be worked out between the wait and the branch to a height.
-    if (C::kTrims) pin(x), pin(y);
     ring.await_for_products();
     C::mma(sums, x, y, step > 0, task.trim);
     await_products<1>();
