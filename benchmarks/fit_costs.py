@@ -38,8 +38,8 @@ MODELS = {
     "f64": ("codegen/gemm/costs.hpp", DOUBLES),
     "hopper": ("codegen/gemm/hopper/costs.hpp", STRUCT),
 }
-MEMBER = re.compile(r"\b(\w+)(?: = |\{)([\d.e+-]+)(?=[,;}])")
-CONSTANT = re.compile(r"\b(\w+) = ([\d.e+-]+)(?=[,;])")
+MEMBER = re.compile(r"\b(\w+)(?: =|\{)\s*([\d.e+-]+)(?=[,;}])")
+CONSTANT = re.compile(r"\b(\w+) =\s+([\d.e+-]+)(?=[,;])")
 
 BANDS = (16, 128, 1024)  # of m
 SCALES = {

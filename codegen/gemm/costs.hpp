@@ -52,11 +52,10 @@ struct Costs {
   double second_kernel_us{2};
   double matrix_time{1};                       // over that of the target's figures
   double exposed_lds{0}, pipelined_stalls{1};  // as for the plain loop, of the others
-  double exposed_latency{
-      0};                   // share of a load's trip that delays a step, even with others in flight
-  double lone_wave{0};      // share of the matrix unit's time that one wave to a SIMD leaves idle
-  double half_lines{0};     // share more for a step that loads half of each cache line
-  double lds_kilobytes{0};  // of a unit, if it has more than the target is sure of
+  double exposed_latency{0};  // share of a load's trip that delays a step, with others in flight
+  double lone_wave{0};        // share of the matrix unit's time that one wave to a SIMD leaves idle
+  double half_lines{0};       // share more for a step that loads half of each cache line
+  double lds_kilobytes{0};    // of a unit, if it has more than the target is sure of
   // Many tiles' estimates differ by less than the model errs by. This makes the one with the fewest
   // idle units and padded lines win among them, which is the least risk.
   double empty_slots{1.1};
