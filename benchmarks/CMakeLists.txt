@@ -1,6 +1,7 @@
-# Built on request: cmake --build build --target benchmarks
-add_library(ck-jit-estimates MODULE EXCLUDE_FROM_ALL estimates.cpp)
+add_library(ck-jit-estimates MODULE estimates.cpp)
 target_link_libraries(ck-jit-estimates PRIVATE ck_jit_codegen)
+
+# The rest is built on request: cmake --build build --target benchmarks
 add_custom_target(benchmarks DEPENDS ck-jit-estimates)
 
 find_package(benchmark QUIET)
