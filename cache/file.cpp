@@ -46,6 +46,11 @@ CREATE TABLE IF NOT EXISTS problems (
   "SELECT id, generator, arch, name, device, options, compiler, problem, launch, pinned, used," \
   " checksum, code FROM entries "
 
+// The index starts with the generator, so a query of any generator steps from each to the next.
+#define CK_JIT_WITH_GENERATORS                                                     \
+  "WITH RECURSIVE generators(digest) AS (SELECT min(generator) FROM entries UNION" \
+  " SELECT (SELECT min(generator) FROM entries WHERE generator > digest) FROM generators) "
+
 Row row_of(const Statement& s) {
   Row row;
   row.id = s.integer(0);
@@ -174,19 +179,28 @@ std::vector<Row> File::find(const Key& key) const {
 
 std::vector<Row> File::find_alike(const Key& key) const {
   if (!database_) return {};
-  // The index starts with the generator, so the query steps from each generator to the next.
-  std::vector<Row> rows = rows_of(database_->query(
-      "WITH RECURSIVE generators(digest) AS (SELECT min(generator) FROM entries UNION"
-      " SELECT (SELECT min(generator) FROM entries WHERE generator > digest) FROM "
-      "generators) " CK_JIT_SELECT_ROWS
-      "WHERE generator IN generators AND arch = ? AND name = ? AND device = ?",
-      key.arch, key.name, key.device));
+  std::vector<Row> rows = rows_of(
+      database_->query(CK_JIT_WITH_GENERATORS CK_JIT_SELECT_ROWS
+                       "WHERE generator IN generators AND arch = ? AND name = ? AND device = ?",
+                       key.arch, key.name, key.device));
   for (const Row& row : rows) {
     const Key& own = row.entry.key;
     if (own.arch != key.arch || own.name != key.name || own.device != key.device)
       fail_misordered(path_);
   }
   return rows;
+}
+
+std::set<std::string> File::names_between(const Key& first, const std::string& last) const {
+  if (!database_) return {};
+  std::set<std::string> names;
+  Statement statement = database_->query(
+      CK_JIT_WITH_GENERATORS
+      "SELECT name FROM entries"
+      " WHERE generator IN generators AND arch = ? AND name BETWEEN ? AND ? AND device = ?",
+      first.arch, first.name, last, first.device);
+  while (statement.next()) names.insert(statement.text(0));
+  return names;
 }
 
 std::vector<Row> File::tunings() const {

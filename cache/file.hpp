@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,8 @@ class File {
   std::vector<Row> find(const Key& key) const;
   /// Likewise, but of any generator and options.
   std::vector<Row> find_alike(const Key& key) const;
+  /// The names from the key's own to `last` for which find_alike() has rows.
+  std::set<std::string> names_between(const Key& first, const std::string& last) const;
   /// Every tuning result, the latest first.
   std::vector<Row> tunings() const;
   /// In the order of their keys.

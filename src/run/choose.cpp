@@ -22,6 +22,37 @@ void add_tuned(KernelService& service, Family& family, int bucket, Slots& slots)
   if (tuned) slots.emplace_back(Choice{kernel, true}, tuned->module);
 }
 
+Slots& fill(Engine& engine, Family& family, int bucket, bool is_tuned) {
+  Slots slots;
+  if (is_tuned) add_tuned(engine.service, family, bucket, slots);
+  const codegen::Kernels kernels = family.kernels->kernels(bucket);
+  // With no generic kernel, the first is still needed for calls that the tuned one refuses.
+  using Tuned = codegen::Family::Tuned;
+  const Tuned tuned =
+      !slots.empty() && family.generic.kernel ? family.kernels->tuned_kernel() : Tuned::joins;
+  const std::size_t first = tuned == Tuned::joins          ? 0
+                            : tuned == Tuned::replaces_all ? kernels.size()
+                                                           : 1;
+  for (std::size_t i = first; i < kernels.size(); ++i) slots.emplace_back(Choice{kernels[i]});
+  return engine.families.fill(family, bucket, std::move(slots));
+}
+
+/// Three dynamic sizes make over a thousand buckets, so the files are asked about all at once.
+void choose_all(Engine& engine, Family& family, const std::vector<int>& buckets) {
+  std::vector<int> open;
+  std::vector<TuningKey> keys;
+  for (const int bucket : buckets) {
+    if (family.buckets.at(bucket) != nullptr) continue;
+    open.push_back(bucket);
+    keys.push_back(family.tuning_key(bucket));
+  }
+  const std::set<std::string> tuned = engine.service.tuned_among(family.device, keys);
+  for (std::size_t i = 0; i < open.size(); ++i) {
+    if (family.buckets.at(open[i]) == nullptr)  // another thread may be ahead
+      fill(engine, family, open[i], tuned.count(keys[i].name) > 0);
+  }
+}
+
 }  // namespace
 
 Family* known_family(Engine& engine, const codegen::Problem& problem) {
@@ -37,18 +68,8 @@ Family& family_of(Engine& engine, const codegen::Problem& problem) {
 
 Slots& choose(Engine& engine, Family& family, int bucket) {
   if (Slots* slots = family.buckets.at(bucket)) return *slots;
-  Slots slots;
-  add_tuned(engine.service, family, bucket, slots);
-  const codegen::Kernels kernels = family.kernels->kernels(bucket);
-  // With no generic kernel, the first is still needed for calls that the tuned one refuses.
-  using Tuned = codegen::Family::Tuned;
-  const Tuned tuned =
-      !slots.empty() && family.generic.kernel ? family.kernels->tuned_kernel() : Tuned::joins;
-  const std::size_t first = tuned == Tuned::joins          ? 0
-                            : tuned == Tuned::replaces_all ? kernels.size()
-                                                           : 1;
-  for (std::size_t i = first; i < kernels.size(); ++i) slots.emplace_back(Choice{kernels[i]});
-  return engine.families.fill(family, bucket, std::move(slots));
+  const TuningKey key = family.tuning_key(bucket);
+  return fill(engine, family, bucket, !engine.service.tuned_among(family.device, {key}).empty());
 }
 
 codegen::KernelPtr candidate_with(const codegen::Family& family, int bucket,
@@ -77,7 +98,9 @@ std::set<Kernel*> missing_code(Engine& engine, Family& family, const codegen::Pr
       missing.insert(&code_of(engine, family, slot, problem));
   };
   add(family.generic);
-  for (const int bucket : family.kernels->buckets(problem)) {
+  const std::vector<int> buckets = family.kernels->buckets(problem);
+  choose_all(engine, family, buckets);
+  for (const int bucket : buckets) {
     for (Slot& slot : choose(engine, family, bucket)) {
       if (is_planned(family, slot, problem)) add(slot);
     }

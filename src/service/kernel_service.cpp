@@ -17,6 +17,14 @@ constexpr int kBackgroundCompilers = 2;            // the host has its own work 
 constexpr int kCompilersAhead = 16;                // a whole model is about to wait for them
 constexpr std::chrono::minutes kFailureMemory{1};  // it may have been for want of memory or disk
 
+std::string record_key(const Device& device, const KernelRequest& request) {
+  return device.info.target + '\n' + request.name + '\n' + request.device;
+}
+
+KernelRequest tuning_request(const Device& device, const TuningKey& key) {
+  return {device.target(), key.name, nullptr, "", device.model(), std::string(key.generator)};
+}
+
 }  // namespace
 
 int foreground_compilers(int most) {
@@ -35,7 +43,7 @@ KernelService::KernelService(Options options)
 KernelService::~KernelService() { compiler_.cancel(); }
 
 Kernel& KernelService::kernel(const Device& device, const KernelRequest& request) {
-  std::string key = device.info.target + '\n' + request.name + '\n' + request.device;
+  std::string key = record_key(device, request);
   const StateLock lock;
   return kernels_.try_emplace(std::move(key), request, device).first->second;
 }
@@ -217,8 +225,23 @@ const Module* KernelService::try_load(Kernel& kernel, Device& device, const Code
 }
 
 Kernel& KernelService::tuned_kernel(const Device& device, const TuningKey& key) {
-  return kernel(
-      device, {device.target(), key.name, nullptr, "", device.model(), std::string(key.generator)});
+  return kernel(device, tuning_request(device, key));
+}
+
+std::set<std::string> KernelService::tuned_among(const Device& device,
+                                                 const std::vector<TuningKey>& keys) {
+  if (keys.empty()) return {};
+  const auto [first, last] = std::minmax_element(
+      keys.begin(), keys.end(), [](const auto& x, const auto& y) { return x.name < y.name; });
+  std::set<std::string> names =
+      layers_.tuned_names(tuning_request(device, *first), last->name, device.targets);
+  for (const TuningKey& key : keys) {  // a result that no file could keep is in memory
+    const std::string record = record_key(device, tuning_request(device, key));
+    const StateLock lock;
+    const auto known = kernels_.find(record);
+    if (known != kernels_.end() && known->second.binary_) names.insert(key.name);
+  }
+  return names;
 }
 
 std::optional<KernelService::Tuned> KernelService::find_tuned(Device& device,

@@ -76,6 +76,8 @@ class KernelService {
     std::string variant;
     const Module* module;
   };
+  /// Of one family's keys, the names of those that have a result. It opens each file once.
+  std::set<std::string> tuned_among(const Device& device, const std::vector<TuningKey>& keys);
   std::optional<Tuned> find_tuned(Device& device, const TuningKey& key);
   /// The result that stands, even if its code no longer serves.
   std::optional<StoredTuning> stored_tuning(const Device& device, const TuningKey& key);

@@ -194,6 +194,19 @@ std::optional<StoredTuning> Layers::find_tuning(const KernelRequest& request) {
   return found;
 }
 
+std::set<std::string> Layers::tuned_names(const KernelRequest& first, const std::string& last,
+                                          const std::vector<codegen::Target>& targets) {
+  const Stopwatch stopwatch(monitor_.cache_time);
+  std::set<std::string> names;
+  for (Layer* layer : order_for(first)) {
+    attempt(*layer, layer->access, [&](cache::File& file) {
+      for (const codegen::Target& target : targets)
+        names.merge(file.names_between(key_of(first, target), last));
+    });
+  }
+  return names;
+}
+
 bool Layers::store(const KernelRequest& request, const Binary& binary, std::int64_t time) {
   const Stopwatch stopwatch(monitor_.cache_time);
   Stack& files = stack();

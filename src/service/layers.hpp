@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ class Layers {
                              const std::vector<std::uint64_t>& rejected);
   /// The request's tuning result, whichever release or compiler made its code.
   std::optional<StoredTuning> find_tuning(const KernelRequest& request);
+  /// The names from the request's own to `last` that have a tuning result, for any of `targets`.
+  std::set<std::string> tuned_names(const KernelRequest& first, const std::string& last,
+                                    const std::vector<codegen::Target>& targets);
   /// False if it could not be kept.
   bool store(const KernelRequest& request, const Binary& binary, std::int64_t time = cache::now());
 

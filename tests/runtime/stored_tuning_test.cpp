@@ -1,4 +1,6 @@
-// What becomes of a tuning result after an upgrade, and when its problem is tuned again.
+// How a tuning result is found, and what becomes of it after an upgrade or when it is tuned again.
+#include <sqlite3.h>
+
 #include "src/ops/gemm/reference.hpp"
 #include "src/run/choose.hpp"
 #include "src/run/tune.hpp"
@@ -67,6 +69,47 @@ TEST_F(AfterAnUpgrade, ATileThatIsNoCandidateIsPassedOver) {
     EXPECT_THAT(visit().messages, ElementsAre(HasSubstr("Tune it again")));
     EXPECT_THAT(tuned_tiles(default_cache()), IsEmpty());
   }
+}
+
+/// Counts the databases that this process opens while it lives.
+class Connections {
+ public:
+  Connections() { opened = 0, sqlite3_auto_extension(reinterpret_cast<void (*)()>(count)); }
+  ~Connections() { sqlite3_reset_auto_extension(); }
+
+  static inline std::atomic<int> opened;
+
+ private:
+  static int count(sqlite3*, char**, const sqlite3_api_routines*) { return ++opened, SQLITE_OK; }
+};
+
+using APlanOfManyBuckets = OnMockHip;
+
+TEST_F(APlanOfManyBuckets, FindsItsTuningResultWithoutOpeningTheFileForEach) {
+  GemmProblem one = small_problem(), all = small_problem();
+  one.m_range = dynamic(one.m, one.m), one.n_range = dynamic(one.n, one.n);
+  one.k_range = dynamic(one.k, one.k);
+  all.m_range = all.n_range = all.k_range = dynamic();
+  const auto engine = engine_with();
+  const std::string winner = ranked_tile("gfx942", one, 5);
+  cache::put_earlier_tuning(default_cache(), "gfx942", engine->current_device().model(), one,
+                            winner);
+
+  const codegen::Gemm problem(all);
+  Family& family = family_of(*engine, problem);
+  const std::vector<int> buckets = family.kernels->buckets(problem);
+  ASSERT_GT(buckets.size(), 1000U);
+  const Connections connections;
+  missing_code(*engine, family, problem);
+  EXPECT_THAT(Connections::opened.load(), AllOf(testing::Gt(0), testing::Lt(10)));
+
+  std::vector<std::pair<int, std::string>> tuned;
+  for (const int bucket : buckets) {
+    const Slot& first = choose(*engine, family, bucket).front();
+    if (first.tuned) tuned.emplace_back(bucket, first.kernel->variant());
+  }
+  const int own = family.kernels->buckets(codegen::Gemm(one)).at(0);
+  EXPECT_THAT(tuned, ElementsAre(testing::Pair(own, winner)));
 }
 
 using TuningAgain = NeedsCompiler<codegen::Toolchain::host_clang>;
