@@ -225,7 +225,6 @@ void write_half_menu(MenuWriter& w, Menu menu) {
   w.add({128, 192}, {192}, 1, 3, {kAlone, kM2, kN2}, kTrimmed);
   w.add({256}, {128}, 1, 2, {kK2}, kTrimmed);
   w.add({80, 160}, {128}, 1, 2, {kM2K2}, kTrimmed);
-  w.add({112}, {64}, 2, 1, {kAlone, kM2, kK2}, kTrimmed);
   // Where steps are short, the branch to a height shows.
   w.add({72, 80, 96, 112, 144, 160}, {128}, 1, 2, {kAlone, kM2}, kSwapped);
   w.add({80, 112}, {128}, 1, 2, {kM2K2}, kSwapped);
