@@ -61,6 +61,11 @@ struct Costs {
   double empty_slots{1.1};
   // The energy of moving a byte, in FLOP of a 16-bit matrix instruction.
   double l2_byte_flop{27}, lds_byte_flop{5.5};
+  // The tall loop, in cycles.
+  double tall_panel_byte{0.0025}, tall_loaded_byte{0.0107}, tall_stored_element{0.105};
+  double tall_filled_bytes{25};     // of a panel, in one
+  double tall_split_sectors{0.31};  // share more for each band of D after the first
+  double tall_launch_us_hopper{0}, tall_bandwidth_hopper{0};
 };
 
 inline constexpr Costs kFittedCosts;
@@ -102,6 +107,13 @@ inline constexpr Costs kNvidiaCosts = [] {
   c.empty_slots = 0.402;
   c.l2_byte_flop = 85;
   c.lds_byte_flop = 2.67;
+  c.tall_panel_byte = 0.0025;
+  c.tall_loaded_byte = 0.0107;
+  c.tall_stored_element = 0.105;
+  c.tall_filled_bytes = 25;
+  c.tall_split_sectors = 0.31;
+  c.tall_launch_us_hopper = 1.53;
+  c.tall_bandwidth_hopper = 0.906;
   return c;
 }();
 

@@ -67,26 +67,27 @@ double rounds_of(const Tile& t, const Sizes& sizes, std::int64_t members, int un
   return real(sharers(t, sizes, members, units) * ceil_div(sizes.n, t.n)) * real(members) / units;
 }
 
-// A unit's cycles for one strip. The constants here and below are fitted to an H100.
+// A unit's cycles for one strip.
 double strip_cycles(const GemmKernel& kernel) {
-  constexpr double kPanelByte = 0.0025, kLoadedByte = 0.0107, kStoredElement = 0.105;
+  const Costs& c = costs_of(kernel);
   const Tile& t = kernel.tile;
   const Hardware& hardware = kernel.target.hardware;
   const Instruction& x = instruction_of(kernel.target, kernel.signature);
   const device::MmaShape mma = x.shape(hardware);
   const double products = (x.lanes == Lanes::paired_rows ? 2 : 1) * mma.rows() * mma.columns() *
                           mma.lane_groups * x.slice_bytes / 2.0;  // of an instruction
-  return costs_of(kernel).matrix_time * t.m * t.n * t.k / products * x.cycles / hardware.simds() +
-         kPanelByte * lds_bytes(t) + t.m * (kLoadedByte * 2 * t.k + kStoredElement * t.n);
+  return c.matrix_time * t.m * t.n * t.k / products * x.cycles / hardware.simds() +
+         c.tall_panel_byte * lds_bytes(t) +
+         t.m * (c.tall_loaded_byte * 2 * t.k + c.tall_stored_element * t.n);
 }
 
 // What a row of A and of D moves. Where rows of D split sectors, each band writes two in part.
 double row_bytes(const GemmKernel& kernel, const Sizes& sizes) {
-  constexpr double kSplitSectors = 0.31;  // share more for each band after the first
   const Signature& s = kernel.signature;
   const std::int64_t written = bytes_of(s.d.dtype, sizes.n);
   const double later_bands = written % 32 == 0 ? 0 : std::max(kernel.tile.n / 32.0 - 1, 0.0);
-  double bytes = 2 * real(sizes.k) + real(written) * (1 + kSplitSectors * later_bands);
+  const double split = costs_of(kernel).tall_split_sectors * later_bands;
+  double bytes = 2 * real(sizes.k) + real(written) * (1 + split);
   for (const ExpressionOperand& operand : s.epilogue.operands) {
     if (operand.indexing == Indexing::matrix) bytes += real(bytes_of(operand.dtype, sizes.n));
   }
@@ -94,14 +95,13 @@ double row_bytes(const GemmKernel& kernel, const Sizes& sizes) {
 }
 
 double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t members, int units) {
-  constexpr double kFilledBytes = 25;  // of a panel, in a cycle
   const Tile& t = kernel.tile;
   const Hardware& hardware = kernel.target.hardware;
   CardCosts card(kernel, units);
   if (hardware.isa == Isa::hopper) {
     // Here it is ranked beside Hopper's own loop, whose estimates are on another scale.
-    card.launch = 1.53e-6;
-    card.bytes_per_second = 0.906e9 * hardware.gigabytes_per_second;
+    card.launch = 1e-6 * card.fitted.tall_launch_us_hopper;
+    card.bytes_per_second = 1e9 * card.fitted.tall_bandwidth_hopper * hardware.gigabytes_per_second;
   }
 
   const std::int64_t each = sharers(t, sizes, members, units);
@@ -109,7 +109,7 @@ double seconds(const GemmKernel& kernel, const Sizes& sizes, std::int64_t member
   const double strips = blocks * t.waves_m * real(ceil_div(sizes.m, each * t.m * t.waves_m));
   const double bytes =
       real(members) * (real(sizes.m) * row_bytes(kernel, sizes) + 2 * real(sizes.k * sizes.n));
-  return card.launch + blocks * lds_bytes(t) / kFilledBytes / card.hertz +
+  return card.launch + blocks * lds_bytes(t) / card.fitted.tall_filled_bytes / card.hertz +
          std::max(bytes / card.bytes_per_second, strips * strip_cycles(kernel) / card.hertz);
 }
 
