@@ -1,5 +1,5 @@
 add_library(ck-jit-estimates MODULE estimates.cpp)
-target_link_libraries(ck-jit-estimates PRIVATE ck_jit_codegen)
+target_link_libraries(ck-jit-estimates PRIVATE ck_jit_runtime)
 
 # The rest is built on request: cmake --build build --target benchmarks
 add_custom_target(benchmarks DEPENDS ck-jit-estimates)

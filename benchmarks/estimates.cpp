@@ -2,13 +2,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <exception>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "codegen/conv/kernel.hpp"
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/problem_text.hpp"
+#include "src/ops/operations.hpp"
 
 namespace {
 
@@ -16,10 +18,8 @@ using namespace ck_jit;
 using namespace ck_jit::codegen;
 
 struct Row {
-  std::shared_ptr<const GemmFamily> family;
-  GemmProblem problem;
+  std::shared_ptr<const GemmFamily> family;  // null if the tile was given
   Case launch;
-  bool tile_was_given;
   GemmKernel kernel;
 
   double seconds(const GemmKernel& x) const {
@@ -42,6 +42,27 @@ std::shared_ptr<const GemmFamily> family_of(const Target& target, const GemmProb
   return known.emplace(key, family).first->second;
 }
 
+Row product_row(const Target& target, int compute_units, const char* text, const char* tile) {
+  const GemmProblem p = from_text(text);
+  const auto family = family_of(target, p, compute_units);
+  const Case launch = {family->oriented({p.m, p.n, p.k}), p.batch * p.outer_batch, compute_units};
+  if (*tile == '\0') return {family, launch, family->usual_kernel(p)};
+  return {nullptr, launch, {target, family->signature(), parse_tile(tile)}};
+}
+
+Row convolution_row(const Target& target, int compute_units, const Fields& fields,
+                    const char* variant) {
+  const ProblemPtr problem = ops::parse_problem(fields);
+  const FamilyPtr family = problem->family(target, target.card_with(compute_units));
+  for (const KernelPtr& kernel : family->candidates(family->buckets(*problem).at(0))) {
+    const auto* own = dynamic_cast<const conv::ConvKernel*>(kernel.get());
+    if (own == nullptr || own->variant() != variant) continue;
+    if (const std::optional<conv::AsProduct> x = own->as_product(*problem))
+      return {nullptr, {x->sizes, x->members, compute_units}, x->kernel};
+  }
+  throw std::invalid_argument(fmt::format("it has no kernel {} on a loop of GEMM's", variant));
+}
+
 // Hopper's loop has constants of its own, and the other loops share theirs.
 void try_costs(GemmKernel& kernel, const double* costs, bool of_hopper) {
   kernel.trial_costs = (kernel.tile.loop->name() == "hopper") == of_hopper ? costs : nullptr;
@@ -53,17 +74,14 @@ void try_costs(GemmKernel& kernel, const double* costs, bool of_hopper) {
 extern "C" {
 
 /// Adds a row, with the kernel that a launch gets if `tile` is empty. With no `compute_units` it is
-/// for the target's usual card. Gives 0, or says why not and gives -1.
+/// for the target's usual card. A convolution's text starts with its `op`, and needs a tile.
+/// Gives 0, or says why not and gives -1.
 int add_row(const char* target_id, int compute_units, const char* text, const char* tile) try {
   const Target target = parse_target(target_id);
   if (compute_units == 0) compute_units = target.hardware.compute_units;
-  const GemmProblem p = from_text(text);
-  const auto family = family_of(target, p, compute_units);
-  const Case launch = {family->oriented({p.m, p.n, p.k}), p.batch * p.outer_batch, compute_units};
-  const bool given = *tile != '\0';
-  rows().push_back({family, p, launch, given,
-                    given ? GemmKernel{target, family->signature(), parse_tile(tile)}
-                          : family->usual_kernel(p)});
+  const Fields fields = split_fields(text);
+  rows().push_back(fields.at(0).first == "op" ? convolution_row(target, compute_units, fields, tile)
+                                              : product_row(target, compute_units, text, tile));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", text, error.what());
@@ -74,7 +92,7 @@ int add_row(const char* target_id, int compute_units, const char* text, const ch
 void choose_best(const double* costs, bool of_hopper) {
   std::map<const GemmFamily*, std::vector<Tile>> menus;
   for (Row& row : rows()) {
-    if (row.tile_was_given) continue;
+    if (!row.family) continue;
     std::vector<Tile>& menu = menus[row.family.get()];
     if (menu.empty()) menu = all_tiles(row.kernel.target, row.kernel.signature);
     GemmKernel rival = row.kernel;

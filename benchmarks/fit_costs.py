@@ -5,6 +5,7 @@ A file is the output of `ck-jit bench --json`, best with --candidates, or a tabl
 that any library reached: CSV, or gzipped CSV, with the columns arch, cus, dtype, scales, out_dtype,
 layout, batch, m, n, k and microseconds. A table's time is held against our best kernel's estimate.
 Where a problem has several timed candidates, their order counts for more than their times.
+Convolutions count where they ran on Hopper's loop, whose model has constants for their loaders.
 
 The constants are fitted to all rows, but the figures are cross-validated: the pairs of n and k are
 dealt into four folds, and each fold is estimated by a fit to the other three. Every fit starts from
@@ -15,6 +16,7 @@ import argparse
 import csv
 import gzip
 import json
+import math
 import random
 import re
 import zlib
@@ -102,27 +104,36 @@ def read_table(path: Path) -> Iterator[Timing]:
             )
 
 
+def first_number(size: int | str) -> int:
+    return int(re.split(r"\D", str(size))[0])
+
+
 def read_bench(path: Path) -> Iterator[Timing]:
     report = json.loads(path.read_text(encoding="utf-8-sig"))
     device = report["device"]
     for row in report["results"]:
-        if row.get("op", "gemm") != "gemm" or not row["right"]:
+        is_product = "op" not in row
+        if not row["right"] or not (is_product or row["op"].startswith("conv")):
             continue
         # A row has the problem's fields between its label and its details.
         names = list(row)[1 : list(row).index("details")]
         problem = "; ".join(filter(None, [*(f"{x}={row[x]}" for x in names), row["details"]]))
-        m = int(re.split(r"\D", str(row["m"]))[0])
+        if is_product:
+            kind, m, layer = row["dtype"], first_number(row["m"]), f"{row['n']} {row['k']}"
+        else:
+            kind, layer = row["op"], f"{row['out_channels']} {row['in_channels']}"
+            m = first_number(row["batch"]) * math.prod(map(int, str(row["size"]).split("x")))
         for timed in row.get("candidates") or [row]:
-            if timed["tile"] and timed["us"]:
+            if timed["tile"] and timed["us"] and (is_product or "hopper_" in timed["tile"]):
                 yield Timing(
                     device["target"],
                     device["compute_units"],
                     problem,
                     timed["tile"],
                     timed["us"] * 1e-6,
-                    row["dtype"],
+                    kind,
                     m,
-                    f"{row['n']} {row['k']}",
+                    layer,
                 )
 
 

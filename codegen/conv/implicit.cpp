@@ -66,9 +66,9 @@ class ImplicitKernel final : public ConvKernel {
     return tiled_source(product_, extension);
   }
 
-  std::vector<Figure> figures(const Problem& problem, Card card) const override {
+  std::optional<AsProduct> as_product(const Problem& problem) const override {
     const auto [sizes, members] = shape_of(usual_extent(problem));
-    return product_.tile.loop->figures(product_, sizes, members, card.compute_units);
+    return AsProduct{product_, sizes, members};
   }
 
   bool takes(const Bound& bound) const override {

@@ -5,6 +5,7 @@
 #include "codegen/common/dtype.hpp"
 #include "codegen/common/sizes.hpp"
 #include "codegen/conv/problem.hpp"
+#include "codegen/gemm/main_loop.hpp"
 
 namespace ck_jit::codegen::conv {
 
@@ -13,6 +14,12 @@ Schedule ConvKernel::schedule(const Call& call) const {
   const int units = call.card.compute_units;
   return schedules_.get({extent.images, extent.x[0], extent.x[1], extent.x[2], units},
                         [&] { return plan(extent, units); });
+}
+
+std::vector<Figure> ConvKernel::figures(const Problem& problem, Card card) const {
+  const std::optional<AsProduct> x = as_product(problem);
+  if (!x) return {};
+  return x->kernel.tile.loop->figures(x->kernel, x->sizes, x->members, card.compute_units);
 }
 
 Extent ConvKernel::usual_extent(const Problem& problem) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "codegen/common/last_result.hpp"
 #include "codegen/conv/arguments.hpp"
@@ -13,6 +14,13 @@ namespace ck_jit::codegen::conv {
 using device::conv::Params;
 using LayerPtr = std::shared_ptr<const Layer>;
 
+/// A launch as one of GEMM's main loops sees it.
+struct AsProduct {
+  GemmKernel kernel;
+  Sizes sizes;
+  int64_t members;
+};
+
 class ConvKernel : public Kernel {
  public:
   ConvKernel(LayerPtr layer, Target target)
@@ -22,6 +30,8 @@ class ConvKernel : public Kernel {
   virtual bool is_gemms_own() const { return false; }
   /// The cost model's.
   virtual Schedule plan(const Extent& extent, int compute_units) const = 0;
+  /// At the problem's usual size. Empty for a direct kernel.
+  virtual std::optional<AsProduct> as_product(const Problem& /*problem*/) const { return {}; }
   /// Covers every launch.
   virtual std::size_t workspace_bound(int compute_units) const = 0;
 
@@ -30,6 +40,7 @@ class ConvKernel : public Kernel {
   std::string name() const final { return layer_->name() + "_" + variant(); }
   bool accepts(const Call& call) const final { return takes(call.params<Bound>()); }
   double seconds(const Call& call) const final { return schedule(call).seconds; }
+  std::vector<Figure> figures(const Problem& problem, Card card) const override;
 
  protected:
   const Layer& layer() const { return *layer_; }

@@ -41,10 +41,9 @@ class ProductKernel final : public ConvKernel {
   bool is_gemms_own() const override { return true; }
   Source source() const override { return product_.source(); }
 
-  std::vector<Figure> figures(const Problem& problem, Card card) const override {
+  std::optional<AsProduct> as_product(const Problem& problem) const override {
     const Extent extent = usual_extent(problem);
-    return product_.tile.loop->figures(product_, sizes_of(extent), members_of(extent),
-                                       card.compute_units);
+    return AsProduct{product_, sizes_of(extent), members_of(extent)};
   }
 
   // Hopper would copy a misaligned operand to the workspace.
