@@ -47,6 +47,13 @@ TEST_P(EachFamily, CompilesTheGenericKernel) {
       codegen::list_kernels(target, from_text("m=1; n=1; k=1; dtype=bf16")).back()));
 }
 
+// Here LLVM 19 works out the step between two groups' scales in vector registers, on RDNA 3.
+TEST_P(EachFamily, CompilesSeveralGroupsOfScalesInATile) {
+  const GemmProblem problem =
+      from_text("m=1; n=1; k=64; dtype=bf16; b_dtype=u4; b_scale=group:32:bf16");
+  EXPECT_NO_THROW(compiler.compile(target, codegen::list_kernels(target, problem).back().source()));
+}
+
 INSTANTIATE_TEST_SUITE_P(, EachFamily, testing::ValuesIn(families()), name_of_device);
 
 using EachTarget = Compiled;

@@ -192,5 +192,24 @@ INSTANTIATE_TEST_SUITE_P(Features, RandomProducts,
                                           testing::ValuesIn(kFeatures)),
                          name_of_case);
 
+// `sim` cannot show what the real compiler makes of a kernel.
+using RandomFeatures = ForTarget;
+
+TEST_P(RandomFeatures, Compile) {
+  if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "slow; run tools/test --all";
+  Dice dice(GetParam());
+  for (const Case& kind : kFeatures) {
+    for (const std::string& fields : kind.choices) {
+      const codegen::GemmFamily family(target, random_problem(dice, fields, target));
+      for (const codegen::GemmKernel& kernel :
+           {dice.pick(family.candidates(family.bucket_count() - 1)), family.generic_kernel()}) {
+        EXPECT_NO_THROW(compiler.compile(target, kernel.source())) << kernel.name();
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomFeatures, testing::ValuesIn(families()), name_of_device);
+
 }  // namespace
 }  // namespace ck_jit::test
