@@ -104,7 +104,7 @@ CK_DEVICE void move_register([[maybe_unused]] T& value) {
 // Hides from the optimiser how a value came about that is the same in all lanes.
 CK_DEVICE i64 hide_uniform(i64 value) {
 #ifndef CK_SIM
-  // LLVM 19 aborts if it has put such a value in vector registers. Where it has not, these are free.
+  // LLVM 19 aborts if it has put the value in vector registers. Where it has not, these fold away.
   const u32 low = __builtin_amdgcn_readfirstlane(static_cast<u32>(value));
   const u32 high = __builtin_amdgcn_readfirstlane(static_cast<u32>(value >> 32));
   value = bit_cast<i64>(Words<2>{low, high});
