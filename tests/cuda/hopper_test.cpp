@@ -184,8 +184,9 @@ TEST(HopperLaunches, TrimTilesToTheFewestRowsThatTakeNoMoreWaves) {
   EXPECT_EQ(divided(2439, 1408).rows, 208);  // 12 rows of 11 tiles
   EXPECT_EQ(divided(2439, 1408, false).rows, 256);
   std::mt19937 random(2);
+  std::uniform_int_distribution<std::int64_t> size(1, 20000);
   for (int round = 0; round < 2000; ++round) {
-    const std::int64_t m = 1 + random() % 20000, n = 1 + random() % 20000;
+    const std::int64_t m = size(random), n = size(random);
     const hopper::Division d = divided(m, n);
     ASSERT_TRUE(d.rows % 8 == 0 && d.rows >= hopper::least_rows(tile) && d.rows <= tile.m);
     ASSERT_EQ(d.patches_m, ceil_div(m, d.rows));
