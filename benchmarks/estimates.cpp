@@ -11,6 +11,7 @@
 #include "codegen/gemm/family.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "src/ops/operations.hpp"
+#include "src/run/choose.hpp"
 
 namespace {
 
@@ -54,13 +55,12 @@ Row convolution_row(const Target& target, int compute_units, const Fields& field
                     const char* variant) {
   const ProblemPtr problem = ops::parse_problem(fields);
   const FamilyPtr family = problem->family(target, target.card_with(compute_units));
-  for (const KernelPtr& kernel : family->candidates(family->buckets(*problem).at(0))) {
-    const auto* own = dynamic_cast<const conv::ConvKernel*>(kernel.get());
-    if (own == nullptr || own->variant() != variant) continue;
-    if (const std::optional<conv::AsProduct> x = own->as_product(*problem))
-      return {nullptr, {x->sizes, x->members, compute_units}, x->kernel};
-  }
-  throw std::invalid_argument(fmt::format("it has no kernel {} on a loop of GEMM's", variant));
+  const auto kernel = std::dynamic_pointer_cast<const conv::ConvKernel>(
+      runtime::candidate_with(*family, family->buckets(*problem).at(0), variant));
+  const std::optional<conv::AsProduct> x = kernel ? kernel->as_product(*problem) : std::nullopt;
+  if (!x)
+    throw std::invalid_argument(fmt::format("it has no kernel {} on a loop of GEMM's", variant));
+  return {nullptr, {x->sizes, x->members, compute_units}, x->kernel};
 }
 
 // Hopper's loop has constants of its own, and the other loops share theirs.
