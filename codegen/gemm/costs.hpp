@@ -61,10 +61,11 @@ struct Costs {
   double empty_slots{1.1};
   // The energy of moving a byte, in FLOP of a 16-bit matrix instruction.
   double l2_byte_flop{27}, lds_byte_flop{5.5};
-  // The tall loop, in cycles.
+  // The tall loop, in cycles. These are an H100's.
   double tall_panel_byte{0.0025}, tall_loaded_byte{0.0107}, tall_stored_element{0.105};
   double tall_filled_bytes{25};     // of a panel, in one
   double tall_split_sectors{0.31};  // share more for each band of D after the first
+  // On Hopper, in place of launch_us and bandwidth.
   double tall_launch_us_hopper{0}, tall_bandwidth_hopper{0};
 };
 
