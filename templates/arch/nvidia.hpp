@@ -272,14 +272,18 @@ CK_DEVICE const u8* lds_at(const u8* base, u32 offset, u32 constant) {
 }
 
 #if __CUDA_ARCH__ >= 800
+// An offset from which nothing is copied. Unlike a flag for each copy, it takes no registers.
+constexpr u32 kNowhere = ~0U;
+
 // The sum is made here, or the compiler would keep an address of 64 bits for each copy.
 CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
   asm volatile(
-      "{ .reg .pred p; .reg .u64 from; setp.ne.u32 p, %3, 0; mad.wide.u32 from, %2, 1, %1;"
+      "{ .reg .pred p; .reg .u64 from; setp.ne.u32 p, %3, 0; setp.ne.and.u32 p, %2, %4, p;"
+      "  mad.wide.u32 from, %2, 1, %1;"
       "  @p cp.async.cg.shared.global.L2::128B [%0], [from], 16; }"
       :
       : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
-        "r"(static_cast<u32>(wanted))
+        "r"(static_cast<u32>(wanted)), "n"(kNowhere)
       : "memory");
 }
 
@@ -287,13 +291,14 @@ CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted) {
 CK_DEVICE void copy_to_lds(u8* chunks, Global base, u32 offset, bool wanted, bool halves) {
   asm volatile(
       "{ .reg .pred p, q; .reg .u64 from; setp.ne.u32 p, %3, 0; setp.ne.u32 q, %4, 0;"
-      "  mad.wide.u32 from, %2, 1, %1;"
+      "  setp.ne.and.u32 p, %2, %5, p; setp.ne.and.u32 q, %2, %5, q; mad.wide.u32 from, %2, 1, %1;"
       "  @p cp.async.cg.shared.global.L2::128B [%0], [from], 16;"
       "  @q cp.async.ca.shared.global.L2::128B [%0], [from], 8;"
       "  @q cp.async.ca.shared.global [%0 + 8], [from + 8], 8; }"
       :
       : "r"(lds_address(chunks) + thread_index() % kWaveSize * 16), "l"(base), "r"(offset),
-        "r"(static_cast<u32>(wanted && !halves)), "r"(static_cast<u32>(wanted && halves))
+        "r"(static_cast<u32>(wanted && !halves)), "r"(static_cast<u32>(wanted && halves)),
+        "n"(kNowhere)
       : "memory");
 }
 

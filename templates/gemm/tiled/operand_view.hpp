@@ -115,6 +115,9 @@ class OperandView : public OperandViewBase<C, IsB> {
       copy_or_zero(chunks, tile_at(k), offset, wanted && k + piece.depth() < gemm_.k());
     } else {
 #if __CUDA_ARCH__ >= 800
+      // These copies bypass L1, so one slice of L2 would serve all repeats of the last line. What
+      // LDS holds instead reaches only sums that are never stored.
+      if (!side_.holds(piece.line())) offset = kNowhere;
       if (kMayHalve) return copy_to_lds(chunks, tile_at(k), offset, wanted, halves_);
 #endif
       copy_to_lds(chunks, tile_at(k), offset, wanted);

@@ -25,6 +25,12 @@ struct Side {
   u32 first;   // the tile's first channel
   u32 extent;  // channels of the operand, or of each half of a gated B
 
+  // False for a line of the tile that lies past the edge.
+  CK_DEVICE bool holds(u32 line) const {
+    return (kStaticExtent != kDynamic && kStaticExtent % kHalfLines == 0) ||
+           line % kHalfLines < extent - first;
+  }
+
   // How far the channel in a line of the tile, or of its half, was moved back.
   CK_DEVICE u32 back(u32 line) const {
     return kMovesBack ? moved_back(first + line / kVector * kVector, kVector, extent) : 0;
