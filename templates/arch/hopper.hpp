@@ -99,6 +99,12 @@ CK_DEVICE void load_box(u32 to, const TensorMap& map, Coordinates at, u32 barrie
       : "memory");
 }
 
+/// To L2, which sees every write, so the box may still be written afterwards.
+CK_DEVICE void prefetch_box(const TensorMap& map, Coordinates at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
+               "r"(at.inner), "r"(at.line), "r"(at.member), "r"(at.outer_member));
+}
+
 CK_DEVICE void multicast_box(u32 to, const TensorMap& map, Coordinates at, u32 barrier, u64 policy,
                              u16 ranks) {
   asm volatile(

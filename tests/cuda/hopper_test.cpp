@@ -10,6 +10,7 @@
 #include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
+#include "codegen/gemm/hopper/overlap.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "codegen/gemm/shortlist.hpp"
@@ -193,6 +194,29 @@ TEST(HopperLaunches, TrimTilesToTheFewestRowsThatTakeNoMoreWaves) {
     ASSERT_EQ(d.waves, divided(m, n, false).waves) << m << " x " << n;
     if (d.rows == hopper::least_rows(tile)) continue;
     ASSERT_GT(ceil_div(m, d.rows - 8) * d.patches_n, d.waves * kUnits) << m << " x " << n;
+  }
+}
+
+TEST(HopperLaunches, ThatStreamBPrefetchWithinTheirTileAndAdmitTheNextGridLate) {
+  const Signature s = chosen("m=4096; n=4096; k=4096; dtype=bf16").signature;
+  std::mt19937 random(3);
+  std::uniform_int_distribution<std::int64_t> size(1, 4000);
+  for (const char* text :
+       {"hopper_8x48x128_w1x1_s7_c1x1x4_swapped", "hopper_64x64x128_w1x1_s6_c1x4x1"}) {
+    const Tile tile = parse_tile(text);
+    const hopper::Geometry geometry(s, tile);
+    for (int round = 0; round < 500; ++round) {
+      const std::int64_t n = 8 * size(random), k = 8 * size(random);
+      const hopper::Division d(s, tile, {8, n, k}, 1, kUnits);
+      const auto [prefetches, apart, admits_after] = hopper::overlap_of(s, tile, geometry, d, 1);
+      ASSERT_TRUE(prefetches > 0 && apart > 0) << n << " x " << k;
+      ASSERT_LE(prefetches * apart, d.steps);
+      ASSERT_LE(admits_after, d.waves * d.steps);
+      ASSERT_GE(admits_after, d.waves * d.steps * 3 / 4);
+    }
+    const hopper::Division tall(s, tile, {4096, 4096, 4096}, 1, kUnits);
+    const device::hopper::Overlap none = hopper::overlap_of(s, tile, geometry, tall, 1);
+    EXPECT_EQ(none.prefetches + none.admits_after, 0U);
   }
 }
 

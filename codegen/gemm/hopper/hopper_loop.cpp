@@ -4,6 +4,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/hopper/launch.hpp"
+#include "codegen/gemm/hopper/overlap.hpp"
 
 namespace ck_jit::codegen {
 namespace hopper {
@@ -60,6 +61,7 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   Stored a = stored_a(kernel, call, window), b = stored_b(kernel, call, window);
   // The grid that repacks lets this one start only once the grid before it has finished.
   arguments.b_is_ready = !a.mappable() && b.mappable();
+  const bool repacks = !a.mappable() || !b.mappable();
   repack(kernel.tile, a, b, call, launcher);
 
   const auto map = [&](device::hopper::TensorMap& to, const Stored& x, const Side& side,
@@ -79,6 +81,7 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   if (!s.embedding.gathers_rows) describe(0, a, geometry.a, division.patches_n == 1);
   describe(1, b, geometry.b, division.patches_m <= division.band);
   arguments.first_row = window.first_row, arguments.first_column = window.first_column;
+  if (!repacks) arguments.overlap = overlap_of(s, kernel.tile, geometry, division, batch_of(call));
   launch_loaded(kernel, geometry, division, arguments, launcher);
 }
 

@@ -20,6 +20,12 @@ struct Tails {
   u64 address;
 };
 
+// How a block keeps memory at work between two grids.
+struct Overlap {
+  u32 prefetches, apart;  // steps of B that it asks L2 for ahead of its wait, and their distance
+  u32 admits_after;       // steps that it loads before the next grid may start
+};
+
 constexpr u32 kTailFlagBytes = 128;
 
 // Params is GemmParams, or an implicit GEMM's extension of it.
@@ -35,6 +41,7 @@ struct ArgumentsWith {
   u32 band;     // rows of patches that the grid runs down before it moves across
   u32 steps;    // of the main loop, for each tile
   Tails tails;
+  Overlap overlap;
   u32 d_is_mapped, takes_vectors;
   u32 b_stays;         // all tiles have the same B, so the first one's stages keep it
   u32 b_is_ready;      // the previous grid only repacks A

@@ -29,22 +29,15 @@ class TileLoader {
   }
 
   CK_DEVICE void load(const Ring& ring, u32 step) const {
-#pragma unroll
-    for (u32 panel = 0; panel < kPanels; ++panel) {
-      const u32 k = (step * C::kTileK + panel * Side::kPanelK) / (Side::kElementBits == 4 ? 2 : 1);
-#pragma unroll
-      for (u32 i = 0; i < kOwnBoxes; ++i) {
-        const auto [map, channel, first_k] = boxes_[i];
-        if (map == nullptr) continue;
-        const u32 to = ring.operands() + Side::kOffset +
-                       (panel * Side::kLines + own_box(i) * box_lines_) * Side::kLineBytes;
-        const u32 half = own_box(i) * Side::kBoxLines / kOutputColumns;
-        const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
-                                member_, kHalvesAreMembers ? half : outer_member_};
-        if (kSharers == 1) load_box(to, *map, at, ring.full(), policy_);
-        if (kSharers > 1) multicast_box(to, *map, at, ring.full(), policy_, Sharers<Side>::ranks());
-      }
-    }
+    for_each_box(step, [&](const TensorMap& map, Coordinates at, u32 offset) {
+      const u32 to = ring.operands() + offset;
+      if (kSharers == 1) load_box(to, map, at, ring.full(), policy_);
+      if (kSharers > 1) multicast_box(to, map, at, ring.full(), policy_, Sharers<Side>::ranks());
+    });
+  }
+
+  CK_DEVICE void prefetch(u32 step) const {
+    for_each_box(step, [](const TensorMap& map, Coordinates at, u32) { prefetch_box(map, at); });
   }
 
   u32 bytes = 0;  // that arrive for each stage, from all the sharers
@@ -60,6 +53,25 @@ class TileLoader {
     const TensorMap* map;  // null: nothing to load
     u32 channel, first_k;
   };
+
+  /// Visits this block's share of a step, with each box's offset in a stage.
+  template <class Visit>
+  CK_DEVICE void for_each_box(u32 step, Visit visit) const {
+#pragma unroll
+    for (u32 panel = 0; panel < kPanels; ++panel) {
+      const u32 k = (step * C::kTileK + panel * Side::kPanelK) / (Side::kElementBits == 4 ? 2 : 1);
+#pragma unroll
+      for (u32 i = 0; i < kOwnBoxes; ++i) {
+        const auto [map, channel, first_k] = boxes_[i];
+        if (map == nullptr) continue;
+        const u32 half = own_box(i) * Side::kBoxLines / kOutputColumns;
+        const Coordinates at = {Side::kAlongK ? first_k + k : channel, Side::kAlongK ? channel : k,
+                                member_, kHalvesAreMembers ? half : outer_member_};
+        visit(*map, at,
+              Side::kOffset + (panel * Side::kLines + own_box(i) * box_lines_) * Side::kLineBytes);
+      }
+    }
+  }
 
   CK_DEVICE u32 lines_of(const GemmParams& p, const Work& work, u32 box) const {
     const u32 line = Side::kShifts ? 0 : box * box_lines_;
@@ -132,10 +144,19 @@ CK_DEVICE u32 load_while_a_is_repacked(const Arguments& arguments, const TileLoa
   return step;
 }
 
+/// The prefetched steps lie apart, so that memory still has work while L2 serves them.
+CK_DEVICE void prefetch_ahead_of_wait(Overlap overlap, const TileLoader<B>& b, u32 step) {
+#pragma unroll 1
+  for (u32 i = 0; i < overlap.prefetches; ++i, step += overlap.apart) {
+    if (elect_one()) b.prefetch(step);
+  }
+}
+
 /// False if the block had no tile.
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
+  u32 until_admitting = arguments.overlap.admits_after;
   bool has_work = false;
   for (;; has_work = true) {
     const bool found = schedule.next(work);
@@ -147,12 +168,13 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     const bool keeps_b = has_work && b_stays(arguments);
     const u32 early = has_work ? first : load_while_a_is_repacked(arguments, b, ring, first, end);
+    if (!has_work) prefetch_ahead_of_wait(arguments.overlap, b, first);
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
-    admit_next_grid();
 #pragma unroll 1
     for (u32 step = first; step < end; ++step, ring.advance()) {
       const bool loads_b = !keeps_b && (!B::kShifts || step >= early);
+      if (until_admitting-- == 0) admit_next_grid();
       await(ring.empty(), ring.lap ^ 1);
       if ((C::kProducerWarps == 1 || warp == 0) && elect_one()) {
         arrive_expecting(ring.full(), (C::kGathersRows ? 0 : a.bytes) + (loads_b ? b.bytes : 0));
@@ -167,6 +189,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
       if (kThreadsCopy) arrive_after_words(ring.full());
     }
   }
+  admit_next_grid();  // if it had fewer steps than others
 
   // The block must outlive the last arrivals from the other blocks' consumers.
   if (kPatchBlocks > 1) {

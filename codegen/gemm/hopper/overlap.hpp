@@ -1,0 +1,15 @@
+// Memory would idle from one grid's last load until the next one's first. So a grid that streams B
+// admits the next just before it ends, and prefetches some of its own B while it waits.
+#pragma once
+
+#include "codegen/gemm/hopper/division.hpp"
+#include "codegen/gemm/hopper/geometry.hpp"
+#include "templates/gemm/hopper/arguments.hpp"
+
+namespace ck_jit::codegen::hopper {
+
+/// Any other grid admits the next at once, and prefetches nothing.
+device::hopper::Overlap overlap_of(const Signature& s, const Tile& t, const Geometry& g,
+                                   const Division& d, std::int64_t members);
+
+}  // namespace ck_jit::codegen::hopper
