@@ -240,6 +240,12 @@ def main() -> None:
     parser.add_argument("--model", choices=MODELS, default="portable")
     parser.add_argument("--rows", type=int, default=300, help="of each card, type and band of m")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="CONSTANT",
+        help="fit just these, so that one loop's times do not move the other loops' choices",
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="fit nothing")
     action.add_argument("--write", action="store_true", help="put the constants in the source")
@@ -268,6 +274,9 @@ def main() -> None:
     (struct,), (part,) = STRUCT.findall(text), region.findall(text)
     free = dict(CONSTANT.findall(part))
     constants = dict(MEMBER.findall(struct)) | free
+    if unknown := set(options.only or ()) - set(free):
+        parser.error(f"the model {options.model} fits no {', '.join(sorted(unknown))}")
+    free = {name: free[name] for name in options.only or free}
     start = np.array(list(constants.values()), dtype=float)
     is_free = np.array([name in free for name in constants])
     if not np.array_equal(estimates.seconds(start), estimates.seconds()):

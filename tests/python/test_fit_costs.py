@@ -16,8 +16,8 @@ MODULE = os.environ.get("CK_JIT_TEST_ESTIMATES")
 pytestmark = pytest.mark.skipif(not MODULE, reason="CK_JIT_TEST_ESTIMATES names no module")
 
 
-def fit(model, path):
-    command = [sys.executable, SCRIPT, "--model", model, "--module", MODULE, path]
+def fit(model, path, *options):
+    command = [sys.executable, SCRIPT, "--model", model, "--module", MODULE, path, *options]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -48,6 +48,15 @@ def test_each_model_is_fitted_to_a_slower_card(model, card, tmp_path):
     as_built, fitted = map(float, re.findall(r"([\d.]+) \(24\)", output))
     assert as_built < 0.6
     assert fitted == pytest.approx(1, abs=0.1)
+
+
+def test_only_the_named_constants_are_fitted(tmp_path):
+    write_slow_card(tmp_path / "times.csv", "sm_90", 132, "bf16")
+    output = fit("hopper", tmp_path / "times.csv", "--only", "memory_mb")
+    ((name, before, after),) = re.findall(r"^(\w+) +([\d.]+) +([\d.]+)$", output, re.MULTILINE)
+    assert name == "memory_mb"
+    assert float(after) == pytest.approx(1000, rel=0.15)  # ns for a megabyte
+    assert float(before) < 500
 
 
 def test_convolutions_fit_the_constants_of_their_loaders(tmp_path):
