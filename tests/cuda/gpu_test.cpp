@@ -121,7 +121,9 @@ INSTANTIATE_TEST_SUITE_P(, Chains,
                          testing::Values(Chain{256, 256, false}, Chain{256, 256, true},
                                          Chain{2048, 16, false}, Chain{2048, 16, true},
                                          Chain{2048, 4096, false}, Chain{2048, 4096, true},
-                                         Chain{1001, 203, false}, Chain{1001, 203, true}),
+                                         Chain{1001, 203, false}, Chain{1001, 203, true},
+                                         // This B is prefetched while it is being written.
+                                         Chain{128, 32768, true}),
                          testing::PrintToStringParamName());
 
 using Nvidia = OnNvidia<testing::Test>;
