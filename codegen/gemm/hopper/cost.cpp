@@ -103,7 +103,8 @@ class Estimate {
     const double rounds = patches_ / d_.resident_clusters * t_.residents;  // of a multiprocessor
     const double useful_steps = rounds * steps * (1 - past_edges());
     const double blocks =
-        (waves_ - 1) * std::max(alone, shared(t_.residents)) +
+        (waves_ - 1) *
+            std::max({alone, shared(t_.residents), g_.transposes ? c.least_transposed : 0}) +
         std::max(loop, shared(std::ceil(last_wave * t_.residents))) + helped + c.power_mb * l2_mb +
         c.power_step * useful_steps * busy +
         (t_.residents > 1 ? c.shared_start * (1 + std::min<double>(rounds, t_.residents)) : 0);
@@ -264,8 +265,8 @@ class Estimate {
     const double blocks = g_.teams.warpgroups * g_.blocks;
     const double lone = g_.teams.warpgroups == 1 ? c.lone_step : 0;
     if (g_.form == Form::scalar) {
-      const double reads =
-          (g_.x().along_k ? c.fma_row_read : 1) * g_.blocks + (g_.y().along_k ? 0.5 : 1) * y / 8;
+      const double reads = (g_.x().along_k ? c.fma_row_read : 1) * g_.blocks +
+                           (g_.y().along_k ? c.fma_column_read : 1) * y / 8;
       const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
       const double pace =
           (t_.swapped ? c.fma_swapped : 1) * (g_.teams.warpgroups == 1 ? c.fma_lone : 1);

@@ -61,9 +61,10 @@ struct Costs {
   double fma = 0.635;
   double fma_wide_rows = 0.0222;  // share lost where 64 lines of Y are read across k
   double fma_read = 1.91;
-  double fma_row_read = 0.124;  // times that, for X along k
-  double fma_swapped = 1;       // times a step
-  double fma_lone = 0.901;      // likewise, with one warpgroup
+  double fma_row_read = 0.124;   // times that, for X along k
+  double fma_column_read = 0.5;  // and for Y along k
+  double fma_swapped = 1;        // times a step
+  double fma_lone = 0.901;       // likewise, with one warpgroup
   // One tile's epilogue, for each element of a thread unless a tile's.
   double tile = 154;
   double direct_tile = 189;        // more, where the copy engine does not store it
@@ -81,9 +82,10 @@ struct Costs {
   double function_element = 25.3;
   double matrix_element = 1.07;
   double scaled_element = 0.395;
-  double deferred = 0.377;       // share of a deferred epilogue that the tensor cores wait for
-  double transposed = 0.549;     // and of a transposed one
-  double deferred_chunk = 0.54;  // less, if all of its chunks were deferred
+  double deferred = 0.377;        // share of a deferred epilogue that the tensor cores wait for
+  double transposed = 0.549;      // and of a transposed one
+  double least_transposed = 894;  // from one such tile to the next, however small
+  double deferred_chunk = 0.54;   // less, if all of its chunks were deferred
   double crowded_registers = 1.53;
   double drain_kb = 0.304;
   double first_stage = 0.158;    // times a step's loading

@@ -55,6 +55,12 @@ void launch_loaded(const GemmKernel& kernel, const Geometry& geometry, const Div
                       division.resident_clusters / residents, geometry.shared_bytes);
   }
   grid.cluster = division.cluster_blocks;
+  // Blocks that are admitted late spread more evenly in pairs. A spare one finds no tile.
+  if (arguments.overlap.admits_after > 0 && grid.cluster == 1 && kernel.tile.residents == 1 &&
+      division.helpers == 0) {
+    grid.cluster = 2;
+    grid.blocks[0] = round_up(grid.blocks[0], 2);
+  }
   launcher.launch(kMultiply, grid, &arguments, sizeof arguments);
   if (!kernel.tile.splits) return;
   const bool few = call.splits <= device::hopper::kFewSlices;

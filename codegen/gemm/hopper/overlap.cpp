@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t kPrefetchedBytes = 4'500'000;
 // Still to be asked for when the next grid is admitted. Any sooner, its prefetches would only
 // take this grid's bandwidth.
-constexpr std::int64_t kLateBytes = 3'500'000;
+constexpr std::int64_t kLateBytes = 1'000'000;
 
 }  // namespace
 

@@ -20,10 +20,10 @@ struct Tails {
   u64 address;
 };
 
-// How a block keeps memory at work between two grids.
+// How a grid keeps memory at work between two grids.
 struct Overlap {
-  u32 prefetches, apart;  // steps of B that it asks L2 for ahead of its wait, and their distance
-  u32 admits_after;       // steps that it loads before the next grid may start
+  u32 prefetches, apart;  // steps of B that a block fetches to L2 early, and their distance
+  u32 admits_after;       // steps that the middle block loads before the next grid may start
 };
 
 constexpr u32 kTailFlagBytes = 128;

@@ -156,7 +156,9 @@ CK_DEVICE void prefetch_ahead_of_wait(Overlap overlap, const TileLoader<B>& b, u
 CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Schedule schedule(arguments, 0, 1);
   Work work;
-  u32 until_admitting = arguments.overlap.admits_after;
+  // One block sets the time. Held up by the slowest, the next grid would find multiprocessors
+  // empty, and pile up on them.
+  u32 until_admitting = blockIdx.x == gridDim.x / 2 ? arguments.overlap.admits_after : 0;
   bool has_work = false;
   for (;; has_work = true) {
     const bool found = schedule.next(work);
