@@ -7,10 +7,10 @@
 
 #include "codegen/gemm/bands.hpp"
 #include "codegen/gemm/family.hpp"
+#include "codegen/gemm/hopper/dependent_launch.hpp"
 #include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
-#include "codegen/gemm/hopper/overlap.hpp"
 #include "codegen/gemm/problem.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "codegen/gemm/shortlist.hpp"
@@ -208,14 +208,16 @@ TEST(HopperLaunches, ThatStreamBPrefetchWithinTheirTileAndAdmitTheNextGridLate) 
     for (int round = 0; round < 500; ++round) {
       const std::int64_t n = 8 * size(random), k = 8 * size(random);
       const hopper::Division d(s, tile, {8, n, k}, 1, kUnits);
-      const auto [prefetches, apart, admits_after] = hopper::overlap_of(s, tile, geometry, d, 1);
+      const auto [prefetches, apart, admits_after] =
+          hopper::dependent_launch_of(s, tile, geometry, d, 1);
       ASSERT_TRUE(prefetches > 0 && apart > 0) << n << " x " << k;
       ASSERT_LE(prefetches * apart, d.steps);
       ASSERT_LE(admits_after, d.waves * d.steps);
       ASSERT_GE(admits_after, d.waves * d.steps * 3 / 4);
     }
     const hopper::Division tall(s, tile, {4096, 4096, 4096}, 1, kUnits);
-    const device::hopper::Overlap none = hopper::overlap_of(s, tile, geometry, tall, 1);
+    const device::hopper::DependentLaunch none =
+        hopper::dependent_launch_of(s, tile, geometry, tall, 1);
     EXPECT_EQ(none.prefetches + none.admits_after, 0U);
   }
 }

@@ -6,6 +6,7 @@
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/hopper/costs.hpp"
+#include "codegen/gemm/hopper/dependent_launch.hpp"
 #include "codegen/gemm/hopper/division.hpp"
 #include "codegen/gemm/hopper/geometry.hpp"
 #include "codegen/gemm/hopper/hopper_loop.hpp"
@@ -90,6 +91,8 @@ class Estimate {
     const double finish = epilogue(c);
     const double alone = g_.teams.count == 1 ? (loop + finish * awaited_share(c)) * (1 + c.one_team)
                                              : std::max(loop, (loop + finish) / 2);
+    // A short loop hides nothing of the way from one transposed tile to the next.
+    const double least = g_.transposes ? c.transposed_tile + std::min(loop, c.transposed_tile) : 0;
     const auto shared = [&](double residents) {
       if (residents <= 1) return 0.0;
       return residents * (c.shared_step * steps * std::max(busy, loading) +
@@ -103,8 +106,7 @@ class Estimate {
     const double rounds = patches_ / d_.resident_clusters * t_.residents;  // of a multiprocessor
     const double useful_steps = rounds * steps * (1 - past_edges());
     const double blocks =
-        (waves_ - 1) *
-            std::max({alone, shared(t_.residents), g_.transposes ? c.least_transposed : 0}) +
+        (waves_ - 1) * std::max({alone, shared(t_.residents), least}) +
         std::max(loop, shared(std::ceil(last_wave * t_.residents))) + helped + c.power_mb * l2_mb +
         c.power_step * useful_steps * busy +
         (t_.residents > 1 ? c.shared_start * (1 + std::min<double>(rounds, t_.residents)) : 0);
@@ -115,6 +117,9 @@ class Estimate {
     if (!shares && 2 * d_.clusters > d_.resident_clusters)
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     ends += repacking(c);
+    if (shares && t_.residents == 1 && g_.form != Form::dequantising &&
+        prefetches_b(s_, t_, d_, static_cast<std::int64_t>(members_)))
+      ends += c.short_ring * std::pow(1.0 * g_.a.bytes / g_.stage_bytes, 2) * memory;
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;
     return overlapped({overlapped({blocks, c.l2_mb * l2_mb}, c.grid_overlap), memory},
@@ -265,11 +270,11 @@ class Estimate {
     const double blocks = g_.teams.warpgroups * g_.blocks;
     const double lone = g_.teams.warpgroups == 1 ? c.lone_step : 0;
     if (g_.form == Form::scalar) {
-      const double reads = (g_.x().along_k ? c.fma_row_read : 1) * g_.blocks +
-                           (g_.y().along_k ? c.fma_column_read : 1) * y / 8;
+      const double reads = (g_.x().along_k ? c.fma_row_read : 1) * g_.blocks + y / 8;
       const double wide = !g_.y().along_k && y >= 64 ? c.fma_wide_rows : 0;
+      const double both = g_.x().along_k && g_.y().along_k ? c.fma_both_rows : 1;
       const double pace =
-          (t_.swapped ? c.fma_swapped : 1) * (g_.teams.warpgroups == 1 ? c.fma_lone : 1);
+          both * (t_.swapped ? c.fma_swapped : 1) * (g_.teams.warpgroups == 1 ? c.fma_lone : 1);
       return pace * t_.k *
                  (c.fma * (1 + wide) * blocks * y / 2 +
                   c.fma_read * reads * std::max(g_.teams.warpgroups, 2) / 2) +
@@ -317,8 +322,9 @@ class Estimate {
   double epilogue(const Costs& c) const {
     const bool staged = g_.chunk_bytes > 0 && !(ragged_d_ && matrices_ > 0);
     const double idle = staged ? c.idle_element * (t_.n - b_lines_) : 0;
-    const double elements =
-        g_.blocks * ((g_.swapped ? a_lines_ : b_lines_) + idle) / 2 / g_.b.halves;
+    // Runs past the end of m are stored too, as repeats.
+    const double rows = g_.direct_run > 1 && !g_.transposes ? t_.m : a_lines_;
+    const double elements = g_.blocks * ((g_.swapped ? rows : b_lines_) + idle) / 2 / g_.b.halves;
     double each = !staged ? c.direct_element
                           : c.staged_element + c.narrow_chunk * (128.0 / g_.chunk_bytes - 1);
     if (g_.direct_run > 1) each = ragged_d_ ? 2 * c.direct_element : c.run_element;

@@ -58,15 +58,16 @@ struct Costs {
   double warp_rows_line = 1.55;
   double warp_step = 57.6;
   double lone_warp = 0.0498;
-  double fma = 0.635;
-  double fma_wide_rows = 0.0222;  // share lost where 64 lines of Y are read across k
-  double fma_read = 1.91;
-  double fma_row_read = 0.124;   // times that, for X along k
-  double fma_column_read = 0.5;  // and for Y along k
-  double fma_swapped = 1;        // times a step
-  double fma_lone = 0.901;       // likewise, with one warpgroup
+  double fma = 0.545;
+  double fma_wide_rows = 0.0614;  // share lost where 64 lines of Y are read across k
+  double fma_read = 1.82;
+  double fma_row_read = 0.652;  // times that, for X along k
+  double fma_swapped = 0.988;   // times a step
+  double fma_both_rows = 1.1;   // likewise, with both operands along k
+  double fma_lone = 0.845;      // likewise, with one warpgroup
   // One tile's epilogue, for each element of a thread unless a tile's.
   double tile = 154;
+  double transposed_tile = 564;
   double direct_tile = 189;        // more, where the copy engine does not store it
   double straddling_store = 1.99;  // for each row of a chunk that lies in two cache lines
   double idle_element = 1.47;      // times that of one inside D, for one past the end of n
@@ -82,10 +83,9 @@ struct Costs {
   double function_element = 25.3;
   double matrix_element = 1.07;
   double scaled_element = 0.395;
-  double deferred = 0.377;        // share of a deferred epilogue that the tensor cores wait for
-  double transposed = 0.549;      // and of a transposed one
-  double least_transposed = 894;  // from one such tile to the next, however small
-  double deferred_chunk = 0.54;   // less, if all of its chunks were deferred
+  double deferred = 0.377;       // share of a deferred epilogue that the tensor cores wait for
+  double transposed = 0.549;     // and of a transposed one
+  double deferred_chunk = 0.54;  // less, if all of its chunks were deferred
   double crowded_registers = 1.53;
   double drain_kb = 0.304;
   double first_stage = 0.158;    // times a step's loading
@@ -109,6 +109,7 @@ struct Costs {
   double few_blocks = 0.0454;
   double written_by_line = 0.0284;   // share lost by writing 128 bytes of a row at a time
   double straddling_memory = 0.252;  // share lost if all lines straddle
+  double short_ring = 0.307;  // by a ring of half the size, as A takes the room of a streamed B
   double memory_rereads = 0.29;
   double group_rereads = 0.108;  // of B, by a group's blocks that have drifted apart
   double launch = 993;

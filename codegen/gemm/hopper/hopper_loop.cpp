@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "codegen/common/dtype.hpp"
+#include "codegen/gemm/hopper/dependent_launch.hpp"
 #include "codegen/gemm/hopper/launch.hpp"
-#include "codegen/gemm/hopper/overlap.hpp"
 
 namespace ck_jit::codegen {
 namespace hopper {
@@ -81,7 +81,8 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   if (!s.embedding.gathers_rows) describe(0, a, geometry.a, division.patches_n == 1);
   describe(1, b, geometry.b, division.patches_m <= division.band);
   arguments.first_row = window.first_row, arguments.first_column = window.first_column;
-  if (!repacks) arguments.overlap = overlap_of(s, kernel.tile, geometry, division, batch_of(call));
+  if (!repacks)
+    arguments.dependent = dependent_launch_of(s, kernel.tile, geometry, division, batch_of(call));
   launch_loaded(kernel, geometry, division, arguments, launcher);
 }
 

@@ -56,7 +56,7 @@ void launch_loaded(const GemmKernel& kernel, const Geometry& geometry, const Div
   }
   grid.cluster = division.cluster_blocks;
   // Blocks that are admitted late spread more evenly in pairs. A spare one finds no tile.
-  if (arguments.overlap.admits_after > 0 && grid.cluster == 1 && kernel.tile.residents == 1 &&
+  if (arguments.dependent.admits_after > 0 && grid.cluster == 1 && kernel.tile.residents == 1 &&
       division.helpers == 0) {
     grid.cluster = 2;
     grid.blocks[0] = round_up(grid.blocks[0], 2);

@@ -21,7 +21,7 @@ struct Tails {
 };
 
 // How a grid keeps memory at work between two grids.
-struct Overlap {
+struct DependentLaunch {
   u32 prefetches, apart;  // steps of B that a block fetches to L2 early, and their distance
   u32 admits_after;       // steps that the middle block loads before the next grid may start
 };
@@ -41,7 +41,7 @@ struct ArgumentsWith {
   u32 band;     // rows of patches that the grid runs down before it moves across
   u32 steps;    // of the main loop, for each tile
   Tails tails;
-  Overlap overlap;
+  DependentLaunch dependent;
   u32 d_is_mapped, takes_vectors;
   u32 b_stays;         // all tiles have the same B, so the first one's stages keep it
   u32 b_is_ready;      // the previous grid only repacks A

@@ -145,9 +145,9 @@ CK_DEVICE u32 load_while_a_is_repacked(const Arguments& arguments, const TileLoa
 }
 
 /// The prefetched steps lie apart, so that memory still has work while L2 serves them.
-CK_DEVICE void prefetch_ahead_of_wait(Overlap overlap, const TileLoader<B>& b, u32 step) {
+CK_DEVICE void prefetch_ahead_of_wait(DependentLaunch dependent, const TileLoader<B>& b, u32 step) {
 #pragma unroll 1
-  for (u32 i = 0; i < overlap.prefetches; ++i, step += overlap.apart) {
+  for (u32 i = 0; i < dependent.prefetches; ++i, step += dependent.apart) {
     if (elect_one()) b.prefetch(step);
   }
 }
@@ -158,7 +158,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
   Work work;
   // One block sets the time. Held up by the slowest, the next grid would find multiprocessors
   // empty, and pile up on them.
-  u32 until_admitting = blockIdx.x == gridDim.x / 2 ? arguments.overlap.admits_after : 0;
+  u32 until_admitting = blockIdx.x == gridDim.x / 2 ? arguments.dependent.admits_after : 0;
   bool has_work = false;
   for (;; has_work = true) {
     const bool found = schedule.next(work);
@@ -170,7 +170,7 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     const bool keeps_b = has_work && b_stays(arguments);
     const u32 early = has_work ? first : load_while_a_is_repacked(arguments, b, ring, first, end);
-    if (!has_work) prefetch_ahead_of_wait(arguments.overlap, b, first);
+    if (!has_work) prefetch_ahead_of_wait(arguments.dependent, b, first);
     // The wait comes last, so that the work above overlaps the previous grid.
     await_previous_grid();
 #pragma unroll 1

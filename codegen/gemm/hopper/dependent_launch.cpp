@@ -1,4 +1,4 @@
-#include "codegen/gemm/hopper/overlap.hpp"
+#include "codegen/gemm/hopper/dependent_launch.hpp"
 
 #include <algorithm>
 
@@ -13,12 +13,16 @@ constexpr std::int64_t kLateBytes = 1'000'000;
 
 }  // namespace
 
-device::hopper::Overlap overlap_of(const Signature& s, const Tile& t, const Geometry& g,
-                                   const Division& d, std::int64_t members) {
-  const bool streams_b = d.patches_m * t.cluster_m <= 2 && members == 1;
+bool prefetches_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members) {
+  const bool streams_b = d.patches_m * t.cluster_m <= 2 && members == 1 && !s.implicit;
   // Groups are known only after the wait, and slices are followed by the grid that adds them.
-  if (!streams_b || s.groups.count > 0 || t.splits) return {};
+  return streams_b && s.groups.count == 0 && !t.splits;
+}
 
+device::hopper::DependentLaunch dependent_launch_of(const Signature& s, const Tile& t,
+                                                    const Geometry& g, const Division& d,
+                                                    std::int64_t members) {
+  if (!prefetches_b(s, t, d, members)) return {};
   const std::int64_t step_bytes = d.clusters * d.cluster_blocks * g.b.bytes / t.cluster_m;
   const auto steps_for = [&](std::int64_t bytes) { return (bytes + step_bytes / 2) / step_bytes; };
   const std::int64_t prefetches =

@@ -9,7 +9,10 @@
 namespace ck_jit::codegen::hopper {
 
 /// Any other grid admits the next at once, and prefetches nothing.
-device::hopper::Overlap overlap_of(const Signature& s, const Tile& t, const Geometry& g,
-                                   const Division& d, std::int64_t members);
+bool prefetches_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members);
+
+device::hopper::DependentLaunch dependent_launch_of(const Signature& s, const Tile& t,
+                                                    const Geometry& g, const Division& d,
+                                                    std::int64_t members);
 
 }  // namespace ck_jit::codegen::hopper
