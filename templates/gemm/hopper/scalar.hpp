@@ -14,28 +14,48 @@ CK_DEVICE u32 across_boxes(u32 line) {
   return line / Side::kBoxLines * Side::kBoxLines * 128 + line % Side::kBoxLines * 4;
 }
 
-/// Reads a quad of kLines neighbouring lines. Their number comes as the thread's `own` part and a
-/// multiple of 8 that the compiler knows, and so adds for free.
+/// Reads quads of kLines neighbouring lines, from `first` along k to the end of a turn of the loop.
+/// All that the compiler knows of an address goes into the instruction's own offset.
 template <class Side, int kLines>
-CK_DEVICE void read_quads(float (&quads)[kLines][kQuad], u32 stage, u32 own, u32 known, u32 k) {
-  const u32 panel = stage + Side::kOffset + k / Side::kPanelK * Side::kLines * 128;
-  const u32 within = k % Side::kPanelK;
+class QuadReader {
+ public:
+  CK_DEVICE QuadReader(u32 stage, u32 line, u32 first) {
+    const u32 panel = C::kTileK > Side::kPanelK ? first / Side::kPanelK : 0;
+    const u32 within = first % Side::kPanelK;
 #pragma unroll
-  for (int i = 0; i < (Side::kAlongK ? kLines : kQuad); ++i) {
-    if constexpr (Side::kAlongK) {
-      const auto quad =
-          shared_at<Vector<float, kQuad>>(panel + swizzled<128>(own + i, within * 4) + known * 128);
-#pragma unroll
-      for (int j = 0; j < kQuad; ++j) quads[i][j] = quad[j];
-    } else {
-      const auto lines = shared_at<Vector<float, kLines>>(panel + across_boxes<Side>(own) +
-                                                          (within + i) * Side::kBoxLines * 4 +
-                                                          across_boxes<Side>(known));
-#pragma unroll
-      for (int j = 0; j < kLines; ++j) quads[j][i] = lines[j];
+    for (int i = 0; i < kLines; ++i) {
+      starts_[i] = stage + panel * Side::kLines * 128 +
+                   (Side::kAlongK ? swizzled<128>(line + i, within * 4)
+                                  : across_boxes<Side>(line) + within * Side::kBoxLines * 4);
     }
   }
-}
+
+  /// Those that lie `lines` further on, a multiple of 8, and `k` into the turn.
+  CK_DEVICE void read(float (&quads)[kLines][kQuad], u32 lines, u32 k) const {
+#pragma unroll
+    for (int i = 0; i < (Side::kAlongK ? kLines : kQuad); ++i) {
+      if constexpr (Side::kAlongK) {
+        const auto quad = at<kQuad>(starts_[i] ^ k * 4, lines * 128);
+#pragma unroll
+        for (int j = 0; j < kQuad; ++j) quads[i][j] = quad[j];
+      } else {
+        const auto row =
+            at<kLines>(starts_[0], across_boxes<Side>(lines) + (k + i) * Side::kBoxLines * 4);
+#pragma unroll
+        for (int j = 0; j < kLines; ++j) quads[j][i] = row[j];
+      }
+    }
+  }
+
+ private:
+  template <int kCount>
+  static CK_DEVICE Vector<float, kCount> at(u32 start, u32 offset) {
+    return *reinterpret_cast<Vector<float, kCount>*>(&shared_at<u8>(start) + Side::kOffset +
+                                                     offset);
+  }
+
+  u32 starts_[kLines];
+};
 
 /// The lane whose sums this one works out, and the reverse. A wide read of shared memory takes half
 /// the time if each lane shares its address with the next or the next but one. So this swaps two
@@ -44,27 +64,24 @@ CK_DEVICE u32 partner_of(u32 lane) { return lane ^ (lane / 2 ^ lane / 4) % 2 * 6
 
 // Where X's lines are contiguous, a thread reads two neighbours at once, not lines 8 apart.
 constexpr bool kPairsLines = !X::kAlongK;
+constexpr int kTogether = kPairsLines ? 2 : 1;
 
-CK_DEVICE void multiply_quad(Sums& sums, u32 stage, u32 warp, u32 k) {
+CK_DEVICE void multiply_quad(Sums& sums, const QuadReader<X, kTogether>& xs,
+                             const QuadReader<Y, 2>& ys, u32 k) {
   constexpr int kRows = C::kBlocks * 2, kColumns = Y::kLines / 4;
-  constexpr int kTogether = kPairsLines ? 2 : 1;
-  const u32 lane = partner_of(lane_index());
   float x[kRows / kTogether][kTogether][kQuad], y[kColumns / 2][2][kQuad];
 #pragma unroll
-  for (int i = 0; i < kRows; i += kTogether) {
-    read_quads<X>(x[i / kTogether], stage, warp_line(warp, 0) + lane / 4 * kTogether,
-                  warp_line(0, i / 2) + i % 2 * 8, k);
-  }
+  for (int i = 0; i < kRows; i += kTogether)
+    xs.read(x[i / kTogether], warp_line(0, i / 2) + i % 2 * 8, k);
 #pragma unroll
-  for (int j = 0; j < kColumns / 2; ++j) read_quads<Y>(y[j], stage, lane % 4 * 2, j * 8, k);
+  for (int j = 0; j < kColumns / 2; ++j) ys.read(y[j], j * 8, k);
 
-  // Back and forth, so that each product shares a factor with the one before.
-  constexpr int kInner = X::kAlongK ? kRows : kColumns;
+  // Down and up, so that each product shares a factor with the one before. The other orders leave
+  // the assembler more conflicts between register banks.
 #pragma unroll
   for (int term = 0; term < kQuad * kRows * kColumns; ++term) {
-    const int at = term / (kRows * kColumns), outer = term % (kRows * kColumns) / kInner;
-    const int inner = outer % 2 == 0 ? term % kInner : kInner - 1 - term % kInner;
-    const int i = X::kAlongK ? inner : outer, j = X::kAlongK ? outer : inner;
+    const int at = term / (kRows * kColumns), j = term / kRows % kColumns;
+    const int i = j % 2 == 0 ? term % kRows : kRows - 1 - term % kRows;
     Sum& sum = sums[i / 2][j / 2 * 4 + i % 2 * 2 + j % 2];
     sum = multiply_add(x[i / kTogether][i % kTogether][at], y[j / 2][j % 2][at], sum);
   }
@@ -93,6 +110,8 @@ CK_DEVICE void hand_back(Sums& sums) {
 template <class Issued>
 CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const Task& task,
                         Issued issued) {
+  const u32 lane = partner_of(lane_index());
+  const u32 x_line = warp_line(task.warp, 0) + lane / 4 * kTogether, y_line = lane % 4 * 2;
   clear(sums);
 #pragma unroll 1
   for (u32 step = 0; step < task.steps; ++step, ring.advance()) {
@@ -105,9 +124,10 @@ CK_DEVICE void multiply(Sums& sums, Ring& ring, FactorReader& /*reader*/, const 
     const i32 depth = smaller(left, C::kTileK);
 #pragma unroll 1
     for (i32 first = 0; first < depth; first += kTurn) {
+      const QuadReader<X, kTogether> xs(ring.operands(), x_line, first);
+      const QuadReader<Y, 2> ys(ring.operands(), y_line, first);
 #pragma unroll
-      for (u32 k = 0; k < kTurn; k += kQuad)
-        multiply_quad(sums, ring.operands(), task.warp, first + k);
+      for (u32 k = 0; k < kTurn; k += kQuad) multiply_quad(sums, xs, ys, k);
     }
     __syncwarp();
     ring.release();
