@@ -86,7 +86,7 @@ class Estimate {
     const double step = overlapped(
         {busy, loading, refills * trip / std::max(t_.stages - c.stages_held, 0.5)}, c.step_overlap);
 
-    const bool shares = g_.shared_bytes <= kHalfSharedBytes && !g_.moves_registers;
+    const bool shares = g_.leaves_room();
     const double loop = steps * step * (shares ? 1 + c.crowded : 1);
     const double finish = epilogue(c);
     const double alone = g_.teams.count == 1 ? (loop + finish * awaited_share(c)) * (1 + c.one_team)
@@ -118,7 +118,7 @@ class Estimate {
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     ends += repacking(c);
     if (shares && t_.residents == 1 && g_.form != Form::dequantising &&
-        prefetches_b(s_, t_, d_, static_cast<std::int64_t>(members_)))
+        streams_b(s_, t_, d_, static_cast<std::int64_t>(members_)))
       ends += c.short_ring * std::pow(1.0 * g_.a.bytes / g_.stage_bytes, 2) * memory;
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;

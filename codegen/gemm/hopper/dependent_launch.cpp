@@ -10,24 +10,28 @@ constexpr std::int64_t kPrefetchedBytes = 4'500'000;
 // Still to be asked for when the next grid is admitted. Any sooner, its prefetches would only
 // take this grid's bandwidth.
 constexpr std::int64_t kLateBytes = 1'000'000;
+// Over more, the blocks drift so far apart that the next grid piles up where they have ended.
+constexpr std::int64_t kMostSharedBytes = 64'000'000;
 
 }  // namespace
 
-bool prefetches_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members) {
-  const bool streams_b = d.patches_m * t.cluster_m <= 2 && members == 1 && !s.implicit;
+bool streams_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members) {
+  if (d.patches_m * t.cluster_m > 2 || members > 1 || s.implicit) return false;
   // Groups are known only after the wait, and slices are followed by the grid that adds them.
-  return streams_b && s.groups.count == 0 && !t.splits;
+  return s.groups.count == 0 && !t.splits;
 }
 
 device::hopper::DependentLaunch dependent_launch_of(const Signature& s, const Tile& t,
                                                     const Geometry& g, const Division& d,
                                                     std::int64_t members) {
-  if (!prefetches_b(s, t, d, members)) return {};
+  if (!streams_b(s, t, d, members)) return {};
   const std::int64_t step_bytes = d.clusters * d.cluster_blocks * g.b.bytes / t.cluster_m;
+  const std::int64_t all_steps = d.waves * d.steps;
+  if (g.leaves_room() && all_steps > kMostSharedBytes / step_bytes) return {};
+
   const auto steps_for = [&](std::int64_t bytes) { return (bytes + step_bytes / 2) / step_bytes; };
   const std::int64_t prefetches =
       std::max<std::int64_t>(std::min(steps_for(kPrefetchedBytes), d.steps / 3), 1);
-  const std::int64_t all_steps = d.waves * d.steps;
   const std::int64_t late = std::min(steps_for(kLateBytes), ceil_div(all_steps, 4));
   return {static_cast<std::uint32_t>(prefetches), static_cast<std::uint32_t>(d.steps / prefetches),
           static_cast<std::uint32_t>(std::min<std::int64_t>(all_steps - late, UINT32_MAX))};

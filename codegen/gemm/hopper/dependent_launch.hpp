@@ -8,9 +8,9 @@
 
 namespace ck_jit::codegen::hopper {
 
-/// Any other grid admits the next at once, and prefetches nothing.
-bool prefetches_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members);
+bool streams_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members);
 
+/// All zero for a grid that admits the next at once, and prefetches nothing.
 device::hopper::DependentLaunch dependent_launch_of(const Signature& s, const Tile& t,
                                                     const Geometry& g, const Division& d,
                                                     std::int64_t members);

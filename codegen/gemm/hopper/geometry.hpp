@@ -69,6 +69,8 @@ struct Geometry {
 
   const Side& x() const { return swapped ? b : a; }
   const Side& y() const { return swapped ? a : b; }
+  /// Whether a block of the next grid fits beside one of this.
+  bool leaves_room() const { return shared_bytes <= kHalfSharedBytes && !moves_registers; }
   bool reads_b_into_registers() const {
     return form == Form::dequantising || form == Form::shifting;
   }
