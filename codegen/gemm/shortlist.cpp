@@ -91,7 +91,11 @@ std::vector<Case> Shortlist::cases(int bucket, int on_leading_card, int on_each_
         {sample_in(kernel_.signature.sizes, bucket, index), members, card.compute_units});
   };
   for (int i = 0; i < on_leading_card; ++i) add(1, cards.front());
-  for (const std::int64_t members : kBatches) add(members, cards.front());
+  // Batches come mostly with all sizes dynamic, and one case of each says little of such a bucket.
+  const int of_each_batch = buckets_ > kBands * kBands ? 1 + on_leading_card / 6 : 1;
+  for (int i = 0; i < of_each_batch; ++i) {
+    for (const std::int64_t members : kBatches) add(members, cards.front());
+  }
   for (std::size_t card = 1; card < cards.size(); ++card) {
     for (int i = 0; i < on_each_other; ++i) add(1, cards[card]);
   }
