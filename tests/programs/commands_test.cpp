@@ -47,6 +47,13 @@ TEST_F(Shell, BenchReportsWhatItMeasuredInItsTime) {
   EXPECT_EQ(result.number("unmeasured"), 1);
 }
 
+TEST_F(Shell, BenchTakesTheLabelsInTurnIfItsTimeIsLimited) {
+  write("list.csv", "label,m,n,k,dtype\na,4,8,8,f32\na,5,8,8,f32\nb,6,8,8,f32\n");
+  const Result result =
+      run("ck-jit bench --device sim:gfx942 --rounds 1 --seconds 1000 --json list.csv");
+  EXPECT_THAT(result.out, testing::ContainsRegex(R"("m": 4.*"m": 6.*"m": 5)"));
+}
+
 TEST_F(Shell, AReportHasAPageAndWhatTheFitterReads) {
   write("list.csv", "label,m,n,k,dtype,epilogue\n<b>,4,8,8,f32,acc < 0 ? 0 : acc\n");
   const std::string report = "ck-jit report --device sim:gfx942 list.csv";
