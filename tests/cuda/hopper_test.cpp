@@ -200,7 +200,7 @@ TEST(HopperLaunches, TrimTilesToTheFewestRowsThatTakeNoMoreWaves) {
 TEST(HopperLaunches, ThatStreamBPrefetchWithinTheirTileAndAdmitTheNextGridLate) {
   const Signature s = chosen("m=4096; n=4096; k=4096; dtype=bf16").signature;
   std::mt19937 random(3);
-  std::uniform_int_distribution<std::int64_t> size(1, 4000);
+  std::uniform_int_distribution<std::int64_t> size(1, 600);
   for (const char* text :
        {"hopper_8x48x128_w1x1_s7_c1x1x4_swapped", "hopper_64x64x128_w1x1_s6_c1x4x1"}) {
     const Tile tile = parse_tile(text);
@@ -209,17 +209,26 @@ TEST(HopperLaunches, ThatStreamBPrefetchWithinTheirTileAndAdmitTheNextGridLate) 
       const std::int64_t n = 8 * size(random), k = 8 * size(random);
       const hopper::Division d(s, tile, {8, n, k}, 1, kUnits);
       const auto [prefetches, apart, admits_after] =
-          hopper::dependent_launch_of(s, tile, geometry, d, 1);
+          hopper::dependent_launch_of(s, tile, geometry, d, 8, 1);
       ASSERT_TRUE(prefetches > 0 && apart > 0) << n << " x " << k;
       ASSERT_LE(prefetches * apart, d.steps);
       ASSERT_LE(admits_after, d.waves * d.steps);
       ASSERT_GE(admits_after, d.waves * d.steps * 3 / 4);
     }
-    const hopper::Division tall(s, tile, {4096, 4096, 4096}, 1, kUnits);
-    const device::hopper::DependentLaunch none =
-        hopper::dependent_launch_of(s, tile, geometry, tall, 1);
-    EXPECT_EQ(none.prefetches + none.admits_after, 0U);
   }
+}
+
+TEST(HopperLaunches, PrefetchNothingWhereThatLoses) {
+  const Signature s = chosen("m=4096; n=4096; k=4096; dtype=bf16").signature;
+  const auto prefetches = [&](const char* text, std::int64_t m, std::int64_t n) {
+    const Tile tile = parse_tile(text);
+    const hopper::Division d(s, tile, {m, n, 4096}, 1, kUnits);
+    return hopper::dependent_launch_of(s, tile, {s, tile}, d, m, 1).prefetches;
+  };
+  EXPECT_EQ(prefetches("hopper_128x64x64_w2x1_s8_c2x1x1", 256, 4096),
+            0U);  // the products last longer
+  EXPECT_EQ(prefetches("hopper_8x48x128_w1x1_s7_swapped", 8, 16384), 0U);  // small blocks drift
+  EXPECT_GT(prefetches("hopper_16x56x256_w1x1_s6_swapped", 8, 16384), 0U);
 }
 
 TEST(HopperLaunches, NeedABoundedWorkspaceForUnboundedSizes) {

@@ -118,7 +118,7 @@ class Estimate {
       ends += c.late_start + (d_.cluster_blocks > 1 ? c.late_cluster : 0);
     ends += repacking(c);
     if (shares && t_.residents == 1 && g_.form != Form::dequantising &&
-        streams_b(s_, t_, d_, static_cast<std::int64_t>(members_)))
+        streams_b(s_, t_, d_, static_cast<std::int64_t>(m_), static_cast<std::int64_t>(members_)))
       ends += c.short_ring * std::pow(1.0 * g_.a.bytes / g_.stage_bytes, 2) * memory;
     if (t_.splits)
       ends += c.second_kernel + c.partial_mb * static_cast<double>(d_.splits) * outputs() * 4e-6;

@@ -8,11 +8,13 @@
 
 namespace ck_jit::codegen::hopper {
 
-bool streams_b(const Signature& s, const Tile& t, const Division& d, std::int64_t members);
+/// Whether the time is that of reading B once.
+bool streams_b(const Signature& s, const Tile& t, const Division& d, std::int64_t rows,
+               std::int64_t members);
 
 /// All zero for a grid that admits the next at once, and prefetches nothing.
 device::hopper::DependentLaunch dependent_launch_of(const Signature& s, const Tile& t,
                                                     const Geometry& g, const Division& d,
-                                                    std::int64_t members);
+                                                    std::int64_t rows, std::int64_t members);
 
 }  // namespace ck_jit::codegen::hopper

@@ -82,7 +82,8 @@ void launch_window(const GemmKernel& kernel, const GemmParams& whole, const Wind
   describe(1, b, geometry.b, division.patches_m <= division.band);
   arguments.first_row = window.first_row, arguments.first_column = window.first_column;
   if (!repacks)
-    arguments.dependent = dependent_launch_of(s, kernel.tile, geometry, division, batch_of(call));
+    arguments.dependent =
+        dependent_launch_of(s, kernel.tile, geometry, division, call.m, batch_of(call));
   launch_loaded(kernel, geometry, division, arguments, launcher);
 }
 
