@@ -1,7 +1,6 @@
 #include "tools/bench/bench.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/problem_options.hpp"
@@ -9,17 +8,6 @@
 
 namespace ck_jit::tools {
 namespace {
-
-/// The first of each label, then the second, so that a run that ends early has some of each.
-std::vector<ListedProblem> labels_in_turn(const std::vector<ListedProblem>& problems) {
-  std::map<std::string, int> counts;
-  std::multimap<int, const ListedProblem*> by_turn;
-  for (const ListedProblem& listed : problems) by_turn.emplace(counts[listed.label]++, &listed);
-  std::vector<ListedProblem> dealt;
-  dealt.reserve(problems.size());
-  for (const auto& [turn, listed] : by_turn) dealt.push_back(*listed);
-  return dealt;
-}
 
 class BenchCommand {
  public:
@@ -55,7 +43,7 @@ class BenchCommand {
     Bench bench(options_);
     std::vector<ListedProblem> problems = list.for_target(bench.target());
     for (ListedProblem& listed : problems) listed.problem = listed.problem->at_largest();
-    if (seconds_ > 0) problems = labels_in_turn(problems);
+    if (seconds_ > 0) problems = in_turns(problems);
     std::vector<Measurement> measurements;
     measurements.reserve(problems.size());
     const auto start = runtime::Clock::now();

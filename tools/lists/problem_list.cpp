@@ -91,4 +91,14 @@ ProblemList read_problems(const std::vector<std::string>& paths, const ReadOptio
   return list;
 }
 
+std::vector<ListedProblem> in_turns(const std::vector<ListedProblem>& problems) {
+  std::map<std::string, int> met;
+  std::multimap<int, ListedProblem> by_turn;
+  for (const ListedProblem& listed : problems) by_turn.emplace(met[listed.label]++, listed);
+  std::vector<ListedProblem> ordered;
+  ordered.reserve(by_turn.size());
+  for (const auto& [turn, listed] : by_turn) ordered.push_back(listed);
+  return ordered;
+}
+
 }  // namespace ck_jit::tools

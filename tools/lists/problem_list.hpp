@@ -38,6 +38,10 @@ struct ProblemList {
   std::vector<ListedProblem> for_target(const codegen::Target& target) const;
 };
 
+/// The first problem of each label, then the second of each, and so on. A run that ends early then
+/// has some of each.
+std::vector<ListedProblem> in_turns(const std::vector<ListedProblem>& problems);
+
 /// How a model's config.json becomes problems.
 struct ModelOptions {
   std::string tokens;  // a size or a range

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <random>
 
 #include "src/ops/operations.hpp"
@@ -12,17 +11,6 @@
 
 namespace ck_jit::tools {
 namespace {
-
-/// The first problem of each label, then the second of each, and so on.
-std::vector<ListedProblem> in_turns(const std::vector<ListedProblem>& problems) {
-  std::map<std::string, int> met;
-  std::multimap<int, ListedProblem> by_turn;
-  for (const ListedProblem& listed : problems) by_turn.emplace(met[listed.label]++, listed);
-  std::vector<ListedProblem> ordered;
-  ordered.reserve(by_turn.size());
-  for (const auto& [turn, listed] : by_turn) ordered.push_back(listed);
-  return ordered;
-}
 
 class Draw {
  public:
