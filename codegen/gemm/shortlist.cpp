@@ -78,11 +78,15 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
 }
 
 std::vector<Tile> Shortlist::of_bucket(int bucket) const {
-  const CostTable costs = seconds(buckets_ == 1 ? cases(bucket, 1, 1) : cases(bucket, 24, 2));
+  // Batches come mostly with all sizes dynamic, and one case of each says little of such a bucket.
+  const int of_each_batch = buckets_ > kBands * kBands ? 5 : 1;
+  const CostTable costs =
+      seconds(buckets_ == 1 ? cases(bucket, 1, 1) : cases(bucket, 24, 2, of_each_batch));
   return rows_of(tiles_, cover(costs, most_of_bucket_, winners(costs, 1)));
 }
 
-std::vector<Case> Shortlist::cases(int bucket, int on_leading_card, int on_each_other) const {
+std::vector<Case> Shortlist::cases(int bucket, int on_leading_card, int on_each_other,
+                                   int of_each_batch) const {
   const std::vector<Card> cards = kernel_.target.cards();
   std::vector<Case> cases;
   const auto add = [&](std::int64_t members, Card card) {
@@ -91,8 +95,6 @@ std::vector<Case> Shortlist::cases(int bucket, int on_leading_card, int on_each_
         {sample_in(kernel_.signature.sizes, bucket, index), members, card.compute_units});
   };
   for (int i = 0; i < on_leading_card; ++i) add(1, cards.front());
-  // Batches come mostly with all sizes dynamic, and one case of each says little of such a bucket.
-  const int of_each_batch = buckets_ > kBands * kBands ? 1 + on_leading_card / 6 : 1;
   for (int i = 0; i < of_each_batch; ++i) {
     for (const std::int64_t members : kBatches) add(members, cards.front());
   }

@@ -21,7 +21,8 @@ class Shortlist {
   std::vector<Tile> of_bucket(int bucket) const;
 
  private:
-  std::vector<Case> cases(int bucket, int on_leading_card, int on_each_other) const;
+  std::vector<Case> cases(int bucket, int on_leading_card, int on_each_other,
+                          int of_each_batch = 1) const;
   std::vector<std::vector<double>> seconds(const std::vector<Case>& cases) const;
   void drop_unlikely();
 
