@@ -117,14 +117,14 @@ TEST_P(Chains, EachProductSeesAllOfThePreviousOnesResult) {
   EXPECT_TRUE(even.get() == expected) << "in a graph";
 }
 
-INSTANTIATE_TEST_SUITE_P(, Chains,
-                         testing::Values(Chain{256, 256, false}, Chain{256, 256, true},
-                                         Chain{2048, 16, false}, Chain{2048, 16, true},
-                                         Chain{2048, 4096, false}, Chain{2048, 4096, true},
-                                         Chain{1001, 203, false}, Chain{1001, 203, true},
-                                         // This B is prefetched while it is being written.
-                                         Chain{128, 32768, true}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    , Chains,
+    testing::Values(Chain{256, 256, false}, Chain{256, 256, true}, Chain{2048, 16, false},
+                    Chain{2048, 16, true}, Chain{2048, 4096, false}, Chain{2048, 4096, true},
+                    Chain{1001, 203, false}, Chain{1001, 203, true}, Chain{128, 32768, true},
+                    // With so few rows, B is prefetched while it is being written.
+                    Chain{64, 32768, true}),
+    testing::PrintToStringParamName());
 
 using Nvidia = OnNvidia<testing::Test>;
 

@@ -225,8 +225,8 @@ TEST(HopperLaunches, PrefetchNothingWhereThatLoses) {
     const hopper::Division d(s, tile, {m, n, 4096}, 1, kUnits);
     return hopper::dependent_launch_of(s, tile, {s, tile}, d, m, 1).prefetches;
   };
-  EXPECT_EQ(prefetches("hopper_128x64x64_w2x1_s8_c2x1x1", 256, 4096),
-            0U);  // the products last longer
+  // The products take longer than B's bytes.
+  EXPECT_EQ(prefetches("hopper_128x64x64_w2x1_s8_c2x1x1", 256, 4096), 0U);
   EXPECT_EQ(prefetches("hopper_8x48x128_w1x1_s7_swapped", 8, 16384), 0U);  // small blocks drift
   EXPECT_GT(prefetches("hopper_16x56x256_w1x1_s6_swapped", 8, 16384), 0U);
 }
