@@ -80,12 +80,13 @@ void SourceWriter::declare(std::string_view declarations) {
 }
 
 void SourceWriter::add_entry(const std::string& name, int threads, int waves_per_simd,
-                             std::string_view argument_type, std::string_view function) {
-  write(fmt::format(
-      "CK_KERNEL({}, {}, {}, ck_jit::device::{}) {{\n"
-      "  using namespace ck_jit::device;\n{}  {}(argument);\n}}\n",
-      name, threads, waves_per_simd, argument_type,
-      starts_early_ ? "  await_previous_grid();\n  admit_next_grid();\n" : "", function));
+                             std::string_view argument_type, std::string_view function,
+                             bool awaits) {
+  write(
+      fmt::format("CK_KERNEL({}, {}, {}, ck_jit::device::{}) {{\n"
+                  "  using namespace ck_jit::device;\n{}  {}(argument);\n}}\n",
+                  name, threads, waves_per_simd, argument_type,
+                  starts_early_ && !awaits ? kFollowPreviousGrid : "", function));
   list_entry(name);
 }
 

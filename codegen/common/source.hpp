@@ -16,6 +16,10 @@ constexpr int exchanging_lanes(const Hardware& hardware) {
   return hardware.isa == Isa::portable ? 32 : hardware.wave_size;
 }
 
+/// What a kernel runs before it touches memory, where grids start early.
+inline constexpr std::string_view kFollowPreviousGrid =
+    "  await_previous_grid();\n  admit_next_grid();\n";
+
 /// Each part begins with a #line, so that a compiler's messages name the template and its line.
 /// Generated parts are called "generated", and count the lines of the whole text.
 class SourceWriter {
@@ -33,9 +37,10 @@ class SourceWriter {
   /// Adds generated text, inside the namespace ck_jit::device.
   void declare(std::string_view declarations);
   /// Adds a kernel that calls `function` with its one argument. Both names are looked up in
-  /// ck_jit::device. The compiler leaves registers for `waves_per_simd` waves.
+  /// ck_jit::device. The compiler leaves registers for `waves_per_simd` waves. Where grids start
+  /// early, the kernel begins with kFollowPreviousGrid, unless the function `awaits` by itself.
   void add_entry(const std::string& name, int threads, int waves_per_simd,
-                 std::string_view argument_type, std::string_view function);
+                 std::string_view argument_type, std::string_view function, bool awaits = false);
   /// Lists a kernel that a template defines. Where grids start early, it must await the one before.
   void list_entry(const std::string& name) { source_.entries.push_back(name); }
   /// Adds an operation's own options for the target's compiler.

@@ -4,7 +4,9 @@
 
 #include <optional>
 #include <random>
+#include <tuple>
 
+#include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem_text.hpp"
 #include "tests/cuda/samples.hpp"
 #include "tests/kernels/rig.hpp"
@@ -66,10 +68,12 @@ INSTANTIATE_TEST_SUITE_P(, SampledTiles, testing::ValuesIn(kHopperProblems));
 struct Chain {
   int64_t size, width;  // the links are size x size, and what passes along them size x width
   bool through_b;
+  DType dtype = DType::bf16;
 };
 
 std::ostream& operator<<(std::ostream& out, const Chain& chain) {
-  return out << chain.size << "x" << chain.width << (chain.through_b ? "_through_b" : "_through_a");
+  return out << codegen::name_of(chain.dtype) << "_" << chain.size << "x" << chain.width
+             << (chain.through_b ? "_through_b" : "_through_a");
 }
 
 using Chains = OnNvidia<testing::TestWithParam<Chain>>;
@@ -77,12 +81,12 @@ using Chains = OnNvidia<testing::TestWithParam<Chain>>;
 // A kernel may start before the one that writes its operand has ended. Each product here shifts
 // the last one's result by a line, exactly, and overwrites the operand of the one before it.
 TEST_P(Chains, EachProductSeesAllOfThePreviousOnesResult) {
-  const auto [size, width, through_b] = GetParam();
+  const auto [size, width, through_b, dtype] = GetParam();
   constexpr int kLinks = 40;
   const GemmPlan link(
       rig().context(),
-      from_text(fmt::format("m={}; n={}; k={}; dtype=bf16; layout=rrr", through_b ? size : width,
-                            through_b ? width : size, size)));
+      from_text(fmt::format("m={}; n={}; k={}; dtype={}; layout=rrr", through_b ? size : width,
+                            through_b ? width : size, size, codegen::name_of(dtype))));
 
   std::vector<double> shift(size * size), start(size * width), expected(size * width);
   for (int64_t i = 0; i < size; ++i) shift[i * size + (i + 1) % size] = 1;
@@ -97,8 +101,8 @@ TEST_P(Chains, EachProductSeesAllOfThePreviousOnesResult) {
   }
 
   runtime::Platform& platform = rig().platform();
-  const Buffer shifter(platform, DType::bf16, shift);
-  Buffer even(platform, DType::bf16, start), odd(platform, DType::bf16, start);
+  const Buffer shifter(platform, dtype, shift);
+  Buffer even(platform, dtype, start), odd(platform, dtype, start);
   const Buffer workspace(platform, DType::i8, static_cast<int64_t>(link.workspace_size()) + 1);
   const auto run_chain = [&, through_b = through_b](runtime::Stream stream) {
     for (int i = 0; i < kLinks; ++i) {
@@ -123,7 +127,9 @@ INSTANTIATE_TEST_SUITE_P(
                     Chain{2048, 16, true}, Chain{2048, 4096, false}, Chain{2048, 4096, true},
                     Chain{1001, 203, false}, Chain{1001, 203, true}, Chain{128, 32768, true},
                     // With so few rows, B is prefetched while it is being written.
-                    Chain{64, 32768, true}),
+                    Chain{64, 32768, true},
+                    // These have their own wait, after their addresses.
+                    Chain{256, 200, false, DType::f64}, Chain{1024, 64, true, DType::f64}),
     testing::PrintToStringParamName());
 
 using Nvidia = OnNvidia<testing::Test>;
@@ -209,6 +215,22 @@ TEST_F(Nvidia, DoublesAreRightInRowsOfOddLengths) {
       options.offsets.b ^= 1;
       EXPECT_TRUE(rig().is_right(from_text(fmt::format("{}; dtype=f64; layout={}", sizes, layout)),
                                  options));
+    }
+  }
+}
+
+// Hopper stores some of these straight from its registers, and must know the others.
+TEST_F(Nvidia, DoublesAreRightWhicheverWayTheyAreStored) {
+  for (const char* fields :
+       {"m=301; n=254; k=204", "m=70; n=66; k=4096", "m=34; n=70; k=96; batch=3; ldd=71",
+        "m=301 in 1..; n=254; k=204; layout=crr", "m=302; n=130; k=96; layout=crr; groups=5",
+        "m=66; n=70; k=96; batch=3; pointer_arrays=true", "m=66; n=70; k=96; b_scale=channel"}) {
+    const GemmProblem problem = from_text(fmt::format("{}; dtype=f64", fields));
+    for (const auto& [alpha, beta, offset] :
+         {std::tuple(-1.5, 0, 0), {1, 2, 0}, {0, 0, 0}, {1, 0, 1}}) {
+      check::GemmTrialOptions options;
+      options.alpha = alpha, options.beta = beta, options.offsets.d = offset;
+      EXPECT_TRUE(rig().is_right(problem, options));
     }
   }
 }

@@ -179,6 +179,19 @@ bool Geometry::copies(bool is_b) const {
   return bits_of(type) >= 32 || (length != kDynamic && bytes_of(type, length) % 4 == 0);
 }
 
+bool Geometry::awaits_late() const {
+  // Groups are found in memory, which the grid before may still write.
+  const Signature& s = signature;
+  return is_hoppers_f64(*this) && rolls() && !s.implicit && s.groups.count + s.depth_groups == 0;
+}
+
+bool Geometry::stores_directly() const {
+  const Signature& s = signature;
+  return is_hoppers_f64(*this) && !s.implicit && s.epilogue.nodes.empty() &&
+         s.a_scale.scaling == Scaling::none && s.b_scale.scaling == Scaling::none &&
+         s.d.dtype == DType::f64 && s.d.layout == Layout::row_major;
+}
+
 int Geometry::lds_read_bytes() const {
   // RDNA 3's two half-waves read the same fragment.
   const bool shared = instruction.lanes != Lanes::alone && instruction.lane_groups == 1;

@@ -38,6 +38,10 @@ struct Geometry {
   int pass_steps() const;
   /// The operand goes to LDS by asynchronous copies, not through registers.
   bool copies(bool is_b) const;
+  /// The kernel works out its addresses while the grid before it still runs.
+  bool awaits_late() const;
+  /// It has templates/gemm/tiled/direct_output.hpp.
+  bool stores_directly() const;
 
   // What a workgroup's step along k costs.
 

@@ -17,12 +17,15 @@ std::string tile_members(const Geometry& g) {
   static constexpr bool kRolling = {}, kCopiesA = {}, kCopiesB = {};
   static constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
   static constexpr bool kSumsInAccumulators = {}, kGuardsSubnormals = {}, kHasChiplets = {};
-  static constexpr bool kInstructionScales = {};
+  static constexpr bool kInstructionScales = {}, kStoresDirectly = {};
+
+  static CK_DEVICE void before_loads() {{{}}}
 )",
                      t.m, t.n, t.k, t.waves_m, t.waves_n, g.scale_depth(), g.shape.buffers_a,
                      g.shape.buffers_b, g.pass_steps(), g.rolls(), g.copies(false), g.copies(true),
                      t.stages != kPlain, t.splits, t.generic, g.sums_in_accumulators(),
-                     g.guards_subnormals(), g.hardware.chiplets > 1, g.instruction.takes_scales);
+                     g.guards_subnormals(), g.hardware.chiplets > 1, g.instruction.takes_scales,
+                     g.stores_directly(), g.awaits_late() ? kFollowPreviousGrid : "");
 }
 
 }  // namespace
@@ -34,6 +37,7 @@ void write_tiled(const GemmKernel& kernel, const Extension& extension, SourceWri
   if (geometry.instruction.takes_scales) writer.include("gemm/tiled/instruction_scales.hpp");
   if (geometry.rolls()) writer.include("gemm/tiled/rolling_loop.hpp");
   if (geometry.copies(false) || geometry.copies(true)) writer.include("gemm/tiled/copied_feed.hpp");
+  if (geometry.stores_directly()) writer.include("gemm/tiled/direct_output.hpp");
   if (kernel.tile.direct) writer.include("gemm/tiled/direct_feed.hpp");
   for (const std::string& file : extension.ahead) writer.include(file);
   writer.declare(extension.within(
@@ -42,7 +46,8 @@ void write_tiled(const GemmKernel& kernel, const Extension& extension, SourceWri
       config_source(kernel.signature, tile_members(geometry) + extension.members)));
   for (const std::string& file : extension.files) writer.include(file);
   writer.add_entry(extension.name, geometry.shape.threads(), geometry.waves_per_simd(),
-                   extension.params, fmt::format("tiled_gemm<{}>", extension.config()));
+                   extension.params, fmt::format("tiled_gemm<{}>", extension.config()),
+                   geometry.awaits_late());
   if (kernel.tile.splits) {
     writer.add_entry(extension.name + "_add", device::kPartialThreads, 1, extension.params,
                      fmt::format("add_parts<Config, {}>", kSlicesInFlight));

@@ -10,6 +10,8 @@ template <class C>
 CK_DEVICE void tiled_gemm(const GemmParams& p) {
   CK_LDS(lds, Tiling<C>::kLdsBytes);
   load_arguments<C>(p);
+  // Pointers are loaded at once, and with no k the loop does not run.
+  if (p.pointer_arrays != 0 || p.k == 0) C::before_loads();
   const Job<C> job(p, p.first_tile + block_x());
   GemmOperands<C> gemm(p, job.member);
   const TileOrigin<C> origin = enter_tile(gemm, job.tile);
@@ -20,6 +22,9 @@ CK_DEVICE void tiled_gemm(const GemmParams& p) {
     const u32 begin = job.slice * p.k_per_split;
     const u32 end = job.is_part() ? smaller(begin + p.k_per_split, gemm.k()) : gemm.k();
     loop.run(begin, (end - 1) / C::kTileK * C::kTileK);
+  }
+  if constexpr (C::kStoresDirectly) {
+    if (write_directly(gemm, origin, job, loop.tile)) return;
   }
   if constexpr (C::kScalesAlongK || Totals<C>::kWidens) {
     write_tile(gemm, origin, job, loop.totals, lds);

@@ -74,6 +74,7 @@ class RollingLoop {
  private:
   // Fills the buffers, and does what a turn does from its last barrier on, but multiply.
   CK_DEVICE void start() {
+    C::before_loads();
     if constexpr (C::kScalesAlongK) loop_.totals.fetch(loop_.gemm, walk_.last);
     b_.load_first();
     a_.load_first();
