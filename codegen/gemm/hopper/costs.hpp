@@ -58,13 +58,13 @@ struct Costs {
   double warp_rows_line = 1.55;
   double warp_step = 57.6;
   double lone_warp = 0.0498;
-  double fma = 0.545;
-  double fma_wide_rows = 0.0614;  // share lost where 64 lines of Y are read across k
-  double fma_read = 1.82;
-  double fma_row_read = 0.652;  // times that, for X along k
-  double fma_swapped = 0.988;   // times a step
-  double fma_both_rows = 1.1;   // likewise, with both operands along k
-  double fma_lone = 0.845;      // likewise, with one warpgroup
+  double fma = 0.566;
+  double fma_wide_rows = 0.0605;  // share lost where 64 lines of Y are read across k
+  double fma_read = 1.29;
+  double fma_row_read = 0.601;  // times that, for X along k
+  double fma_swapped = 0.97;    // times a step
+  double fma_both_rows = 1.02;  // likewise, with both operands along k
+  double fma_lone = 0.899;      // likewise, with one warpgroup
   // One tile's epilogue, for each element of a thread unless a tile's.
   double tile = 154;
   double transposed_tile = 564;

@@ -296,7 +296,9 @@ void write_scalar_menu(MenuWriter& w, Menu menu) {
   w.add({128, 256}, {32, 64}, 1, 2, {kK3, kK4});
   w.add({128, 256, 384}, {48}, 1, 2, {kAlone, kK2});
   w.add({256}, {32, 64}, 1, 2, {kAlone}, kSplits);
-  w.add({128}, {32, 64}, 1, 1, {kAlone, kK2, kK4}, kHalfShared);
+  w.add({384, 512}, {32, 48}, 1, 2, {kAlone}, kSplits);
+  w.add({48, 64}, {256, 384}, 1, 2, {kAlone}, kSwapped | kSplits);
+  w.add({128}, {32, 64}, 1, 1, {kAlone}, kHalfShared);
   w.add({128}, {32, 64}, 1, 1, {kAlone}, 0, 2);
   w.add({128}, {32, 64}, 1, 1, {kAlone}, 0, 3);
   w.add({64}, {16, 64}, 2, 1, {kAlone, kK4});
