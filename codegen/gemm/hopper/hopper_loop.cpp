@@ -1,6 +1,7 @@
 #include "codegen/gemm/hopper/hopper_loop.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/hopper/dependent_launch.hpp"
@@ -15,6 +16,14 @@ using std::int64_t;
 // The kernel counts in 32 bits, and the copy engine's coordinates have a sign.
 constexpr int64_t kMaxCount = (int64_t{1} << 31) - 4096;
 constexpr int64_t kMaxSplitElements = int64_t{1} << 20;
+
+// Slices meet in the workspace only where a single wave holds them all.
+bool splits_too_much(const GemmKernel& kernel, int64_t m, int64_t n, int64_t members) {
+  const double outputs =
+      static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(members);
+  return kernel.tile.splits &&
+         outputs * kernel.signature.b_columns_per_output() > kMaxSplitElements;
+}
 
 // Of several windows, each would need its own room for tails, and ends where untrimmed tiles do.
 bool is_whole(const GemmParams& call, const Window& window) {
@@ -99,6 +108,7 @@ class HopperLoop final : public MainLoop {
 
   Schedule schedule(const GemmKernel& kernel, const Sizes& sizes, int64_t members,
                     int compute_units) const override {
+    if (splits_too_much(kernel, sizes.m, sizes.n, members)) return {HUGE_VAL, compute_units};
     return {hopper::seconds(kernel, sizes, members, compute_units), compute_units};
   }
 
@@ -129,8 +139,7 @@ class HopperLoop final : public MainLoop {
     const int64_t tiles = (ceil_div(call.m, t.m) + t.cluster_m + s.groups.count) *
                           (ceil_div(columns, t.n) + t.cluster_n) * t.cluster_k;
     if (tiles > kMaxCount / 256 / members) return false;
-    // Slices meet in the workspace only where a single wave holds them all.
-    if (t.splits && members * call.m * columns > kMaxSplitElements) return false;
+    if (splits_too_much(kernel, call.m, call.n, members)) return false;
     if (t.shifts && (call.n % kAlignmentClasses != 0 || call.b.ld > kMaxCount / 16 ||
                      !stored_b(kernel, call, {0, 0, call.m, call.n}).mappable())) {
       return false;
