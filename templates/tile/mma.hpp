@@ -71,4 +71,16 @@ struct MmaLayout {
   }
 };
 
+// With mma.sync's layout a lane has only 4 bytes of a fragment's row, which would be a poor store.
+// From its word of each of four fragments, this gives it all of one's.
+CK_DEVICE void transpose_among_four(Words<4>& words) {
+  for_each_index<0, 4>([&](auto n) CK_INLINE {
+    constexpr u32 kMask = decltype(n)::value / 2 + 1, kLow = decltype(n)::value % 2 * (3 - kMask);
+    const bool is_high = (lane_index() & kMask) != 0;
+    const u32 low = words[kLow], high = words[kLow + kMask];
+    const u32 other = shuffle_xor<kMask>(is_high ? low : high);
+    words[kLow] = is_high ? other : low, words[kLow + kMask] = is_high ? high : other;
+  });
+}
+
 }  // namespace ck_jit::device

@@ -219,18 +219,22 @@ TEST_F(Nvidia, DoublesAreRightInRowsOfOddLengths) {
   }
 }
 
-// Hopper stores some of these straight from its registers, and must know the others.
-TEST_F(Nvidia, DoublesAreRightWhicheverWayTheyAreStored) {
+// On mma.sync some of these are stored straight from the registers, and others must not be.
+TEST_F(Nvidia, PlainProductsAreRightWhicheverWayTheyAreStored) {
   for (const char* fields :
-       {"m=301; n=254; k=204", "m=70; n=66; k=4096", "m=34; n=70; k=96; batch=3; ldd=71",
-        "m=301 in 1..; n=254; k=204; layout=crr", "m=302; n=130; k=96; layout=crr; groups=5",
-        "m=66; n=70; k=96; batch=3; pointer_arrays=true", "m=66; n=70; k=96; b_scale=channel"}) {
-    const GemmProblem problem = from_text(fmt::format("{}; dtype=f64", fields));
+       {"m=301; n=254; k=204; dtype=f64", "m=70; n=66; k=4096; dtype=f64",
+        "m=34; n=70; k=96; batch=3; ldd=71; dtype=f64",
+        "m=301 in 1..; n=254; k=204; layout=crr; dtype=f64",
+        "m=302; n=130; k=96; layout=crr; groups=5; dtype=f64",
+        "m=66; n=70; k=96; batch=3; pointer_arrays=true; dtype=f64",
+        "m=66; n=70; k=96; b_scale=channel; dtype=f64", "m=1301; n=2008; k=200; dtype=bf16",
+        "m=203; n=331; k=4096; dtype=bf16", "m=600; n=1004; k=256; dtype=f16; out_dtype=f32",
+        "m=600; n=1000; k=256; dtype=i8; groups=3"}) {
     for (const auto& [alpha, beta, offset] :
-         {std::tuple(-1.5, 0, 0), {1, 2, 0}, {0, 0, 0}, {1, 0, 1}}) {
+         {std::tuple(-2, 0, 0), {1, 2, 0}, {0, 0, 0}, {1, 0, 1}}) {
       check::GemmTrialOptions options;
       options.alpha = alpha, options.beta = beta, options.offsets.d = offset;
-      EXPECT_TRUE(rig().is_right(problem, options));
+      EXPECT_TRUE(rig().is_right(from_text(fields), options));
     }
   }
 }

@@ -7,6 +7,9 @@
 namespace ck_jit::device {
 
 template <class C>
+class DirectOutput;
+
+template <class C>
 CK_DEVICE void tiled_gemm(const GemmParams& p) {
   CK_LDS(lds, Tiling<C>::kLdsBytes);
   load_arguments<C>(p);
@@ -24,7 +27,7 @@ CK_DEVICE void tiled_gemm(const GemmParams& p) {
     loop.run(begin, (end - 1) / C::kTileK * C::kTileK);
   }
   if constexpr (C::kStoresDirectly) {
-    if (write_directly(gemm, origin, job, loop.tile)) return;
+    if (DirectOutput<C>(gemm, origin).write(job, loop.tile)) return;
   }
   if constexpr (C::kScalesAlongK || Totals<C>::kWidens) {
     write_tile(gemm, origin, job, loop.totals, lds);
