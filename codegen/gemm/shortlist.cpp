@@ -73,6 +73,7 @@ Shortlist::Shortlist(const Target& target, const Signature& signature)
     const std::vector<Case> own = cases(bucket, few_bands ? 12 : 3, few_bands ? 1 : 0);
     sample.insert(sample.end(), own.begin(), own.end());
   }
+  if (buckets_ > kBands * kBands) add_small_batches(sample);
   const CostTable costs = seconds(sample);
   tiles_ = rows_of(tiles_, cover(costs, most, winners(costs, exact)));
 }
@@ -102,6 +103,20 @@ std::vector<Case> Shortlist::cases(int bucket, int on_leading_card, int on_each_
     for (int i = 0; i < on_each_other; ++i) add(1, cards[card]);
   }
   return cases;
+}
+
+// Small matrices mostly come in long batches, whose time depends much on how a tile pads them.
+void Shortlist::add_small_batches(std::vector<Case>& sample) const {
+  constexpr std::int64_t kSmall = 128;
+  const Sizes& compiled = kernel_.signature.sizes;
+  for (int bucket = 0; bucket < buckets_; ++bucket) {
+    const Sizes ends = band_ends(compiled, bucket);
+    if (std::max({ends.m, ends.n, ends.k}) > kSmall) continue;
+    for (const int index : {bucket + 1, bucket + 2}) {
+      sample.push_back({sample_in(compiled, bucket, index), kBatches.back(),
+                        kernel_.target.hardware.compute_units});
+    }
+  }
 }
 
 CostTable Shortlist::seconds(const std::vector<Case>& cases) const {

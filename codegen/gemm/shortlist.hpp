@@ -23,6 +23,7 @@ class Shortlist {
  private:
   std::vector<Case> cases(int bucket, int on_leading_card, int on_each_other,
                           int of_each_batch = 1) const;
+  void add_small_batches(std::vector<Case>& sample) const;
   std::vector<std::vector<double>> seconds(const std::vector<Case>& cases) const;
   void drop_unlikely();
 
