@@ -8,8 +8,8 @@ namespace {
 // Of the whole grid. An H100's memory moves about this much in the gap.
 constexpr std::int64_t kPrefetchedBytes = 4'500'000;
 // Still to be asked for when the next grid is admitted. Any sooner, its prefetches would only
-// take this grid's bandwidth.
-constexpr std::int64_t kLateBytes = 1'000'000;
+// take this grid's bandwidth. Any later, its blocks may pile up where this one's have ended.
+constexpr std::int64_t kLateBytes = 2'500'000;
 // Over more, the blocks drift so far apart that the next grid piles up where they have ended.
 constexpr std::int64_t kMostSharedBytes = 64'000'000;
 
