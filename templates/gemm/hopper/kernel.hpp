@@ -30,7 +30,7 @@ CK_DEVICE void consume(const Arguments& arguments, Ring ring, u32 consumer) {
   if (C::kTeams > 1) ring.skip(team * arguments.steps);
   Work work;
   bool working = schedule.next(work);
-  if (!C::kHasWeightFactors) await_previous_grid();
+  if (!C::kHasWeightFactors && !C::kIsSmall) await_previous_grid();
 
   // Two teams take turns at the ring, and so at the tensor cores.
   constexpr u32 kFirstTurn = 1;

@@ -10,6 +10,7 @@ class SmallOutput {
  public:
   CK_DEVICE SmallOutput(const GemmParams& params, u32 warp) : p_(params), warp_(warp) {}
 
+  /// Awaits the previous grid, once the addresses in D are known.
   CK_DEVICE void prepare(const Work& work, u32 lane) {
     const GemmOperands<C> gemm = work.operands(p_);
 #pragma unroll
@@ -22,7 +23,15 @@ class SmallOutput {
       addresses_[i] = inside ? advance<C::kD.type>(gemm.strided<C::kD.type>(p_.d), index) : nullptr;
       pin(addresses_[i]);
       epilogues_[i] = {};
-      if (inside) epilogues_[i].fetch(gemm, at);
+    }
+    await_previous_grid();
+    if (!kFetches<C> && p_.beta == 0) return;
+#pragma unroll
+    for (int i = 0; i < kElements; ++i) {
+      // Clamped: behind a branch, each element would work out the operands' addresses again.
+      Place<C, 1> at = place(gemm, work, lane, i);
+      at.row = min(at.row, work.row_end - 1), at.column = min(at.column, p_.n - 1);
+      epilogues_[i].fetch(gemm, at);
     }
   }
 
