@@ -17,7 +17,7 @@ std::string tile_members(const Geometry& g) {
   static constexpr bool kRolling = {}, kCopiesA = {}, kCopiesB = {};
   static constexpr bool kPipelined = {}, kSplits = {}, kGeneric = {};
   static constexpr bool kSumsInAccumulators = {}, kGuardsSubnormals = {}, kHasChiplets = {};
-  static constexpr bool kInstructionScales = {}, kStoresDirectly = {};
+  static constexpr bool kInstructionScales = {}, kStoresDirectly = {}, kAwaitsLate = {};
 
   static CK_DEVICE void before_loads() {{{}}}
 )",
@@ -25,7 +25,8 @@ std::string tile_members(const Geometry& g) {
                      g.shape.buffers_b, g.pass_steps(), g.rolls(), g.copies(false), g.copies(true),
                      t.stages != kPlain, t.splits, t.generic, g.sums_in_accumulators(),
                      g.guards_subnormals(), g.hardware.chiplets > 1, g.instruction.takes_scales,
-                     g.stores_directly(), g.awaits_late() ? kFollowPreviousGrid : "");
+                     g.stores_directly(), g.awaits_late(),
+                     g.awaits_late() ? kFollowPreviousGrid : "");
 }
 
 }  // namespace

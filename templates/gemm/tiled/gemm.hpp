@@ -14,7 +14,9 @@ CK_DEVICE void tiled_gemm(const GemmParams& p) {
   CK_LDS(lds, Tiling<C>::kLdsBytes);
   load_arguments<C>(p);
   // Pointers are loaded at once, and with no k the loop does not run.
-  if (p.pointer_arrays != 0 || p.k == 0) C::before_loads();
+  if constexpr (C::kAwaitsLate) {
+    if (p.pointer_arrays != 0 || p.k == 0) C::before_loads();
+  }
   const Job<C> job(p, p.first_tile + block_x());
   GemmOperands<C> gemm(p, job.member);
   const TileOrigin<C> origin = enter_tile(gemm, job.tile);
