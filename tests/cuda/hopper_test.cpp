@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -103,6 +104,21 @@ TEST(HopperTiles, LaunchWithinTheHardwaresLimitsAndTheirWorkspaceBound) {
         kernel.launch(call, kernel.schedule(call, kUnits), launcher);
         ASSERT_FALSE(HasFailure());
       }
+    }
+  }
+}
+
+// Or the launch would fall to a tile that was picked for other sizes.
+TEST(HopperTiles, HaveNoEstimateForACallThatTheyRefuse) {
+  for (const char* text : {"m=328; n=3304; k=4024; dtype=f32", "m=328; n=904; k=4024; dtype=f32",
+                           "m=200; n=1000; k=8192; batch=6; dtype=bf16"}) {
+    const GemmProblem p = from_text(text);
+    const GemmFamily family(kH100, p);
+    const GemmParams call = call_of(family, p);
+    for (const GemmKernel& kernel : family.candidates(family.buckets(p).front())) {
+      if (kernel.tile.loop != &hopper_loop()) continue;
+      EXPECT_EQ(std::isfinite(kernel.schedule(call, kUnits).seconds), kernel.accepts(call))
+          << text << " by " << to_text(kernel.tile);
     }
   }
 }
