@@ -26,8 +26,7 @@ std::string scale_kind(const Signature& s, bool is_b) {
 
 // f32 cannot hold every i32, and would round a plain integer sum before bf16 rounds it again.
 DType real_type(const Signature& s) {
-  const bool plain_integers = s.a.dtype == DType::i8 && s.a_scale.scaling == Scaling::none &&
-                              s.b_scale.scaling == Scaling::none && s.epilogue.nodes.empty();
+  const bool plain_integers = s.a.dtype == DType::i8 && s.is_plain();
   const bool wide = s.a.dtype == DType::f64 || s.d.dtype == DType::f64 || s.d.dtype == DType::i32 ||
                     (plain_integers && s.d.dtype == DType::bf16);
   return wide ? DType::f64 : DType::f32;

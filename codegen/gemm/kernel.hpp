@@ -88,6 +88,11 @@ struct Signature {
   bool scales_along_k() const { return scales_sums(false) || scales_sums(true); }
   /// The elements along k that share a scale, or 0 if all do.
   std::int64_t scale_size() const;
+  /// It has no scales and no expression.
+  bool is_plain() const {
+    return a_scale.scaling == Scaling::none && b_scale.scaling == Scaling::none &&
+           epilogue.nodes.empty();
+  }
   bool saves_amax() const;
   const Instruction& instruction(const Hardware& hardware, Math allowed) const;
   /// The main loop reads scales or zero points of quantised weights.

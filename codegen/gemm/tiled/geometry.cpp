@@ -188,9 +188,7 @@ bool Geometry::awaits_late() const {
 bool Geometry::stores_directly() const {
   const Signature& s = signature;
   return instruction.lanes == Lanes::paired_rows && tile.ring && !s.implicit && !s.wide_sums &&
-         s.epilogue.nodes.empty() && s.a_scale.scaling == Scaling::none &&
-         s.b_scale.scaling == Scaling::none && bits_of(s.d.dtype) >= 16 &&
-         s.d.layout == Layout::row_major;
+         s.is_plain() && bits_of(s.d.dtype) >= 16 && s.d.layout == Layout::row_major;
 }
 
 int Geometry::lds_read_bytes() const {
