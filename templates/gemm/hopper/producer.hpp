@@ -3,6 +3,7 @@
 #pragma once
 
 #include "templates/gemm/hopper/row_gatherer.hpp"
+#include "templates/gemm/hopper/scale_loader.hpp"
 
 namespace ck_jit::device::hopper {
 
@@ -103,23 +104,6 @@ class TileLoader {
   u64 policy_;
 };
 
-/// Loads the f32 factors that vary along k: for each panel, one a line or one for the whole tile.
-template <class Side>
-CK_DEVICE void load_scales(const GemmParams& p, const Work& work, const Ring& ring, u32 step) {
-#pragma unroll
-  for (int panel = 0; panel < C::kTileK / Side::kPanelK; ++panel) {
-    const u32 k = min(step * C::kTileK + panel * Side::kPanelK, p.k - 1);
-#pragma unroll
-    for (u32 first = 0; first < u32{Side::kScales}; first += 32) {
-      const u32 line = first + lane_index();
-      if (line >= u32{Side::kScales}) continue;
-      load_word(ring.scales() + Side::kScaleOffset + (panel * Side::kScales + line) * 4,
-                work.operands(p).scale_at<Side::kIsB>((Side::kIsB ? p.b_scale : p.a_scale).address,
-                                                      channel_inside<Side>(p, work, line), k));
-    }
-  }
-}
-
 constexpr bool kThreadsCopy = C::kStageScaleBytes > 0 || C::kGathersRows;
 /// That fill a stage.
 constexpr u32 kArrivals = 1 + (kThreadsCopy ? 32 * C::kProducerWarps : 0);
@@ -167,6 +151,8 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
     const RowGatherer rows(arguments, work, warp);
+    const ScaleLoader<A> a_scales(arguments.gemm, work, warp);
+    const ScaleLoader<B> b_scales(arguments.gemm, work, warp);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     const bool keeps_b = has_work && b_stays(arguments);
     const u32 early = has_work ? first : load_while_a_is_repacked(arguments, b, ring, first, end);
@@ -184,10 +170,8 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
         if (!C::kGathersRows) a.load(ring, step);
       }
       if (C::kGathersRows) rows.load(ring, step);
-      if (C::kStageScaleBytes > 0) {
-        load_scales<A>(arguments.gemm, work, ring, step);
-        load_scales<B>(arguments.gemm, work, ring, step);
-      }
+      a_scales.load(ring, step);
+      b_scales.load(ring, step);
       if (kThreadsCopy) arrive_after_words(ring.full());
     }
   }
