@@ -313,8 +313,8 @@ class Estimate {
     if (g_.form == Form::shifting) time += c.shifted_instruction * instructions;
     const bool is_largest =
         g_.teams.warpgroups == 3 || (g_.sum_registers > 128 && g_.teams.count == 1);
-    const double lost =
-        (is_largest ? c.largest_tiles : 0) + (d_.cluster_blocks == 2 ? c.paired_step : 0);
+    const double paired = g_.form == Form::by_panels ? c.paired_panels : c.paired_step;
+    const double lost = (is_largest ? c.largest_tiles : 0) + (d_.cluster_blocks == 2 ? paired : 0);
     const double turn = c.step + lone + (t_.trims ? c.trimmed_step : 0);
     return (time + c.shared_power_kb * read_kb + turn) * (1 + lost);
   }

@@ -17,6 +17,7 @@ struct Costs {
   double lone_step = 5.82;        // more, with no other warpgroup to fill the gaps
   double largest_tiles = 0.0185;  // share more, with three warpgroups or over 128 sums
   double paired_step = 0.0453;    // and in a cluster of two
+  double paired_panels = 0.0139;  // instead, where the loop goes by panels
   double link_kb = 3.8;
   double box = 11;
   double ring_trip = 124;
@@ -46,10 +47,10 @@ struct Costs {
   double shared_tile = 2.54;
   // The forms that multiply in other ways.
   double shifted_instruction = 14;
-  double panel = 38.8;
-  double panel_sum = 0.159;
-  double line_scale_sum = 0.654;
-  double staged_scale = 0.645;
+  double panel = 46.4;
+  double panel_sum = 0.636;
+  double line_scale_sum = 2.17;
+  double staged_scale = 0.553;
   double weight_batch = 119;
   double lone_weight_batch = 84;
   double weight_factors = 0.175;
