@@ -151,8 +151,8 @@ CK_DEVICE bool produce(const Arguments& arguments, Ring ring, u32 warp) {
     const TileLoader<A> a(arguments, work);
     const TileLoader<B> b(arguments, work);
     const RowGatherer rows(arguments, work, warp);
-    const ScaleLoader<A> a_scales(arguments.gemm, work, warp);
-    const ScaleLoader<B> b_scales(arguments.gemm, work, warp);
+    const ScaleLoader<A> a_scales(arguments.gemm, work);
+    const ScaleLoader<B> b_scales(arguments.gemm, work);
     const u32 first = work.first_step(arguments), end = first + work.steps(arguments);
     const bool keeps_b = has_work && b_stays(arguments);
     const u32 early = has_work ? first : load_while_a_is_repacked(arguments, b, ring, first, end);

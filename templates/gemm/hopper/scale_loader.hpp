@@ -10,11 +10,10 @@ namespace ck_jit::device::hopper {
 template <class Side>
 class ScaleLoader {
  public:
-  CK_DEVICE ScaleLoader(const GemmParams& p, const Work& work, u32 warp)
-      : p_(p), line_((C::kProducerWarps == 1 ? 0 : warp * 32) + lane_index()) {
+  CK_DEVICE ScaleLoader(const GemmParams& p, const Work& work) : p_(p) {
 #pragma unroll
     for (int i = 0; i < kTurns; ++i) {
-      const u32 channel = channel_inside<Side>(p, work, line_ + i * kLinesAtOnce);
+      const u32 channel = channel_inside<Side>(p, work, i * 32 + lane_index());
       starts_[i] = work.operands(p).scale_at<Side::kIsB>(scales().address, channel, 0);
       pin(starts_[i]);
     }
@@ -28,7 +27,7 @@ class ScaleLoader {
         const i64 along_k = k / (Side::kIsB ? C::kBScale : C::kAScale).size * scales().k_step;
 #pragma unroll
         for (int i = 0; i < kTurns; ++i) {
-          const u32 line = line_ + i * kLinesAtOnce;
+          const u32 line = i * 32 + lane_index();
           if (line >= u32{Side::kScales}) continue;
           load_word(ring.scales() + Side::kScaleOffset + (panel * Side::kScales + line) * 4,
                     starts_[i] + along_k * 4);
@@ -38,13 +37,11 @@ class ScaleLoader {
   }
 
  private:
-  static constexpr int kLinesAtOnce = C::kProducerWarps * 32;
-  static constexpr int kTurns = ceil_div(Side::kScales, kLinesAtOnce);
+  static constexpr int kTurns = ceil_div(Side::kScales, 32);
 
   CK_DEVICE const ScaleRef& scales() const { return Side::kIsB ? p_.b_scale : p_.a_scale; }
 
   const GemmParams& p_;
-  u32 line_;  // the thread's first
   Global starts_[kTurns > 0 ? kTurns : 1];
 };
 
