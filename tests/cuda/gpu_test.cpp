@@ -174,6 +174,23 @@ TEST_F(Nvidia, TailsOfKAreAddedOnce) {
   }
 }
 
+TEST_F(Nvidia, GroupsAreRightInSlicesOfK) {
+  if (rig().target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "it is not Hopper";
+  for (const auto& [fields, tile] :
+       {std::pair("groups=5", "hopper_64x64x128_w1x1_s6_split"),
+        {"groups=37", "hopper_16x64x128_w1x1_s5_swapped_split"},
+        {"groups=3; epilogue=acc + bias[n]", "hopper_128x128x64_w2x1_s6_c2x1x1_split"},
+        {"groups=2", "hopper_64x32x128_w1x1_s8_c1x1x2_split"}}) {
+    for (const char* sizes : {"m=3; n=77; k=1152", "m=64; n=64; k=16384", "m=300; n=200; k=4104"}) {
+      const GemmProblem p = from_text(fmt::format("{}; dtype=bf16; {}", sizes, fields));
+      codegen::GemmKernel kernel = codegen::list_kernels(rig().target(), p).front();
+      kernel.tile = codegen::parse_tile(tile);
+      EXPECT_TRUE(rig().is_right(rig().load(kernel), p, {}));
+      EXPECT_TRUE(rig().is_right(p));
+    }
+  }
+}
+
 TEST_F(Nvidia, LargeSwappedTilesAndClustersOfFourAreRight) {
   if (rig().target().hardware.isa != codegen::Isa::hopper) GTEST_SKIP() << "it is not Hopper";
   for (const auto& [fields, tile] :

@@ -16,6 +16,7 @@ inline constexpr const char* kHopperProblems[] = {
     "dtype=i8; a_scale=channel; b_scale=channel",
     "dtype=f8e4m3; a_scale=tensor; b_scale=channel; epilogue=silu(gate) * up",
     "dtype=f8e4m3; a_scale=group:128; b_scale=block:128",
+    "dtype=f8e4m3; a_scale=group:128:c; b_scale=group:128; groups=5",
     "dtype=bf16; b_dtype=u4; b_scale=group:128:bf16:zeros",
     "dtype=bf16; b_dtype=f4e2m1; b_scale=group:32:f8e8m0",
     "dtype=f16; b_dtype=i8; b_scale=channel; epilogue=silu(gate) * up",

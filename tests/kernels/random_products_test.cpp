@@ -153,6 +153,21 @@ const Case kFeatures[] = {
 };
 // clang-format on
 
+void expect_right_launches(Rig& rig, Dice& dice, GemmProblem problem,
+                           const codegen::GemmKernel& kernel) {
+  const Loaded special = rig.load(kernel);
+  const Loaded generic = rig.load(codegen::GemmFamily(rig.target(), problem).generic_kernel());
+  for (int launch = 0; launch < 5; ++launch) {
+    const check::GemmTrialOptions options = random_launch(dice, problem);
+    EXPECT_TRUE(rig.is_right(launch < 4 ? special : generic, problem, options, &generic));
+  }
+}
+
+std::vector<codegen::GemmKernel> candidates_of(const Rig& rig, const GemmProblem& problem) {
+  const codegen::GemmFamily family(rig.target(), problem);
+  return family.candidates(family.bucket_count() - 1);
+}
+
 class RandomProducts : public testing::TestWithParam<std::tuple<std::string, Case>> {};
 
 TEST_P(RandomProducts, AreRight) {
@@ -162,13 +177,47 @@ TEST_P(RandomProducts, AreRight) {
   // Compiling is what takes the time, so by default the families share the choices among them.
   const bool all = !rig.target().simulated || !runtime::environment("CK_JIT_TEST_ALL").empty();
   for (const std::string& fields : all ? kind.choices : std::vector{dice.pick(kind.choices)}) {
-    GemmProblem problem = random_problem(dice, fields, rig.target());
-    const codegen::GemmFamily family(rig.target(), problem);
-    const Loaded special = rig.load(dice.pick(family.candidates(family.bucket_count() - 1)));
-    const Loaded generic = rig.load(family.generic_kernel());
-    for (int launch = 0; launch < 5; ++launch) {
-      const check::GemmTrialOptions options = random_launch(dice, problem);
-      EXPECT_TRUE(rig.is_right(launch < 4 ? special : generic, problem, options, &generic));
+    const GemmProblem problem = random_problem(dice, fields, rig.target());
+    expect_right_launches(rig, dice, problem, dice.pick(candidates_of(rig, problem)));
+  }
+}
+
+using codegen::Tile;
+using Trait = bool (*)(const Tile&);
+
+const Trait kTraits[] = {
+    [](const Tile& t) { return t.splits && !t.swapped; },
+    [](const Tile& t) { return t.splits && t.swapped; },
+    [](const Tile& t) { return t.swapped; },
+    [](const Tile& t) { return t.cluster_k > 1; },
+    [](const Tile& t) { return t.cluster_m * t.cluster_n > 1; },
+    [](const Tile& t) { return t.waves_n > 1; },
+    [](const Tile& t) { return t.residents > 1; },
+    [](const Tile& t) { return t.trims; },
+    [](const Tile& t) { return t.ring; },
+    [](const Tile& t) { return t.direct; },
+};
+
+// A trait that few tiles have would seldom meet each feature by chance.
+TEST_P(RandomProducts, AreRightWithEachTraitOfATile) {
+  const auto& [device, kind] = GetParam();
+  Rig rig(device);
+  if (rig.target().simulated && runtime::environment("CK_JIT_TEST_ALL").empty())
+    GTEST_SKIP() << "slow on sim; run tools/test --all";
+  Dice dice(device + kind.name);
+  for (const std::string& fields : kind.choices) {
+    for (const Trait has_trait : kTraits) {
+      // Some loops take only one of the layouts.
+      for (int draw = 0; draw < 16; ++draw) {
+        const GemmProblem problem = random_problem(dice, fields, rig.target());
+        std::vector<codegen::GemmKernel> kernels;
+        for (const codegen::GemmKernel& kernel : candidates_of(rig, problem)) {
+          if (has_trait(kernel.tile)) kernels.push_back(kernel);
+        }
+        if (kernels.empty()) continue;
+        expect_right_launches(rig, dice, problem, dice.pick(kernels));
+        break;
+      }
     }
   }
 }

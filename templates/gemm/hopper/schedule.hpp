@@ -106,12 +106,13 @@ class Schedule {
     const auto offset = [&](u32 group) {
       return group_boundary(arguments_.gemm, min(group, C::kGroups));
     };
+    const u32 splits = C::kSplitsK ? arguments_.gemm.splits : 1;
     await_previous_grid();
     for (; group_ + 1 <= C::kGroups; group_ += 32) {
       const u32 begin = offset(group_ + lane_index());
       const u32 end = max(offset(group_ + lane_index() + 1), begin);
       const u32 patches_m = (end - begin + kPatchRows - 1) / kPatchRows;
-      u32 through = patches_m * arguments_.patches_n;
+      u32 through = patches_m * arguments_.patches_n * splits;
 #pragma unroll
       for (u32 distance = 1; distance < 32; distance *= 2) {
         const u32 earlier = __shfl_up_sync(~0U, through, distance);
@@ -120,8 +121,9 @@ class Schedule {
       const u32 lane = __popc(__ballot_sync(~0U, through <= patch_));
       if (lane < 32) {
         const u32 height = __shfl_sync(~0U, patches_m, lane);
-        const u32 before = __shfl_sync(~0U, through, lane) - height * arguments_.patches_n;
-        place(work, patch_ - before, height);
+        const u32 before = __shfl_sync(~0U, through, lane) - height * arguments_.patches_n * splits;
+        place(work, (patch_ - before) / splits, height);
+        work.split = (patch_ - before) % splits;
         work.group = group_ + lane;
         work.row += __shfl_sync(~0U, begin, lane);
         work.row_end = __shfl_sync(~0U, end, lane);
