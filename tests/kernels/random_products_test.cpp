@@ -1,5 +1,6 @@
 // Seeded random problems, each on a random one of its candidate tiles and on the generic kernel.
 #include <random>
+#include <set>
 
 #include "codegen/common/dtype.hpp"
 #include "codegen/gemm/problem.hpp"
@@ -207,16 +208,20 @@ TEST_P(RandomProducts, AreRightWithEachTraitOfATile) {
   Dice dice(device + kind.name);
   for (const std::string& fields : kind.choices) {
     for (const Trait has_trait : kTraits) {
-      // Some loops take only one of the layouts.
+      // The layouts decide which main loops a problem may have, and each should get its turn.
+      std::set<const codegen::MainLoop*> tried;
       for (int draw = 0; draw < 16; ++draw) {
-        const GemmProblem problem = random_problem(dice, fields, rig.target());
+        GemmProblem problem = random_problem(dice, fields, rig.target());
+        problem.k += 1024, problem.k_range = fixed();  // deep enough to split, and to lap a ring
         std::vector<codegen::GemmKernel> kernels;
         for (const codegen::GemmKernel& kernel : candidates_of(rig, problem)) {
-          if (has_trait(kernel.tile)) kernels.push_back(kernel);
+          if (has_trait(kernel.tile) && tried.count(kernel.tile.loop) == 0)
+            kernels.push_back(kernel);
         }
         if (kernels.empty()) continue;
-        expect_right_launches(rig, dice, problem, dice.pick(kernels));
-        break;
+        const codegen::GemmKernel kernel = dice.pick(kernels);
+        tried.insert(kernel.tile.loop);
+        expect_right_launches(rig, dice, problem, kernel);
       }
     }
   }
