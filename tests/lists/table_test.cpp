@@ -113,6 +113,11 @@ TEST(Csv, ReadsAitersExpertLayersAsTwoGroupedProducts) {
   EXPECT_THAT(read("torch.float16,torch.float16,QuantType.No,1"),
               ElementsAre("m=30; n=256; k=384; dtype=f16; layout=rcr; groups=6",
                           "m=30; n=384; k=128; dtype=f16; layout=rcr; groups=6"));
+  // pandas writes a column that has gaps as floats.
+  for (const char* flag : {"0", "1"}) {
+    const std::string types = std::string("torch.float16,torch.float16,QuantType.No,") + flag;
+    EXPECT_EQ(read(types + ".0"), read(types));
+  }
   EXPECT_EQ(read("torch.int8,torch.int8,QuantType.per_Token,0").front(),
             "m=30; n=128; k=384; dtype=i8; layout=rcr; out_dtype=f16; a_scale=channel; "
             "b_scale=channel; groups=6");

@@ -179,8 +179,8 @@ bool is_zero(Text number) {
 
 bool truth_value(Text what, Text text) {
   const std::string word = lower_case(trimmed(text));
-  if (is_one_of(word, {"true", "yes", "y", "1"})) return true;
-  if (is_one_of(word, {"false", "no", "n", "0", "none", ""})) return false;
+  if (is_one_of(word, {"true", "yes", "y", "1", "1.0"})) return true;
+  if (is_one_of(word, {"false", "no", "n", "0", "0.0", "none", ""})) return false;
   reject("{}: {} is neither true nor false", what, in_quotes(text));
 }
 
