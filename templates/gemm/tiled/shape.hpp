@@ -5,6 +5,8 @@
 
 namespace ck_jit::device {
 
+constexpr u32 common_divisor(u32 x, u32 y) { return y == 0 ? x : common_divisor(y, x % y); }
+
 struct TiledShape {
   MmaShape mma;
   int element_bits, sum_bytes;  // in LDS
@@ -17,6 +19,13 @@ struct TiledShape {
   constexpr int fragments_n() const { return n / waves_n / mma.columns(); }
   constexpr int line_bytes() const { return k * element_bits / 8; }
   constexpr int steps() const { return line_bytes() / mma.step_bytes(); }
+
+  // B's scales may be for blocks of `size` columns. A wave's columns start a multiple of this into
+  // one, and touch at most so many.
+  constexpr u32 block_grain(u32 size) const { return common_divisor(n / waves_n, size); }
+  constexpr int blocks_touched(u32 size) const {
+    return static_cast<int>((size - block_grain(size) + n / waves_n - 1) / size) + 1;
+  }
 
   // The output passes through LDS a row of fragments at a time. Padding staggers its rows over the
   // banks.
