@@ -228,8 +228,11 @@ class RollingLoop {
         if (slice == Mma::kSlices - 1) a_.load(i, kFirstStep + step, next);
       }
       if constexpr (C::kScalesAlongK) {
+        // The sums of a lone fragment are not ready one instruction after its last.
+        constexpr int kBefore = (kColumn + 2 * kColumns - 1) % (2 * kColumns);
+        constexpr int kLag = rows_of(kBefore) == 1 && kAll > 1 ? 1 : 0;
         keep_order();
-        take<(kColumn + 2 * kColumns - 1) % (2 * kColumns)>(n, kAll);
+        if (n >= kLag) take<kBefore>(n - kLag, kAll - kLag);
         keep_order();
       }
     }
