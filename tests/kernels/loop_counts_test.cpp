@@ -50,6 +50,13 @@ TEST_P(BlockScales, KeepThePrefetchAndAreSpreadAmongTheProducts) {
   EXPECT_LE(loop.vector_run, 16);
 }
 
+TEST_P(BlockScales, AreLoadedOnceForEachBlockThatAWaveTouches) {
+  const tools::LoopCount loop =
+      count("dtype=i8; a_scale=group:128; b_scale=block:128", "tiled_128x224x128_w4x2_s2");
+  const int of_tiles = 6, of_a = 2, of_b = 2;
+  EXPECT_EQ(loop.loads, of_tiles + of_a + of_b);
+}
+
 INSTANTIATE_TEST_SUITE_P(, BlockScales, testing::Values("gfx942", "gfx950"), name_of_device);
 
 using DirectA = LargeLoop;
@@ -75,7 +82,14 @@ using TiledMenu = ForTarget;
 // A launch may choose any tile of the menu, and the large ones are near the limit.
 TEST_P(TiledMenu, HasNoLargeTileThatSpills) {
   if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "slow; run tools/test --all";
-  for (const std::string fields : {"dtype=bf16", "dtype=f16; layout=crr"}) {
+  std::vector<std::string> kinds = {"dtype=bf16", "dtype=f16; layout=crr"};
+  // With these, a few of RDNA 3's small tiles are up to five registers over.
+  if (target.hardware.isa != codegen::Isa::rdna3) {
+    kinds.insert(kinds.end(), {"dtype=bf16; layout=rrr",
+                               "dtype=f8e4m3fnuz; a_scale=group:128; b_scale=block:128",
+                               "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"});
+  }
+  for (const std::string& fields : kinds) {
     const GemmProblem problem = codegen::from_text("m=4096; n=6144; k=4096; " + fields);
     for (const codegen::GemmKernel& kernel : kernels_of(codegen::tiled_loop(), target, problem)) {
       const codegen::Geometry geometry(target, kernel.signature, kernel.tile);
