@@ -255,7 +255,8 @@ int Geometry::scale_depth() const {
 int Geometry::factors() const {
   const Signature& s = signature;
   const bool by_block = s.b_scale.scaling == Scaling::block && !s.epilogue.gated;
-  const bool one_block = by_block && s.b_scale.size % (tile.n / tile.waves_n) == 0;
+  const bool one_block =
+      by_block && shape.blocks_touched(static_cast<std::uint32_t>(s.b_scale.size)) == 1;
   const int a = s.scales_sums(false) ? shape.fragments_m() : 0;
   if (!s.scales_sums(true)) return a;
   return a + (one_block ? 1 : shape.fragments_n() * (by_block ? 1 : shape.mma.lane_sums()));

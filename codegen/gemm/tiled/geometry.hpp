@@ -64,7 +64,7 @@ struct Geometry {
   bool guards_subnormals() const;
   /// The stretch of k within a tile over which no scale changes.
   int scale_depth() const;
-  /// The scales that a lane loads for each such depth, or chooses between two blocks'.
+  /// The scales that a lane uses for each such depth. Fragments in several blocks count one each.
   int factors() const;
   /// A wave's loads, for a tile, of scales that the instruction takes.
   int scale_loads() const;
