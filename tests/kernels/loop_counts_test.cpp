@@ -77,19 +77,25 @@ TEST_P(DirectA, LeavesLdsAtMost16BytesForEachMatrixCycle) {
 
 INSTANTIATE_TEST_SUITE_P(, DirectA, testing::Values("gfx942", "gfx1201"), name_of_device);
 
+using LongFragments = LargeLoop;
+
+// count() fails on a spill.
+TEST_P(LongFragments, AreNotReadSoFarAheadThatTheySpill) {
+  const std::string scaled = "dtype=f8e4m3; a_scale=group:128; b_scale=block:128";
+  EXPECT_EQ(count(scaled, "tiled_16x64x256_w1x4_s1_split").matrix, 16);
+  EXPECT_EQ(count("dtype=bf16; layout=rrr", "tiled_96x64x128_w2x4_s1_split").matrix, 24);
+}
+
+INSTANTIATE_TEST_SUITE_P(, LongFragments, testing::Values("gfx1100"), name_of_device);
+
 using TiledMenu = ForTarget;
 
 // A launch may choose any tile of the menu, and the large ones are near the limit.
 TEST_P(TiledMenu, HasNoLargeTileThatSpills) {
   if (runtime::environment("CK_JIT_TEST_ALL").empty()) GTEST_SKIP() << "slow; run tools/test --all";
-  std::vector<std::string> kinds = {"dtype=bf16", "dtype=f16; layout=crr"};
-  // With these, a few of RDNA 3's small tiles are up to five registers over.
-  if (target.hardware.isa != codegen::Isa::rdna3) {
-    kinds.insert(kinds.end(), {"dtype=bf16; layout=rrr",
-                               "dtype=f8e4m3fnuz; a_scale=group:128; b_scale=block:128",
-                               "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"});
-  }
-  for (const std::string& fields : kinds) {
+  for (const std::string fields : {"dtype=bf16", "dtype=f16; layout=crr", "dtype=bf16; layout=rrr",
+                                   "dtype=f8e4m3fnuz; a_scale=group:128; b_scale=block:128",
+                                   "dtype=f8e4m3; a_scale=group:128; b_scale=block:128"}) {
     const GemmProblem problem = codegen::from_text("m=4096; n=6144; k=4096; " + fields);
     for (const codegen::GemmKernel& kernel : kernels_of(codegen::tiled_loop(), target, problem)) {
       const codegen::Geometry geometry(target, kernel.signature, kernel.tile);

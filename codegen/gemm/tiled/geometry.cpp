@@ -287,11 +287,6 @@ bool Geometry::fits() const {
   if (instruction.takes_scales &&
       (shape.line_bytes() != 128 || (tile.stages != kPlain && !tile.ring)))
     return false;
-  // RDNA 3's fragments are twice as long, and two operands' tables leave no room to read many
-  // ahead.
-  if (hardware.isa == Isa::rdna3 && signature.folds(false) && signature.folds(true) &&
-      shape.line_bytes() > 128)
-    return false;
   // A rolling pass has two halves.
   if (tile.ring && shape.fragments_m() * shape.mma.rows() < 32) return false;
 

@@ -93,8 +93,12 @@ struct MainLoop {
   // The steps of one group of scales, or of the whole tile.
   CK_DEVICE void multiply_steps(u32 first) {
     constexpr int kUnrolled = C::Mma::kLanes == Lanes::alone ? 1 : kSteps;
+    // RDNA 3's fragments are twice as long, and LLVM would read so many ahead that it spills.
+    constexpr bool kLongFragments = C::Mma::kLanes != Lanes::alone && C::Mma::kLaneGroups == 1;
+    constexpr u32 kStepsAhead = Step<C>::kReads <= 4 ? 2 : 1;
 #pragma unroll kUnrolled
     for (u32 step = first; step < first + kSteps / kScaleGroups; ++step) {
+      if (kLongFragments && step > 0 && step % kStepsAhead == 0) keep_order();
       Step<C> operands;
 #pragma unroll
       for (int i = 0; i < Step<C>::kReads; ++i) {
