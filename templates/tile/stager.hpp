@@ -76,6 +76,7 @@ class Stager {
 
  public:
   static constexpr int kMoves = kPieces * (kLines + kLoads);  // of refill()
+  static constexpr bool is_load(u32 move) { return move % (kLines + kLoads) >= kLines; }
 
   CK_DEVICE Stager(const typename View::Tensor& tensor, typename View::Origin origin, Lds lds)
       : view_(tensor, origin), lds_(lds) {

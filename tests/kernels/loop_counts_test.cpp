@@ -47,6 +47,7 @@ TEST_P(BlockScales, KeepThePrefetchAndAreSpreadAmongTheProducts) {
                                       (ocp ? "f8e4m3" : "f8e4m3fnuz"));
   SCOPED_TRACE(kernel.name());
   EXPECT_GE(loop.least_flight, loop.matrix / 2);
+  EXPECT_LE(loop.load_gap, loop.matrix / 3);
   EXPECT_LE(loop.vector_run, 16);
 }
 

@@ -51,6 +51,11 @@ class Feed<C, IsB, Buffers, false> : public Ring<LdsOf<C, IsB>, Buffers> {
  public:
   static constexpr int kCopies = 0, kMoves = Mover::kMoves;
 
+  // A transposed piece is loaded only once all of it is stored, which leaves no time to spare.
+  static constexpr bool may_trail(int move) {
+    return Side<C, IsB>::kAlongK && Mover::is_load(move);
+  }
+
   CK_DEVICE Feed(const GemmOperands<C>& gemm, Side<C, IsB> side, u8* lds, Walk<C> walk)
       : Ring<LdsOf<C, IsB>, Buffers>(lds), stager_(gemm, side, {lds}), walk_(walk) {}
 

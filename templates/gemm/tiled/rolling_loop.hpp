@@ -117,6 +117,7 @@ class RollingLoop {
     if constexpr (Slot == kAcquire) fetch_ahead(smaller(next + C::kTileK, walk_.last));
     if constexpr (C::kInstructionScales && Slot == 0) loop_.scales.next_tile();
     read_and_move<Slot>(Slot < kAcquire ? next : next + C::kTileK);
+    if constexpr (kOneBuffer && Slot >= kRelease) load_trailing<Slot>(next);
     if constexpr (C::kInstructionScales) {
       multiply_scaled<Slot>();
     } else {
@@ -173,14 +174,39 @@ class RollingLoop {
     }
 
     constexpr int kSince = (Slot + kSlots - kRelease) % kSlots;
-    for_each_index<moves_before(kSince), moves_before(kSince + 1)>([&](auto move) CK_INLINE {
-      constexpr int kOfB = decltype(move)::value - (kBFirst ? 0 : FeedA::kMoves);
-      if constexpr (0 <= kOfB && kOfB < FeedB::kMoves) {
-        b_.template move<kOfB>(k);
-      } else if constexpr (!kDirect) {
-        a_.template move<decltype(move)::value - (kBFirst ? FeedB::kMoves : 0)>(k);
-      }
+    for_each_index<moves_before(kSince), moves_before(kSince + 1)>([&](auto index) CK_INLINE {
+      if constexpr (!trails(decltype(index)::value)) move<decltype(index)::value>(k);
     });
+  }
+
+  // One buffer is written between two barriers. Loads at that pace would fill the cache's queue and
+  // hold up the second barrier, so they trail their stores.
+  static constexpr bool trails([[maybe_unused]] int move) {
+    if constexpr (kOneBuffer) {
+      static_assert(kBFirst);
+      return move < kFirstMoves ? FeedB::may_trail(move) : FeedA::may_trail(move - kFirstMoves);
+    }
+    return false;
+  }
+
+  // Over a longer span, a small tile's last loads would not land in time.
+  template <int Slot>
+  CK_DEVICE void load_trailing(u32 k) {
+    constexpr int kSince = Slot - kRelease, kSpan = kSlots * 3 / 5;
+    for_each_index<moves_before(kSince * kMoveSlots / kSpan),
+                   moves_before((kSince + 1) * kMoveSlots / kSpan)>([&](auto index) CK_INLINE {
+      if constexpr (trails(decltype(index)::value)) move<decltype(index)::value>(k);
+    });
+  }
+
+  template <int Move>
+  CK_DEVICE void move(u32 k) {
+    constexpr int kOfB = Move - (kBFirst ? 0 : FeedA::kMoves);
+    if constexpr (0 <= kOfB && kOfB < FeedB::kMoves) {
+      b_.template move<kOfB>(k);
+    } else if constexpr (!kDirect) {
+      a_.template move<Move - (kBFirst ? FeedB::kMoves : 0)>(k);
+    }
   }
 
   // The reads whose bits are set, for a pass.
