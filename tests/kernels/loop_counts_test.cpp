@@ -17,10 +17,12 @@ class LargeLoop : public ForTarget {
     if (tile != nullptr) kernel.tile = codegen::parse_tile(tile);
     const runtime::Binary binary = compiler.compile(target, kernel.source());
     EXPECT_EQ(binary.resources.front().spills, 0) << kernel.name();
-    return tools::count_main_loop(compiler.disassemble(target, binary));
+    disassembly = compiler.disassemble(target, binary);
+    return tools::count_main_loop(disassembly);
   }
 
   codegen::GemmKernel kernel;
+  std::string disassembly;
 };
 
 using Gfx950 = LargeLoop;
@@ -89,6 +91,21 @@ TEST_P(LongFragments, AreNotReadSoFarAheadThatTheySpill) {
 
 INSTANTIATE_TEST_SUITE_P(, LongFragments, testing::Values("gfx1100"), name_of_device);
 
+using SubnormalGuard = LargeLoop;
+
+TEST_P(SubnormalGuard, MovesAccumulatorsOnlyToClearThem) {
+  for (const char* fields : {"dtype=f16", "dtype=bf16; layout=rrr"}) {
+    count(fields, "tiled_256x128x64_w2x2_s2_split");
+    int moves = 0;
+    for (std::size_t at = 0; (at = disassembly.find("v_accvgpr_mov", at)) != std::string::npos;
+         ++at)
+      ++moves;
+    EXPECT_LE(moves, 128) << kernel.name();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, SubnormalGuard, testing::Values("gfx90a"), name_of_device);
+
 using TiledMenu = ForTarget;
 
 // A launch may choose any tile of the menu, and the large ones are near the limit.
@@ -102,7 +119,7 @@ TEST_P(TiledMenu, HasNoLargeTileThatSpills) {
       const codegen::Geometry geometry(target, kernel.signature, kernel.tile);
       const int available = target.hardware.registers / geometry.waves_per_simd();
       if (!kernel.tile.splits ||
-          4 * geometry.registers() <
+          5 * geometry.registers() <
               3 * std::min(available, is_cdna(target.hardware.isa) ? 512 : 256))
         continue;
       EXPECT_EQ(compiler.compile(target, kernel.source()).resources.front().spills, 0)

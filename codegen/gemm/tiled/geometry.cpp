@@ -291,10 +291,6 @@ bool Geometry::fits() const {
   if (tile.ring && shape.fragments_m() * shape.mma.rows() < 32) return false;
 
   const int available = hardware.registers / waves_per_simd();
-  // Around the guard's branch, LLVM 22 may keep two copies of the accumulators.
-  if (guards_subnormals() && sums_in_accumulators() &&
-      registers() + sum_registers(*this) > available)
-    return false;
   const bool apart = is_cdna(hardware.isa) && instruction.lanes != Lanes::alone;
   const int vector_registers = registers() - (apart ? sum_registers(*this) : 0);
   return shape.lds_bytes() <= hardware.lds_bytes && registers() <= available &&

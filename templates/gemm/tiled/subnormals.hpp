@@ -65,6 +65,8 @@ class SubnormalGuard<C, true> {
   static CK_DEVICE void multiply_in_f32(Tile& tile, u8* lds, Lane lane, u32 step) {
 #pragma unroll 1
     for (u32 byte = 0; byte < Mma::kFragmentBytes; byte += 2) {
+      // Otherwise LLVM 22 keeps a second set for this loop, and copies them on the usual path too.
+      if constexpr (C::kSumsInAccumulators) tile.move_to_accumulators();
       float x[Step<C>::kReads];
 #pragma unroll
       for (int i = 0; i < Step<C>::kReads; ++i) {
