@@ -65,6 +65,17 @@ Loaded Rig::load(const codegen::GemmKernel& kernel, const codegen::Source& sourc
   return {kernel, platform_.load(binary.code, binary.entries)};
 }
 
+void Rig::launch(const Loaded& loaded, codegen::GemmParams call) {
+  const codegen::Schedule schedule =
+      loaded.schedule.value_or(loaded.kernel.schedule(call, device_.compute_units));
+  const std::size_t bytes = loaded.kernel.workspace_bytes(call, schedule);
+  const Buffer workspace(platform_, DType::i8, std::vector<double>(bytes + 1, -1));
+  call.workspace = reinterpret_cast<std::uintptr_t>(workspace.data());
+  runtime::StreamLauncher launcher(platform_, *loaded.module, nullptr);
+  loaded.kernel.launch(call, schedule, launcher);
+  platform_.synchronize();
+}
+
 testing::AssertionResult Rig::is_right(const Loaded& loaded, const GemmProblem& problem,
                                        const check::GemmTrialOptions& options,
                                        const Loaded* fallback) {
@@ -74,14 +85,7 @@ testing::AssertionResult Rig::is_right(const Loaded& loaded, const GemmProblem& 
   if (codegen::GemmFamily(target_, problem).bind(problem, detail::to_c(trial.args()), call)) {
     if (!loaded.kernel.accepts(call)) used = fallback;
     if (used == nullptr) return testing::AssertionFailure() << "the kernel refuses the launch";
-    const codegen::Schedule schedule =
-        used->schedule.value_or(used->kernel.schedule(call, device_.compute_units));
-    const std::size_t bytes = used->kernel.workspace_bytes(call, schedule);
-    const Buffer workspace(platform_, DType::i8, std::vector<double>(bytes + 1, -1));
-    call.workspace = reinterpret_cast<std::uintptr_t>(workspace.data());
-    runtime::StreamLauncher launcher(platform_, *used->module, nullptr);
-    used->kernel.launch(call, schedule, launcher);
-    platform_.synchronize();
+    launch(*used, call);
   }
   return verdict_on(trial, options, used->kernel.name());
 }

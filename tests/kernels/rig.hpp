@@ -45,6 +45,8 @@ class Rig {
 
   Loaded load(const codegen::GemmKernel& kernel) { return load(kernel, kernel.source()); }
   Loaded load(const codegen::GemmKernel& kernel, const codegen::Source& source);
+  /// Runs a call that the kernel accepts, and waits for it.
+  void launch(const Loaded& loaded, codegen::GemmParams call);
   /// With this very kernel, or with `fallback` where it does not accept the launch.
   testing::AssertionResult is_right(const Loaded& loaded, const GemmProblem& problem,
                                     const check::GemmTrialOptions& options,
