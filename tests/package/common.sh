@@ -12,7 +12,7 @@ cd "$work"
 unset "${!CK_JIT_@}" DESTDIR
 export CK_JIT_CACHE=off
 [[ -n ${ROCM_PATH:-} || -z ${DEFAULT_ROCM:-} ]] || export ROCM_PATH=$DEFAULT_ROCM
-# ck_jit itself is built unoptimised here, to save time.
+# ck_jit itself is built unoptimised here, to save time, unless its objects are at hand.
 export CMAKE_BUILD_TYPE=None CMAKE_BUILD_PARALLEL_LEVEL=2
 ! command -v ninja >/dev/null || export CMAKE_GENERATOR=Ninja
 
@@ -40,6 +40,13 @@ use_compiler() {
   fi
   need "${CC:-clang}" "$CXX"
   export CC CXX
+}
+
+# Lets a build in $1/build, of a copy of the source in $1, take the main build's objects from ccache.
+reuse_objects() {
+  [[ -n ${MAIN_CXX:-} && $CMAKE_CXX_COMPILER_LAUNCHER == ccache ]] || return 0
+  CCACHE_DIR=$(ccache --get-config cache_dir) # before a test moves HOME
+  export CCACHE_DIR CCACHE_BASEDIR=$1 CMAKE_BUILD_TYPE=Release CXX=$MAIN_CXX
 }
 
 # example PAGE HEADING [N] prints the Nth block of code under that heading.

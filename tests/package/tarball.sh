@@ -8,6 +8,7 @@ link=$BUILD/tests/package/tree # to a folder outside the checkout, which outlast
 enter_tree() {
   [[ -e $link/ck_jit-$VERSION/build/bin/ck-jit ]] || skip "the tarball was not built"
   cd -P "$link/ck_jit-$VERSION"
+  export CCACHE_BASEDIR=$PWD
 }
 
 remove() {
@@ -32,6 +33,7 @@ build() {
   cd -P "$link/ck_jit-$VERSION"
   [[ ! -e .git && ! -e build && ! -e .deps ]]
   touch "$work/unpacked"
+  reuse_objects "$PWD"
 
   # With no network where the system allows that, and in any case with nothing to download with.
   local program offline=(unshare --user --map-current-user --net) script

@@ -4,11 +4,15 @@ set -euxo pipefail
 version=$1
 top=$(realpath "$(dirname "$0")/../..")
 work=$(realpath "$(mktemp -d)")
-trap 'rm -rf "$work"' EXIT
+# As deep as the main build, so that ccache sees the same relative paths.
+SKBUILD_BUILD_DIR=$(mktemp -d "$top/build-wheel-XXXXXX")
+export SKBUILD_BUILD_DIR
+trap 'rm -rf "$work" "$SKBUILD_BUILD_DIR"' EXIT
 cd "$work"
 unset "${!CK_JIT_@}" PYTHONPATH PYTHON
 
 "$top/tools/wheel" dist
+rm -r "$SKBUILD_BUILD_DIR" # the wheel must not need it
 python3 -m venv env
 PATH=$work/env/bin:$PATH
 pip install --quiet numpy dist/*.whl
